@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
+)
+
+// app is what all commands share: the standard streams and the global flags.
+type app struct {
+	stdin, stdout, stderr *os.File
+
+	flags  load.Flags
+	output outputFormat
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("openclaw", "Keep MCP servers running from a config file, and serve their tools",
+		a.mcpCommand(),
+	)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().AddFlagSet(a.sourceFlags())
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	return root
+}
+
+func (a *app) mcpCommand() *cobra.Command {
+	return group("mcp", "Manage, inspect and use MCP servers")
+}
+
+// group makes a command that only holds others. Unlike cobra's own, it fails on a mistyped subcommand.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: use, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("unknown command %q; did you mean %s %s?", args[0], cmd.CommandPath(), near[0])
+			}
+			return fmt.Errorf("unknown command %q; see %s --help", args[0], cmd.CommandPath())
+		},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}

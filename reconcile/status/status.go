@@ -1,0 +1,83 @@
+// Package status is the report that "mcp status", doctor, metrics and the UI all read.
+// It has OpenClaw's shape, extended by what a running controller knows.
+package status
+
+import (
+	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// Report describes the config and, when a controller runs, the actual state.
+type Report struct {
+	Path string `json:"path"`
+	// Running says whether a controller answered.
+	Running bool `json:"running"`
+	// ConfigHash identifies the sources as last read.
+	ConfigHash string          `json:"configHash,omitempty"`
+	Conditions conditions.List `json:"conditions,omitempty"`
+	Servers    []Server        `json:"servers"`
+}
+
+// Server describes one entry.
+type Server struct {
+	Name       string `json:"name"`
+	Configured bool   `json:"configured"`
+	Enabled    bool   `json:"enabled"`
+	// OK means enabled, with a usable transport.
+	OK                        bool             `json:"ok"`
+	Transport                 spec.Transport   `json:"transport,omitempty"`
+	Launch                    string           `json:"launch,omitempty"`
+	RequestTimeoutMs          int64            `json:"requestTimeoutMs,omitzero"`
+	ConnectionTimeoutMs       int64            `json:"connectionTimeoutMs,omitzero"`
+	SupportsParallelToolCalls bool             `json:"supportsParallelToolCalls"`
+	ToolFilter                *spec.ToolFilter `json:"toolFilter,omitzero"`
+	Codex                     *spec.Codex      `json:"codex,omitzero"`
+	Auth                      string           `json:"auth,omitempty"`
+	AuthStatus                *AuthStatus      `json:"authStatus,omitzero"`
+	// Source is the file and line that define the entry.
+	Source string `json:"source,omitempty"`
+	// Problems say why the entry is invalid.
+	Problems []spec.Problem `json:"problems,omitempty"`
+
+	// Live is nil when no controller runs.
+	*Live
+}
+
+// Live is what only a running controller knows about a server.
+type Live struct {
+	// Generation counts the forms that the entry has had, and ObservedGeneration is the last one acted on.
+	Generation         int64 `json:"generation"`
+	ObservedGeneration int64 `json:"observedGeneration"`
+	// Restarts counts the connections that were lost or restarted by hand.
+	Restarts int `json:"restarts"`
+	// Tools counts the server's own tools in the pool.
+	Tools       int          `json:"tools"`
+	HiddenTools []HiddenTool `json:"hiddenTools"`
+	// CatalogBytes is the size of the tool definitions that an agent receives.
+	CatalogBytes    int    `json:"catalogBytes"`
+	ProtocolVersion string `json:"protocolVersion,omitempty"`
+	PID             int    `json:"pid,omitzero"`
+	// Notices are faults that do not stop the server, such as a tool list that broke off.
+	Notices    []string        `json:"notices,omitempty"`
+	Conditions conditions.List `json:"conditions"`
+}
+
+// HiddenTool is a tool that the server lists and the pool withholds.
+type HiddenTool struct {
+	Name string `json:"name"`
+	// Reason says why, and what would bring the tool back.
+	Reason string `json:"reason"`
+}
+
+// AuthStatus describes the stored OAuth credential of a server, without revealing it.
+type AuthStatus struct {
+	HasTokens               bool   `json:"hasTokens"`
+	HasClientInformation    bool   `json:"hasClientInformation"`
+	HasCodeVerifier         bool   `json:"hasCodeVerifier"`
+	HasDiscoveryState       bool   `json:"hasDiscoveryState"`
+	HasLastAuthorizationURL bool   `json:"hasLastAuthorizationUrl"`
+	RequiresAuthorization   bool   `json:"requiresAuthorization"`
+	State                   string `json:"state,omitempty"`
+	// ExpiresAt is when the access token expires, in Unix milliseconds.
+	ExpiresAt int64 `json:"expiresAt,omitzero"`
+}

@@ -1,0 +1,64 @@
+// Package spec holds desired state as plain data: what the user's files say,
+// with defaults applied. It reads no file and starts nothing.
+package spec
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// Config is one reading of every source of desired state. It is immutable once loaded.
+type Config struct {
+	// Path is the main config file, which need not exist.
+	Path string
+	// Hash identifies the bytes of all sources as they were read, valid or not.
+	Hash string
+	// Inputs are the files and folders that were read or looked for. A change to any of them can change the Config.
+	Inputs []string
+
+	// Servers holds every entry by name, disabled and invalid ones included.
+	Servers map[string]*Server
+	// SessionIdleTTL ends an agent's own server process after this long without a call. Zero means never.
+	SessionIdleTTL time.Duration
+	Apps           Apps
+	Gateway        Gateway
+	Policy         Policy
+	Webhook        *Webhook
+	// OwnerAllowFrom lists the senders, as "channel:id", who count as the owner.
+	OwnerAllowFrom []string
+
+	// Env holds the variables of the state folder's .env and of env.vars. The process environment wins over it.
+	Env map[string]string
+
+	// Problems are faults of a whole file or section. Faults of one entry are in its Server.
+	Problems []Problem
+	Warnings []Problem
+}
+
+// DefaultSessionIdleTTL applies when mcp.sessionIdleTtlMs is absent.
+const DefaultSessionIdleTTL = 10 * time.Minute
+
+// Names returns the server names in byte order.
+func (c *Config) Names() []string {
+	return slices.Sorted(maps.Keys(c.Servers))
+}
+
+// Apps is the mcp.apps section.
+type Apps struct {
+	Enabled bool
+	// SandboxOrigin is the public origin of the sandbox listener, when a proxy stands before it.
+	SandboxOrigin string
+	// SandboxPort is zero for the gateway's port plus one.
+	SandboxPort int
+}
+
+// Webhook is the channels.webhook section.
+type Webhook struct {
+	// Secret admits inbound messages and signs replies.
+	Secret Value
+	// URL receives replies.
+	URL string
+	// AllowFrom lists the senders whose messages are accepted; "*" is everyone.
+	AllowFrom []string
+}

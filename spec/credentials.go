@@ -1,0 +1,74 @@
+package spec
+
+// Value is a string that the config gives in place or by reference.
+type Value struct {
+	// Text is the value, with ${VAR} expanded. It is empty when Ref is set.
+	Text string     `json:"text,omitempty"`
+	Ref  *SecretRef `json:"ref,omitzero"`
+}
+
+// IsZero reports whether the config gives no value.
+func (v Value) IsZero() bool { return v.Text == "" && v.Ref == nil }
+
+// SecretRef names a secret that is kept outside the config.
+type SecretRef struct {
+	Source SecretSource `json:"source"`
+	// ID is the variable, the absolute file path, the program or the vault key.
+	ID string `json:"id"`
+	// Args are the arguments of an exec program.
+	Args []string `json:"args,omitempty"`
+}
+
+// SecretSource is where a SecretRef is looked up.
+type SecretSource string
+
+// The sources of secrets.
+const (
+	FromEnv   SecretSource = "env"
+	FromFile  SecretSource = "file"
+	FromExec  SecretSource = "exec"
+	FromVault SecretSource = "vault"
+)
+
+// OAuth is the oauth block of an entry. The JSON names are its keys in the config.
+type OAuth struct {
+	Scope       string `json:"scope,omitempty"`
+	RedirectURL string `json:"redirectUrl,omitempty"`
+	// ClientMetadataURL serves as the client id where the issuer supports metadata documents.
+	ClientMetadataURL string `json:"clientMetadataUrl,omitempty"`
+	// AuthProfileID names a credential that several servers share.
+	AuthProfileID string `json:"authProfileId,omitempty"`
+
+	// Grant is how tokens are obtained. It is never empty after loading.
+	Grant Grant `json:"grant,omitempty"`
+	// ClientID and ClientSecret identify a pre-registered client.
+	ClientID     string `json:"clientId,omitempty"`
+	ClientSecret Value  `json:"clientSecret,omitzero"`
+	// PrivateKey is a PEM key for private_key_jwt client authentication.
+	PrivateKey Value `json:"privateKey,omitzero"`
+	// KeyID is the kid of PrivateKey.
+	KeyID string `json:"keyId,omitempty"`
+	// Issuer, if set, is the only authorization server that may receive the client's credentials.
+	Issuer string `json:"issuer,omitempty"`
+	// IdentityProvider is required by the CrossAppAccess grant.
+	IdentityProvider *IdentityProvider `json:"identityProvider,omitzero"`
+}
+
+// Grant is an OAuth flow.
+type Grant string
+
+// The grants.
+const (
+	AuthorizationCode Grant = "authorization_code"
+	ClientCredentials Grant = "client_credentials"
+	CrossAppAccess    Grant = "cross_app_access"
+)
+
+// IdentityProvider exchanges a user's ID token for an ID-JAG. One of Issuer and TokenURL is required.
+type IdentityProvider struct {
+	Issuer       string `json:"issuer,omitempty"`
+	TokenURL     string `json:"tokenUrl,omitempty"`
+	ClientID     string `json:"clientId,omitempty"`
+	ClientSecret Value  `json:"clientSecret,omitzero"`
+	IDToken      Value  `json:"idToken,omitzero"`
+}

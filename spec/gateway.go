@@ -1,0 +1,80 @@
+package spec
+
+import (
+	"net/netip"
+	"time"
+)
+
+// DefaultPort is the gateway's port when no flag, variable or config names one.
+const DefaultPort = 18789
+
+// Gateway is the gateway section, with OPENCLAW_GATEWAY_PORT, _TOKEN and _PASSWORD applied.
+type Gateway struct {
+	Port int
+	// Bind is loopback, lan, tailnet, auto or custom.
+	Bind           string
+	CustomBindHost string
+
+	Auth                Auth
+	TrustedProxies      []netip.Prefix
+	AllowRealIPFallback bool
+	// TLS is nil unless gateway.tls.enabled is true.
+	TLS    *TLS
+	Remote Remote
+}
+
+// Auth is gateway.auth.
+type Auth struct {
+	// Mode is never empty after loading.
+	Mode         AuthMode
+	Token        Value
+	Password     Value
+	TrustedProxy TrustedProxy
+	RateLimit    RateLimit
+}
+
+// AuthMode is how callers prove who they are.
+type AuthMode string
+
+// The auth modes.
+const (
+	AuthToken        AuthMode = "token"
+	AuthPassword     AuthMode = "password"
+	AuthTrustedProxy AuthMode = "trusted-proxy"
+	AuthNone         AuthMode = "none"
+)
+
+// TrustedProxy is gateway.auth.trustedProxy.
+type TrustedProxy struct {
+	UserHeader      string
+	RequiredHeaders []string
+	// AllowUsers is empty to admit every user that the proxy names.
+	AllowUsers    []string
+	AllowLoopback bool
+}
+
+// RateLimit bounds failed attempts to authenticate.
+type RateLimit struct {
+	MaxAttempts    int
+	Window         time.Duration
+	Lockout        time.Duration
+	ExemptLoopback bool
+}
+
+// DefaultRateLimit fills what gateway.auth.rateLimit leaves out.
+var DefaultRateLimit = RateLimit{MaxAttempts: 10, Window: time.Minute, Lockout: 5 * time.Minute, ExemptLoopback: true}
+
+// TLS is gateway.tls.
+type TLS struct {
+	CertPath, KeyPath, CAPath string
+	// AutoGenerate makes a self-signed certificate when none is configured.
+	AutoGenerate bool
+}
+
+// Remote is gateway.remote: the Gateway that "mcp serve" connects to by default.
+type Remote struct {
+	URL            string
+	Token          Value
+	Password       Value
+	TLSFingerprint string
+}

@@ -1,0 +1,49 @@
+package spec
+
+// Policy gathers every section that decides who may call which tool.
+type Policy struct {
+	// Tools is the top-level tools section.
+	Tools ToolPolicy
+	// Subagents is tools.subagents.tools.
+	Subagents ToolPolicy
+	// MaxSpawnDepth is agents.defaults.subagents.maxSpawnDepth, or zero.
+	MaxSpawnDepth int
+	// DefaultModel is agents.defaults.model, as "provider/model".
+	DefaultModel string
+	// Agents holds agents.list and agents.entries, in file order.
+	Agents []Agent
+	// Channels holds the group policies of each channel.
+	Channels map[string]ChannelPolicy
+	// HTTPAllow and HTTPDeny are gateway.tools.allow and gateway.tools.deny.
+	HTTPAllow, HTTPDeny []string
+	// MainKey is session.mainKey, or empty.
+	MainKey string
+	// GlobalScope is session.scope: "global".
+	GlobalScope bool
+}
+
+// ToolPolicy is one layer of rules.
+type ToolPolicy struct {
+	Profile   string
+	Allow     []string
+	AlsoAllow []string
+	Deny      []string
+	// ByProvider is keyed by "provider" or "provider/model".
+	ByProvider map[string]ToolPolicy
+}
+
+// Agent is one configured agent.
+type Agent struct {
+	ID      string
+	Default bool
+	// Model is "provider/model", or empty for the default.
+	Model string
+	Tools ToolPolicy
+}
+
+// ChannelPolicy holds the tools section of each group of a channel, by group id or "*".
+type ChannelPolicy struct {
+	Groups map[string]ToolPolicy
+	// Accounts replaces Groups for the accounts that it names.
+	Accounts map[string]map[string]ToolPolicy
+}

@@ -1,0 +1,41 @@
+// Package policy decides which caller may use which tool. It is pure: no I/O and no clock.
+package policy
+
+// Caller is who makes a call, as far as policy cares. The zero value is the
+// default agent's main session, arriving on the local socket, and no owner.
+type Caller struct {
+	// Principal names the credential, for audit and to bind sessions: "operator", "local", "agent:<id>" or "user:<name>".
+	Principal string `json:"principal,omitempty"`
+	// Agent is the agent whose policy applies. Empty means the session key's agent, or else the default one.
+	Agent string `json:"agent,omitempty"`
+	// SessionKey is empty for the agent's main session.
+	SessionKey string `json:"sessionKey,omitempty"`
+	// Channel and Account are the hints of x-openclaw-message-channel and x-openclaw-account-id.
+	Channel string `json:"channel,omitempty"`
+	Account string `json:"account,omitempty"`
+	// Network marks a call that came over TCP, where the HTTP deny list applies.
+	Network bool `json:"network,omitzero"`
+	// Owner marks the holder of the operator's secret or of operator.admin.
+	Owner bool `json:"owner,omitzero"`
+}
+
+// Tool is a tool, as far as policy cares.
+type Tool struct {
+	// Name is the name in the pool, such as docs__search.
+	Name string
+	// OwnName is the server's own name for it, such as search.
+	OwnName string
+	// Builtin marks our own tools, which are no part of bundle-mcp.
+	Builtin bool
+	// Plugin is the id of the plugin that declares the tool's server, if any.
+	Plugin string
+}
+
+// Decision is the verdict on one tool, with the layer and rule that settled it.
+type Decision struct {
+	Allowed bool `json:"allowed"`
+	// Layer is the config path that decided, such as tools.deny.
+	Layer string `json:"layer,omitempty"`
+	// Rule is the entry that matched, or says that none did.
+	Rule string `json:"rule,omitempty"`
+}

@@ -1,0 +1,74 @@
+package spec
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Position is a place in a source. Line and Column count from one; zero means unknown.
+type Position struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitzero"`
+	Column int    `json:"column,omitzero"`
+}
+
+// String formats the position as file:line:column, leaving out what is unknown.
+func (p Position) String() string {
+	switch {
+	case p.Line == 0:
+		return p.File
+	case p.Column == 0:
+		return fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Problem is a fault in desired state: where it is, what is wrong and what mends it.
+// It never quotes a secret.
+type Problem struct {
+	Position
+	Kind ProblemKind `json:"kind,omitempty"`
+	// Key is the dotted path of the value at fault, such as mcp.servers.docs.url.
+	Key     string `json:"path,omitempty"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// ProblemKind marks the problems that some commands treat apart. Most problems have none.
+type ProblemKind string
+
+// The kinds of Problem.
+const (
+	// UnsetVariable is a ${VAR} with no value here. The file itself may be correct.
+	UnsetVariable ProblemKind = "unset-variable"
+	// NoTransport is an entry with neither a command nor a url.
+	NoTransport ProblemKind = "no-transport"
+	// MissingFile is a source that does not exist or is empty.
+	MissingFile ProblemKind = "missing-file"
+	// ForeignSpelling is a key or value that works here and that "doctor --fix" can rewrite.
+	ForeignSpelling ProblemKind = "foreign-spelling"
+)
+
+// Error formats the problem on one line.
+func (p Problem) Error() string {
+	var text strings.Builder
+	for _, part := range []string{p.String(), p.Key} {
+		if part != "" {
+			text.WriteString(part + ": ")
+		}
+	}
+	text.WriteString(p.Message)
+	if p.Remedy != "" {
+		text.WriteString("; " + p.Remedy)
+	}
+	return text.String()
+}
+
+// Describe formats problems, one a line.
+func Describe(problems []Problem) string {
+	lines := make([]string, len(problems))
+	for i, problem := range problems {
+		lines[i] = problem.Error()
+	}
+	return strings.Join(lines, "\n")
+}
