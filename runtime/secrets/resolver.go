@@ -1,0 +1,100 @@
+// Package secrets looks up the values behind secret references, and keeps the
+// vault. No error of this package holds a secret's value.
+package secrets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// MaxValueBytes limits a secret that is read from a file, a program or stdin.
+const MaxValueBytes = 1 << 20
+
+var errTooLarge = fmt.Errorf("it is larger than %d bytes; a secret should be just the value", MaxValueBytes)
+
+// Resolver looks up secret references. It caches nothing.
+type Resolver struct {
+	State state.Dir
+	// Env holds the config's own variables. The process environment wins over it.
+	Env map[string]string
+}
+
+// Resolve returns the text of a value. A reference never resolves to an empty string.
+func (r Resolver) Resolve(ctx context.Context, value spec.Value) (string, error) {
+	if value.Ref == nil {
+		return value.Text, nil
+	}
+	text, err := r.lookUp(ctx, *value.Ref)
+	if err != nil {
+		return "", fmt.Errorf("%s secret %q: %w", value.Ref.Source, value.Ref.ID, err)
+	}
+	return text, nil
+}
+
+// Files returns the files whose change means that the value may have changed. They need not exist.
+func (r Resolver) Files(value spec.Value) []string {
+	switch {
+	case value.Ref == nil:
+		return nil
+	case value.Ref.Source == spec.FromFile:
+		return []string{value.Ref.ID}
+	case value.Ref.Source == spec.FromVault:
+		return []string{r.State.Path(vaultFile)}
+	}
+	return nil
+}
+
+func (r Resolver) lookUp(ctx context.Context, ref spec.SecretRef) (string, error) {
+	switch ref.Source {
+	case spec.FromEnv:
+		if text := cmp.Or(os.Getenv(ref.ID), r.Env[ref.ID]); text != "" {
+			return text, nil
+		}
+		return "", errors.New("the variable is unset or empty; export it, or add it to .env in the state folder")
+	case spec.FromFile:
+		return readFile(ref.ID)
+	case spec.FromExec:
+		return r.run(ctx, ref, ExecTimeout)
+	case spec.FromVault:
+		return Vault{State: r.State}.get(ref.ID)
+	}
+	return "", errors.New("unknown source; use env, file, exec or vault")
+}
+
+func readFile(path string) (string, error) {
+	// O_NONBLOCK, since opening a named pipe would otherwise wait for a writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", fmt.Errorf("%w; create the file, and let this user read it", errors.Unwrap(err))
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file; name the file that holds the value")
+	}
+	return Read(file)
+}
+
+// Read reads one secret to the end of its input, and drops the line ends after it.
+func Read(from io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(from, MaxValueBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > MaxValueBytes {
+		return "", errTooLarge
+	}
+	text := strings.TrimRight(string(data), "\r\n")
+	if text == "" {
+		return "", errors.New("the value is empty; provide one")
+	}
+	return text, nil
+}
