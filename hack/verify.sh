@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Checks format, vet, lint, go.mod, the macOS build and the tests under the race detector.
+source "$(dirname "$0")/lib.sh"
+cd "$ROOT"
+
+step gofmt
+unformatted=$(go list -f '{{.Dir}}' ./... | while read -r dir; do gofmt -l "$dir"/*.go; done)
+[[ -z $unformatted ]] || die "run gofmt -w on:"$'\n'"$unformatted"
+
+step "go mod tidy"
+go mod tidy -diff || die "run go mod tidy"
+
+step "go vet"
+go vet ./...
+
+step golangci-lint
+need_golangci_lint
+golangci-lint run --allow-serial-runners ./...
+
+step "macOS build"
+CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+
+step "race tests"
+go test -race ./...
