@@ -4,7 +4,7 @@ package policy
 // Caller is who makes a call, as far as policy cares. The zero value is the
 // default agent's main session, arriving on the local socket, and no owner.
 type Caller struct {
-	// Principal names the credential, for audit and to bind sessions: "operator", "local", "agent:<id>" or "user:<name>".
+	// Principal names the credential, for audit and to bind sessions: "operator", "local", "anonymous", "agent:<id>" or "user:<name>".
 	Principal string `json:"principal,omitempty"`
 	// Agent is the agent whose policy applies. Empty means the session key's agent, or else the default one.
 	Agent string `json:"agent,omitempty"`

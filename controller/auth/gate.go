@@ -1,0 +1,112 @@
+// Package auth decides who may use the gateway's TCP routes: HTTP, the WebSocket and the UI.
+// It also chooses the address and the certificate that they are served with.
+package auth
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// Gate admits or refuses requests under the auth settings in force. It is safe
+// for concurrent use, and refuses everyone until the first Apply succeeds.
+type Gate struct {
+	dir     state.Dir
+	log     logr.Logger
+	limiter *limiter
+
+	origins []origin
+	// originsErr is a fault in the allowed origins, which Bind reports.
+	originsErr error
+
+	// mu orders the writers of settings and binding, each of which is checked against the other.
+	mu       sync.Mutex
+	settings atomic.Pointer[settings]
+	binding  atomic.Pointer[binding]
+}
+
+// binding is where the gateway listens.
+type binding struct {
+	addr netip.Addr
+	tls  bool
+}
+
+// New returns a Gate that keeps its generated token in dir.
+// allowedOrigins are those of reverse proxies, such as https://mcp.example.com.
+func New(dir state.Dir, log logr.Logger, allowedOrigins []string) *Gate {
+	g := &Gate{dir: dir, log: log, limiter: newLimiter()}
+	g.origins, g.originsErr = parseOrigins(allowedOrigins)
+	g.settings.Store(&settings{credentials: newCredentials(admission{})})
+	g.binding.Store(&binding{addr: netip.IPv6Loopback()})
+	return g
+}
+
+// Apply puts the auth settings of cfg in force. If they change who is admitted, the
+// identities admitted so far are revoked. On an error the old settings stay in force.
+func (g *Gate) Apply(ctx context.Context, cfg *spec.Config) error {
+	next, err := resolveSettings(ctx, g.dir, cfg)
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := checkExposure(next.mode, g.binding.Load().addr); err != nil {
+		return err
+	}
+	old := g.settings.Load()
+	if next.equal(old.admission) {
+		next.credentials = old.credentials
+		g.settings.Store(next)
+		return nil
+	}
+	g.settings.Store(next)
+	close(old.revoked)
+	if old.mode != "" {
+		g.log.Info("auth settings changed; sessions opened under the old ones end", "mode", next.mode)
+	}
+	return nil
+}
+
+// Bind tells the Gate where the gateway listens. It is called once, after the first Apply and
+// before serving. It refuses an address beyond loopback without auth, and a malformed allowed origin.
+func (g *Gate) Bind(addr netip.AddrPort, tls bool) error {
+	if g.originsErr != nil {
+		return g.originsErr
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := checkExposure(g.Mode(), addr.Addr()); err != nil {
+		return err
+	}
+	g.binding.Store(&binding{addr: addr.Addr(), tls: tls})
+	return nil
+}
+
+func checkExposure(mode spec.AuthMode, addr netip.Addr) error {
+	if mode == spec.AuthNone && !addr.IsLoopback() {
+		return fmt.Errorf("gateway.auth.mode is none, and %s is open to other hosts; bind to loopback, or set the mode to token, password or trusted-proxy", addr)
+	}
+	return nil
+}
+
+// Mode returns the auth mode in force.
+func (g *Gate) Mode() spec.AuthMode { return g.settings.Load().mode }
+
+// GeneratedTokenPath returns the file of the token in force. It is empty unless the Gate made that token.
+func (g *Gate) GeneratedTokenPath() string { return g.settings.Load().generatedPath }
+
+// Files returns the files whose change calls for another Apply of cfg. They need not exist.
+func (g *Gate) Files(cfg *spec.Config) []string {
+	if UsesGeneratedToken(cfg.Gateway.Auth) {
+		return []string{g.dir.Path(tokenFile)}
+	}
+	_, value := configuredSecret(cfg.Gateway.Auth)
+	return resolver(g.dir, cfg).Files(value)
+}

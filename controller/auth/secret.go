@@ -1,0 +1,106 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
+	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// tokenFile holds the generated token as one bare line, so that scripts can read it.
+const tokenFile = "gateway-token"
+
+// OperatorSecret returns the token or password that a gateway with this config accepts. In token mode
+// with no token configured, it makes one or reuses the one made before. The secret is
+// empty in mode none, and in trusted-proxy mode without a password.
+func OperatorSecret(ctx context.Context, dir state.Dir, cfg *spec.Config) (string, error) {
+	if UsesGeneratedToken(cfg.Gateway.Auth) {
+		token, err := generatedToken(dir)
+		if err != nil {
+			return "", fmt.Errorf("keep a generated token: %w; make the state folder writable, or set gateway.auth.token", err)
+		}
+		return token, nil
+	}
+	key, value := configuredSecret(cfg.Gateway.Auth)
+	if value.IsZero() {
+		return "", nil
+	}
+	secret, err := resolver(dir, cfg).Resolve(ctx, value)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", key, err)
+	}
+	// HTTP drops the space around a header's value, so no client could send it.
+	if secret = strings.TrimSpace(secret); secret == "" {
+		return "", fmt.Errorf("%s is blank; give it a value", key)
+	}
+	return secret, nil
+}
+
+// UsesGeneratedToken reports whether the operator's secret is a token kept in the state folder.
+func UsesGeneratedToken(auth spec.Auth) bool {
+	return auth.Mode == spec.AuthToken && auth.Token.IsZero()
+}
+
+// configuredSecret returns the config's key and value for the secret of the mode.
+func configuredSecret(auth spec.Auth) (string, spec.Value) {
+	switch auth.Mode {
+	case spec.AuthToken:
+		return "gateway.auth.token", auth.Token
+	case spec.AuthPassword, spec.AuthTrustedProxy:
+		return "gateway.auth.password", auth.Password
+	default:
+		return "", spec.Value{}
+	}
+}
+
+func resolver(dir state.Dir, cfg *spec.Config) secrets.Resolver {
+	return secrets.Resolver{State: dir, Env: cfg.Env}
+}
+
+func generatedToken(dir state.Dir) (string, error) {
+	if token, err := readToken(dir); token != "" || err != nil {
+		return token, err
+	}
+	// A command and the controller may both find no token, and must end up with the same one.
+	path, err := dir.Prepare(tokenFile + ".lock")
+	if err != nil {
+		return "", err
+	}
+	lock := flock.New(path)
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer func() { _ = lock.Close() }()
+	if token, err := readToken(dir); token != "" || err != nil {
+		return token, err
+	}
+	token := rand.Text() + rand.Text()
+	return token, dir.WriteFile(tokenFile, []byte(token+"\n"))
+}
+
+// readToken returns an empty token if none has been made.
+func readToken(dir state.Dir) (string, error) {
+	data, err := os.ReadFile(dir.Path(tokenFile))
+	if errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	}
+	return strings.TrimSpace(string(data)), err
+}
+
+// sameSecret compares in a time that depends only on the length of got.
+func sameSecret(got, want string) bool {
+	sameLength := len(got) == len(want)
+	if !sameLength {
+		want = got
+	}
+	return subtle.ConstantTimeCompare([]byte(got), []byte(want)) == 1 && sameLength
+}
