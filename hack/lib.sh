@@ -36,6 +36,8 @@ on_exit() { exit_steps+=("$1"); }
 cleanup() {
   local status=$? item
   trap - EXIT
+  # A child that is signalled between its fork and its exec still has this trap.
+  [[ $(exec sh -c 'echo $PPID') == "$$" ]] || exit "$status"
   set +e
   while ((${#started_pids[@]})); do stop "${started_pids[${#started_pids[@]} - 1]}"; done
   for item in ${exit_steps[@]+"${exit_steps[@]}"}; do eval "$item"; done
@@ -106,9 +108,10 @@ need_node() {
   ((major >= NODE_MAJOR)) || conda_install node "nodejs=$NODE_MAJOR"
 }
 
-# need_golangci_lint puts the pinned golangci-lint on PATH.
+# need_golangci_lint puts a golangci-lint that can read our rules on PATH.
+# Its version is no guide, since conda-forge's build reports none.
 need_golangci_lint() {
-  [[ $(golangci-lint version --short 2>/dev/null) == "$GOLANGCI_LINT_VERSION" ]] ||
+  (cd "$ROOT" && golangci-lint linters) >/dev/null 2>&1 ||
     conda_install golangci-lint "golangci-lint=$GOLANGCI_LINT_VERSION"
 }
 
