@@ -34,6 +34,9 @@ type Config struct {
 	// Problems are faults of a whole file or section. Faults of one entry are in its Server.
 	Problems []Problem
 	Warnings []Problem
+	// Unusable says that the main file, or an auth or policy section, has a fault and no
+	// last good form. What could not be read then admits nobody and allows nothing.
+	Unusable bool
 }
 
 // DefaultSessionIdleTTL applies when mcp.sessionIdleTtlMs is absent.
