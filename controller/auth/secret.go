@@ -9,9 +9,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
+	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -24,7 +23,7 @@ const tokenFile = "gateway-token"
 // empty in mode none, and in trusted-proxy mode without a password.
 func OperatorSecret(ctx context.Context, dir state.Dir, cfg *spec.Config) (string, error) {
 	if UsesGeneratedToken(cfg.Gateway.Auth) {
-		token, err := generatedToken(dir)
+		token, err := generatedToken(ctx, dir)
 		if err != nil {
 			return "", fmt.Errorf("keep a generated token: %w; make the state folder writable, or set gateway.auth.token", err)
 		}
@@ -66,20 +65,16 @@ func resolver(dir state.Dir, cfg *spec.Config) secrets.Resolver {
 	return secrets.Resolver{State: dir, Env: cfg.Env}
 }
 
-func generatedToken(dir state.Dir) (string, error) {
+func generatedToken(ctx context.Context, dir state.Dir) (string, error) {
 	if token, err := readToken(dir); token != "" || err != nil {
 		return token, err
 	}
 	// A command and the controller may both find no token, and must end up with the same one.
-	path, err := dir.Prepare(tokenFile + ".lock")
+	unlock, err := lockfile.Lock(ctx, dir, tokenFile)
 	if err != nil {
 		return "", err
 	}
-	lock := flock.New(path)
-	if err := lock.Lock(); err != nil {
-		return "", err
-	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	if token, err := readToken(dir); token != "" || err != nil {
 		return token, err
 	}

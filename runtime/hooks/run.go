@@ -1,0 +1,87 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+const (
+	// maxRunning bounds the hook processes of all entries. Others wait, within their timeout.
+	maxRunning = 64
+	// maxOutput is how many bytes of stdout, and of stderr, are kept.
+	maxOutput = 4096
+	// drainGrace bounds the wait for pipes that a descendant took with it out of the process group.
+	drainGrace = 500 * time.Millisecond
+)
+
+type runner struct {
+	supervisor *process.Supervisor
+	slots      chan struct{}
+}
+
+type output struct{ stdout, stderr string }
+
+// run runs a command to its end or its timeout, and leaves nothing of its process group.
+func (r *runner) run(ctx context.Context, hook *spec.Hook, e event) (output, error) {
+	timeout := cmp.Or(hook.Timeout, spec.DefaultHookTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	select {
+	case r.slots <- struct{}{}:
+		defer func() { <-r.slots }()
+	case <-ctx.Done():
+		return output{}, fmt.Errorf("%d other hooks were still running after %s: %w", maxRunning, timeout, ctx.Err())
+	}
+
+	input, err := e.line()
+	if err != nil {
+		return output{}, fmt.Errorf("encode the call: %w", err)
+	}
+	env, _ := process.Environment(nil)
+	child, err := r.supervisor.Start(process.Command{Name: hook.Command, Args: hook.Args, Env: env})
+	if err != nil {
+		return output{}, err
+	}
+
+	var (
+		out   output
+		pipes sync.WaitGroup
+	)
+	pipes.Go(func() {
+		_, _ = child.Stdin.Write(input) // A hook need not read its input.
+		_ = child.Stdin.Close()
+	})
+	pipes.Go(func() { out.stdout = readHead(child.Stdout) })
+	pipes.Go(func() { out.stderr = readHead(child.Stderr) })
+	select {
+	case <-child.Exited():
+		err = child.Wait()
+	case <-ctx.Done():
+		err = fmt.Errorf("not finished within %s: %w", timeout, ctx.Err())
+	}
+	child.Kill()
+	for _, pipe := range []*os.File{child.Stdout, child.Stderr} {
+		_ = pipe.SetReadDeadline(time.Now().Add(drainGrace)) // It fails if the reader is done.
+	}
+	pipes.Wait()
+	return out, err
+}
+
+// readHead reads a pipe to its end, so that the writer never blocks, and returns the start as one line of plain text.
+func readHead(pipe io.ReadCloser) string {
+	defer func() { _ = pipe.Close() }()
+	head, _ := io.ReadAll(io.LimitReader(pipe, maxOutput))
+	_, _ = io.Copy(io.Discard, pipe)
+	words := strings.FieldsFunc(strings.ToValidUTF8(string(head), ""), func(r rune) bool { return r == ' ' || unicode.IsControl(r) })
+	return strings.Join(words, " ")
+}
