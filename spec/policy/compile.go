@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strconv"
@@ -22,6 +23,7 @@ func Compile(source spec.Policy) *Policy {
 		agents:        map[string]*agent{},
 		channels:      compileChannels(source.Channels),
 		routes:        compileRoutes(source),
+		seed:          maphash.MakeSeed(),
 		combined:      map[combination]*Rules{},
 	}
 	p.subagent = append(scope{"tools.subagents.tools", source.Subagents}.narrowing(),

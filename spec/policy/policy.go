@@ -2,8 +2,10 @@ package policy
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // Policy is the compiled policy of one config generation. It is safe for concurrent use.
@@ -20,6 +22,9 @@ type Policy struct {
 	subagent     []layer
 	leaf         layer
 	routes       [routeCount][]layer
+
+	seed   maphash.Seed
+	recent [recentAgents]atomic.Pointer[agent]
 
 	// mu guards combined, which fills on demand: agents times groups can be a large number.
 	mu       sync.RWMutex
@@ -80,7 +85,7 @@ func (p *Policy) For(c Caller) *Rules {
 		via = networkGuest
 	}
 	b := p.unconfigured
-	if known := p.agent(c.Agent); known != nil {
+	if known := p.recall(c.Agent); known != nil {
 		b = known.base
 		if c.SessionKey == known.mainSession {
 			return b[via]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"strings"
 )
 
@@ -11,6 +12,9 @@ const (
 	// MaxAgentID and MaxSessionKey are the longest agent id and session key, in bytes, that a caller may give.
 	MaxAgentID    = 128
 	MaxSessionKey = 1024
+
+	// recentAgents is how many unconfigured agents a Policy remembers.
+	recentAgents = 64
 
 	// mainName is the default agent's id and the main session's name, where the config gives no other.
 	mainName = "main"
@@ -39,7 +43,7 @@ func AgentID(id string) (string, error) {
 // It fails when either is malformed, or when they name different agents.
 func (p *Policy) Resolve(c Caller) (Caller, error) {
 	if c.SessionKey == "" || c.SessionKey == mainName {
-		if known := p.agent(c.Agent); known != nil {
+		if known := p.recall(c.Agent); known != nil {
 			c.Agent, c.SessionKey = known.id, known.mainSession
 			return c, nil
 		}
@@ -65,7 +69,28 @@ func (p *Policy) Resolve(c Caller) (Caller, error) {
 	default:
 		c.SessionKey = "agent:" + c.Agent + ":" + session
 	}
+	if len(c.SessionKey) > MaxSessionKey {
+		return Caller{}, errLongKey()
+	}
 	return c, nil
+}
+
+// recall is agent, but also serves canonical ids that the config does not name. It keeps
+// a few of those, so that an agent known only by its token allocates nothing either.
+func (p *Policy) recall(id string) *agent {
+	if known := p.agent(id); known != nil {
+		return known
+	}
+	slot := &p.recent[maphash.String(p.seed, id)%recentAgents]
+	if known := slot.Load(); known != nil && known.id == id {
+		return known
+	}
+	if canonical, err := AgentID(id); err != nil || canonical != id {
+		return nil
+	}
+	known := &agent{id: strings.Clone(id), mainSession: p.mainSession(id), base: p.unconfigured}
+	slot.Store(known)
+	return known
 }
 
 func (p *Policy) mainSession(agent string) string {
@@ -75,10 +100,14 @@ func (p *Policy) mainSession(agent string) string {
 	return "agent:" + agent + ":" + p.mainKey
 }
 
+func errLongKey() error {
+	return fmt.Errorf("the session key, with its agent:<id>: prefix, is longer than %d bytes", MaxSessionKey)
+}
+
 // splitKey parts agent:<id>:<session>. Any other key is a session of no particular agent.
 func splitKey(key string) (agent, session string, err error) {
 	if len(key) > MaxSessionKey {
-		return "", "", fmt.Errorf("the session key is longer than %d bytes", MaxSessionKey)
+		return "", "", errLongKey()
 	}
 	key = fold(key)
 	rest, scoped := strings.CutPrefix(key, "agent:")
