@@ -54,7 +54,7 @@ func newCredentials(a admission) *credentials {
 
 func resolveSettings(ctx context.Context, dir state.Dir, cfg *spec.Config) (*settings, error) {
 	gateway := cfg.Gateway
-	if err := Validate(gateway); err != nil {
+	if err := validate(gateway); err != nil {
 		return nil, err
 	}
 	secret, err := OperatorSecret(ctx, dir, cfg)
@@ -77,8 +77,8 @@ func resolveSettings(ctx context.Context, dir state.Dir, cfg *spec.Config) (*set
 	return s, nil
 }
 
-// Validate returns an error if the auth mode lacks a setting that it needs, or has one that it forbids.
-func Validate(gateway spec.Gateway) error {
+// validate returns an error if the auth mode lacks a setting that it needs, or has one that it forbids.
+func validate(gateway spec.Gateway) error {
 	switch auth := gateway.Auth; auth.Mode {
 	case spec.AuthToken, spec.AuthNone:
 	case spec.AuthPassword:
