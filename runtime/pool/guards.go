@@ -33,6 +33,8 @@ const (
 	ServerError Outcome = "server_error"
 	// NotFound is an unknown tool, or one that the caller may not use.
 	NotFound Outcome = "not_found"
+	// Invalid is a request that contradicts itself.
+	Invalid Outcome = "invalid_request"
 	// Blocked is a veto by a hook or a refused approval.
 	Blocked Outcome = "blocked"
 	// Overloaded is a full queue. The call was not sent.

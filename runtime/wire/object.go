@@ -4,11 +4,8 @@ package wire
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -171,6 +168,36 @@ func (o Object) index(name string) int {
 	return -1
 }
 
+// Replace returns a JSON object with the value of one member exchanged, and every other byte as it was.
+func Replace(raw jsontext.Value, name string, value jsontext.Value) jsontext.Value {
+	s := scan(raw)
+	defer s.close()
+	edited, copied := make([]byte, 0, len(raw)+len(value)), 0
+	for err := s.open('{', "an object"); err == nil && s.PeekKind() != '}'; {
+		key, _ := s.value()
+		var old jsontext.Value
+		if old, err = s.value(); err == nil && string(unquote(key)) == name {
+			end := int(s.InputOffset())
+			edited, copied = append(append(edited, raw[copied:end-len(old)]...), value...), end
+		}
+	}
+	return append(edited, raw[copied:]...)
+}
+
+// Prepend returns a JSON object with the members of more ahead of its own.
+func Prepend(raw jsontext.Value, more Object) jsontext.Value {
+	rest := bytes.TrimSpace(raw[1:])
+	if len(more) == 0 {
+		return raw
+	}
+	edited := more.AppendTo(make([]byte, 0, more.size()+len(raw)))
+	if rest[0] == '}' {
+		return edited
+	}
+	edited[len(edited)-1] = ','
+	return append(edited, raw[1:]...)
+}
+
 // Array encodes values as a JSON array.
 func Array(items []jsontext.Value) jsontext.Value {
 	size := 2
@@ -216,68 +243,3 @@ func Encode[T any](value T) jsontext.Value {
 	return data
 }
 
-// scanner walks one input, which the decoder reads in place.
-type scanner struct {
-	jsontext.Decoder
-	source bytes.Buffer
-	input  []byte
-}
-
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
-
-func scan(input []byte) *scanner {
-	s := scanners.Get().(*scanner)
-	s.reset(input)
-	return s
-}
-
-func (s *scanner) reset(input []byte) {
-	s.input, s.source = input, *bytes.NewBuffer(slices.Clip(input))
-	s.Reset(&s.source, Lenient)
-}
-
-func (s *scanner) close() {
-	s.reset(nil)
-	scanners.Put(s)
-}
-
-func (s *scanner) open(kind jsontext.Kind, what string) error {
-	token, err := s.ReadToken()
-	if errors.Is(err, io.EOF) || err == nil && token.Kind() != kind {
-		return errors.New("expected " + what)
-	}
-	return err
-}
-
-func (s *scanner) value() (jsontext.Value, error) {
-	value, err := s.ReadValue()
-	end := int(s.InputOffset())
-	return s.input[end-len(value) : end : end], err
-}
-
-// object appends the members of the next value to into.
-func (s *scanner) object(into Object) (Object, error) {
-	if err := s.open('{', "an object"); err != nil {
-		return nil, err
-	}
-	for s.PeekKind() != '}' {
-		name, err := s.value()
-		if err != nil {
-			return nil, err
-		}
-		value, err := s.value()
-		if err != nil {
-			return nil, err
-		}
-		into = append(into, Member{unquote(name), value})
-	}
-	_, err := s.ReadToken()
-	return into, err
-}
-
-func (s *scanner) end() error {
-	if len(bytes.TrimSpace(s.input[s.InputOffset():])) > 0 {
-		return errors.New("unexpected text after the JSON value")
-	}
-	return nil
-}
