@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 )
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -20,6 +22,8 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	defer oauth.Settle()
 
 	cli := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	root := cli.rootCommand()

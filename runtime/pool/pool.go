@@ -173,7 +173,7 @@ func (p *Pool) snapshot() *snapshot {
 }
 
 // FirstListWait bounds how long after the pool's birth a list waits for servers that are still starting.
-const FirstListWait = 15 * time.Second
+const FirstListWait = 8 * time.Second
 
 // AwaitStart returns once a list of scope would be complete, since some agents never list twice.
 func (p *Pool) AwaitStart(ctx context.Context, scope string) {

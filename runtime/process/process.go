@@ -70,6 +70,9 @@ func (p *Process) Wait() error {
 // Every started Process must be stopped or killed, also after it has exited.
 func (p *Process) Stop() { p.end(stdinGrace, termGrace) }
 
+// Terminate is Stop for a child that never came to serve, and so may not be reading its input.
+func (p *Process) Terminate() { p.end(stdinGrace/40, termGrace) }
+
 // Kill is Stop with no time to wind down.
 func (p *Process) Kill() { p.end(0, 0) }
 

@@ -96,14 +96,17 @@ func (e *endpoint) do(ctx context.Context, method string, to *url.URL, header ht
 	_, noToken := errors.AsType[*oauth.UnavailableError](err)
 	_, redirected := errors.AsType[*redirectError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	login, _ := errors.AsType[*oauth.LoginRequiredError](err)
 	operation, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case ctx.Err() != nil:
 		return nil, &CallError{Lost, context.Cause(ctx)}
 	case noToken || redirected:
 		return nil, &CallError{Rejected, err}
-	case NeedsLogin(err):
-		e.conn.checkHealth() // It tells a lost login from one tool's need of a wider scope.
+	case login != nil:
+		if !login.StepUp {
+			e.conn.fail(err)
+		}
 		return nil, &CallError{Rejected, err}
 	case untrusted || operation != nil && (operation.Op == "dial" || operation.Op == "proxyconnect"):
 		e.conn.fail(err)

@@ -177,6 +177,9 @@ func (l *stdioLink) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
 	defer cancel()
 	_ = l.writer.Flush(ctx)
+	if catalog := l.conn.Catalog(); catalog == nil || catalog.Lists == nil {
+		l.process.Terminate()
+	}
 	l.process.Stop()
 	select {
 	case <-l.process.Exited():
