@@ -100,6 +100,20 @@ func (n *Node) Step(index int) string {
 	return n.Children[index].Key
 }
 
+// WithChildren returns a copy of n that has other children.
+func (n *Node) WithChildren(children []*Node) *Node {
+	out := *n
+	out.Children = children
+	return &out
+}
+
+// WithKey returns a copy of n that is the member of another name.
+func (n *Node) WithKey(key string) *Node {
+	out := *n
+	out.Key = key
+	return &out
+}
+
 // Path leads from the root of the document to n.
 func (n *Node) Path() []string {
 	if n.Parent == nil {
@@ -157,7 +171,7 @@ func appendQuoted(out []byte, text string) []byte {
 
 // Equal reports whether two values mean the same. The order of keys does not count.
 func Equal(a, b *Node) bool {
-	if a == nil || b == nil {
+	if a == b || a == nil || b == nil {
 		return a == b
 	}
 	if a.Kind != b.Kind || a.Text != b.Text || len(a.Children) != len(b.Children) {

@@ -62,6 +62,7 @@ func (l *loader) text(path string) (string, error) {
 			return "", unreadable(path, err)
 		}
 	}
+	l.contents[path] = content
 	fmt.Fprintf(l.digest, "%q %d\n", path, len(content))
 	l.digest.Write(content)
 	return document.Decode(path, content)

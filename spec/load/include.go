@@ -20,6 +20,15 @@ const (
 
 const includeKey = "$include"
 
+// Merged returns a config file with its includes merged and references as written, reading the bytes
+// of overlay in place of the files that it names. A missing or empty file has no root and no problem.
+func Merged(path string, overlay map[string][]byte) (*document.Node, []spec.Problem) {
+	l := newLoader(Sources{Config: path})
+	l.overlay = overlay
+	root, _ := l.mainFile()
+	return root, l.cfg.Problems
+}
+
 // object returns a file that holds one object, with its includes merged, or nil if it has no good form.
 func (l *loader) object(path string) *document.Node {
 	l.includes = 0
@@ -54,7 +63,7 @@ func (l *loader) expand(n *document.Node, chain []string) *document.Node {
 		}
 		if expanded != child {
 			if out == n {
-				out = withChildren(n, slices.Clone(n.Children))
+				out = n.WithChildren(slices.Clone(n.Children))
 			}
 			out.Children[i] = expanded
 		}
@@ -79,19 +88,25 @@ func (l *loader) include(n *document.Node, index int, chain []string) *document.
 		}
 		result = merge(result, included)
 	}
-	siblings := withChildren(n, slices.Delete(slices.Clone(n.Children), index, index+1))
+	siblings := n.WithChildren(slices.Delete(slices.Clone(n.Children), index, index+1))
 	switch {
 	case result == nil:
 		return siblings
 	case result.Kind == document.Object:
-		return withChildren(n, merge(result, siblings).Children)
+		return n.WithChildren(merge(result, siblings).Children)
 	case len(siblings.Children) > 0:
 		l.report(spec.Problem{Position: n.Children[index].Position, Message: "$include brings in " + result.Kind.String() + ", which cannot have keys beside it", Remedy: "include an object, or remove the other keys"})
 		return nil
 	}
-	out := *result
-	out.Key = n.Key
-	return &out
+	return result.WithKey(n.Key)
+}
+
+// Included returns the files that an object's own $include names, in order.
+func Included(n *document.Node) (paths []string) {
+	for _, target := range includeTargets(n) {
+		paths = append(paths, resolve(target.File, target.Text))
+	}
+	return paths
 }
 
 func includeTargets(n *document.Node) []*document.Node {
@@ -136,7 +151,7 @@ func within(folder, path string) bool {
 func merge(base, over *document.Node) *document.Node {
 	switch {
 	case base.Is(document.Array) && over.Is(document.Array):
-		return withChildren(over, slices.Concat(base.Children, over.Children))
+		return over.WithChildren(slices.Concat(base.Children, over.Children))
 	case !base.Is(document.Object) || !over.Is(document.Object):
 		return over
 	}
@@ -152,11 +167,5 @@ func merge(base, over *document.Node) *document.Node {
 			children = append(children, child)
 		}
 	}
-	return withChildren(over, children)
-}
-
-func withChildren(n *document.Node, children []*document.Node) *document.Node {
-	out := *n
-	out.Children = children
-	return &out
+	return over.WithChildren(children)
 }

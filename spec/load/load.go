@@ -23,6 +23,12 @@ func With(src Sources, overlay map[string][]byte) *spec.Config {
 	return l.load()
 }
 
+// Snapshot is Load that also returns the bytes of each file as it read them.
+func Snapshot(src Sources) (*spec.Config, map[string][]byte) {
+	l := newLoader(src)
+	return l.load(), l.contents
+}
+
 // Reload is Load, except that a faulty file, section or entry leaves its last
 // good form in force. It returns the Memory for the next Reload, and leaves previous as it is.
 func Reload(src Sources, previous Memory) (*spec.Config, Memory) {
@@ -64,6 +70,7 @@ type loader struct {
 	next     *Memory
 
 	digest   hash.Hash
+	contents map[string][]byte
 	files    map[string]file
 	noted    map[string]bool
 	reported map[spec.Problem]bool
@@ -77,6 +84,7 @@ func newLoader(src Sources) *loader {
 		src:      src,
 		cfg:      &spec.Config{Path: src.Config, Servers: map[string]*spec.Server{}, Env: map[string]string{}},
 		digest:   sha256.New(),
+		contents: map[string][]byte{},
 		files:    map[string]file{},
 		noted:    map[string]bool{},
 		reported: map[spec.Problem]bool{},

@@ -17,10 +17,9 @@ var ErrNotSet = errors.New("not set")
 // Get returns the value at a path of the main file, with includes merged and references as
 // written. Below mcp.servers it also finds the entries of other sources.
 func Get(src Sources, path []string) (jsontext.Value, error) {
-	l := newLoader(src)
-	root, readable := l.mainFile()
-	if !readable {
-		return nil, errors.New(spec.Describe(l.cfg.Problems))
+	root, problems := Merged(src.Config, nil)
+	if problems != nil {
+		return nil, errors.New(spec.Describe(problems))
 	}
 	value := root.Get(path...)
 	if name, rest, ok := SplitServerPath(path); ok && value == nil {

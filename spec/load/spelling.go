@@ -5,20 +5,12 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
 // Respell returns an entry with the spellings of other clients turned into ours. Its meaning stays the same.
-func Respell(raw jsontext.Value) jsontext.Value {
-	entry, err := document.ParseJSON5("", string(raw))
-	if err != nil || !entry.Is(document.Object) {
-		return raw
-	}
-	return (&reader{root: entry}).respell(entry).JSON()
-}
+func Respell(entry *document.Node) *document.Node { return (&reader{root: entry}).respell(entry) }
 
 // ForeignKeys returns the keys of other clients that an entry may have.
 func ForeignKeys() []string {
@@ -37,7 +29,7 @@ type speller struct {
 
 // respell returns the entry in our spelling, with a warning for each change. What it cannot translate is a fault, and stays.
 func (r *reader) respell(entry *document.Node) *document.Node {
-	s := speller{r, withChildren(entry, slices.Clone(entry.Children))}
+	s := speller{r, entry.WithChildren(slices.Clone(entry.Children))}
 	for _, member := range entry.Children {
 		s.member(member)
 	}
@@ -81,7 +73,7 @@ func (s speller) member(n *document.Node) {
 		s.filter(n, "exclude")
 	case "codex":
 		if mode := n.Get("default_tools_approval_mode"); mode != nil {
-			codex := speller{s.reader, withChildren(n, slices.Clone(n.Children))}
+			codex := speller{s.reader, n.WithChildren(slices.Clone(n.Children))}
 			codex.rename(mode, "defaultToolsApprovalMode", mode)
 			s.set("codex", codex.out)
 		}
@@ -93,12 +85,10 @@ func scalarAt(place *document.Node, kind document.Kind, text string) *document.N
 }
 
 func (s speller) set(key string, value *document.Node) {
-	member := *value
-	member.Key = key
 	if index := s.out.Index(key); index >= 0 {
-		s.out.Children[index] = &member
+		s.out.Children[index] = value.WithKey(key)
 	} else {
-		s.out.Children = append(s.out.Children, &member)
+		s.out.Children = append(s.out.Children, value.WithKey(key))
 	}
 }
 
@@ -174,7 +164,7 @@ func (s speller) filter(n *document.Node, side string) {
 		s.fail(n, "the entry has two lists of tools to include", "keep only toolFilter.include")
 		return
 	case side == "include" && existing == nil, side == "exclude" && len(n.Children) > 0:
-		lists := speller{s.reader, withChildren(filter, slices.Clone(filter.Children))}
+		lists := speller{s.reader, filter.WithChildren(slices.Clone(filter.Children))}
 		lists.set(side, merge(existing, n))
 		s.set("toolFilter", lists.out)
 	}
