@@ -36,7 +36,7 @@ func (r Resolver) run(ctx context.Context, ref spec.SecretRef, timeout time.Dura
 	case out.data.Len() > MaxValueBytes:
 		return "", errTooLarge
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
-		return Read(&out.data)
+		return readValue(&out.data)
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case cmd.Process == nil:

@@ -80,11 +80,11 @@ func readFile(path string) (string, error) {
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return "", errors.New("it is not a regular file; name the file that holds the value")
 	}
-	return Read(file)
+	return readValue(file)
 }
 
-// Read reads one secret to the end of its input, and drops the line ends after it.
-func Read(from io.Reader) (string, error) {
+// readValue reads one secret to the end of its input, and drops the line ends after it.
+func readValue(from io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(from, MaxValueBytes+1))
 	if err != nil {
 		return "", err

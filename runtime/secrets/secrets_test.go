@@ -174,3 +174,16 @@ func TestTheVaultRefusesBadInputAndKeepsADamagedFile(t *testing.T) {
 		}
 	}
 }
+
+func TestThePromptEditsOneLine(t *testing.T) {
+	long := strings.Repeat("x", 5000)
+	for typed, want := range map[string]string{"abc\r": "abc", "\x7faé\x7fb\r\n": "ab", "wrong\x15right\x04": "right", long + "\r": long} {
+		if got, err := readTyped(strings.NewReader(typed)); err != nil || got != want {
+			t.Errorf("%.20q gives %.20q, %v; want %.20q", typed, got, err, want)
+		}
+	}
+	for typed, want := range map[string]string{canary + "\x03": "interrupted", "\r": "empty", canary + "\rmore\r": "one line"} {
+		_, err := readTyped(strings.NewReader(typed))
+		wantError(t, err, want)
+	}
+}
