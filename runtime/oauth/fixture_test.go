@@ -160,7 +160,7 @@ func (f *fixture) wantError(err error, text string) {
 	}
 }
 
-func (f *fixture) wantLogin(err error, reason string) *LoginRequiredError {
+func (f *fixture) wantLogin(err error, reason string) (stepUp bool) {
 	f.Helper()
 	f.wantError(err, reason)
 	f.wantError(err, "run: openclaw mcp login "+f.server.Name)
@@ -168,7 +168,7 @@ func (f *fixture) wantLogin(err error, reason string) *LoginRequiredError {
 	if !ok {
 		f.Fatalf("error is %T, want *LoginRequiredError", err)
 	}
-	return verdict
+	return verdict.StepUp
 }
 
 func (f *fixture) wantUnavailable(err error, cause string) {

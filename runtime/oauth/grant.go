@@ -47,6 +47,9 @@ func (a *agent) requestToken(ctx context.Context, endpoint string, by proof, for
 			form.Get("refresh_token"), form.Get("code"), form.Get("code_verifier"), form.Get("assertion"), form.Get("subject_token")))
 	}
 	a.reveal(answer.AccessToken, answer.RefreshToken)
+	if answer.Expiry.Before(asked) {
+		answer.Expiry = time.Time{} // A negative lifetime would have us refresh without end. A 401 tells the truth.
+	}
 	// Wall-clock times, since the monotonic clock stands still while a laptop sleeps.
 	return token{Access: answer.AccessToken, Refresh: answer.RefreshToken, IssuedAt: asked.Round(0), ExpiresAt: answer.Expiry.Round(0)}, nil
 }

@@ -107,7 +107,7 @@ func TestClientCredentialsStepUpByThemselves(t *testing.T) {
 	f.must(f.call(c))
 
 	f.issuer.RequireScopes(issuer.ForbiddenScope)
-	equal(t, "StepUp", f.wantLogin(f.call(c), "invalid_scope").StepUp, true)
+	equal(t, "StepUp", f.wantLogin(f.call(c), "invalid_scope"), true)
 	f.must(f.open().Refresh(t.Context()))
 	c.Sync()
 	f.issuer.RequireScopes("read", "write")

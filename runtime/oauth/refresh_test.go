@@ -220,7 +220,7 @@ func TestInsufficientScopeAsksForTheUnion(t *testing.T) {
 	f.issuer.RequireScopes("read")
 	c := f.login()
 	f.issuer.RequireScopes("write")
-	equal(t, "StepUp", f.wantLogin(f.call(c), `the scope "write"`).StepUp, true)
+	equal(t, "StepUp", f.wantLogin(f.call(c), `the scope "write"`), true)
 	equal(t, "state", f.status().State, StateRequiresAuthorization)
 
 	file := f.store.Files(f.server.Name, f.server.URL, f.server.Config)[0]
@@ -315,5 +315,22 @@ func TestOnSecretHearsOfEverySecret(t *testing.T) {
 	c.Sync()
 	for _, secret := range f.issuer.Issued() {
 		equal(t, "heard of "+secret, slices.Contains(heard, secret), true)
+	}
+}
+
+func TestAnAnswerWithNoUsableLifetimeOrNewRefreshTokenKeepsServing(t *testing.T) {
+	t.Parallel()
+	for _, body := range []string{`{"access_token":"next"}`, `{"access_token":"next","expires_in":-1}`} {
+		f := setUp(t, issuer.Options{})
+		kept := f.login().held.Load().Refresh
+		endpoint := f.listen(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			w.Write([]byte(body))
+		}))
+		f.edit(func(rec *record) { rec.Session.Authority.TokenURL = endpoint })
+		f.must(f.open().Refresh(t.Context()))
+		c := f.open()
+		equal(t, "RefreshAt", c.RefreshAt(), time.Time{})
+		equal(t, "refresh token", c.held.Load().Refresh, kept)
 	}
 }
