@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// MaxAgentID and MaxSessionKey are the longest agent id and session key, in bytes, that a caller may give.
-	MaxAgentID    = 128
+	// MaxAgentID is the longest agent id, in bytes, that a caller may give.
+	MaxAgentID = 128
+	// MaxSessionKey is the longest session key, in bytes, once resolved.
 	MaxSessionKey = 1024
 
 	// recentAgents is how many unconfigured agents a Policy remembers.
