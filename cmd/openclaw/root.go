@@ -20,6 +20,7 @@ type app struct {
 func (a *app) rootCommand() *cobra.Command {
 	root := group("openclaw", "Keep MCP servers running from a config file, and serve their tools",
 		a.mcpCommand(),
+		a.securityCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().AddFlagSet(a.sourceFlags())
@@ -30,7 +31,9 @@ func (a *app) rootCommand() *cobra.Command {
 }
 
 func (a *app) mcpCommand() *cobra.Command {
-	return group("mcp", "Manage, inspect and use MCP servers")
+	return group("mcp", "Manage, inspect and use MCP servers",
+		a.mcpTokenCommand(),
+	)
 }
 
 // group makes a command that only holds others. Unlike cobra's own, it fails on a mistyped subcommand.
