@@ -49,7 +49,7 @@ func (s *Server) fillCatalog() {
 	properties := tool{takes: "text:string rows:integer ms:integer"}.properties()
 	for i := range s.options.Fillers {
 		name := "filler_" + strconv.Itoa(i)
-		s.listed = append(s.listed, define(name, strings.Repeat("Pads the list as "+name+". ", 8), properties))
+		s.listed = append(s.listed, define(name, strings.Repeat("Lengthens a list as "+name+". ", 8), properties))
 	}
 	for _, text := range s.options.ExtraTools {
 		s.listed = append(s.listed, defineRaw(text))

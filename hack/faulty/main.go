@@ -28,7 +28,7 @@ const (
 // RunIfChild becomes the server, and never returns, if this process was launched by Command.
 func RunIfChild() {
 	if len(os.Args) > 1 && os.Args[1] == childMarker {
-		os.Exit(Main(os.Args[2:]))
+		syscall.Exit(Main(os.Args[2:])) // os.Exit lingers for a second under the race detector
 	}
 }
 

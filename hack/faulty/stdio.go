@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -65,7 +64,7 @@ func (p *process) serveStdio(s *Server) error {
 	queue, drop := sink(conn.queue), func() { _ = os.Stdout.Close() }
 	for first := true; !s.deaf.Load(); first = false {
 		line, err := in.ReadBytes('\n')
-		if err == io.EOF && p.ignoreEOF {
+		if err != nil && p.ignoreEOF {
 			break
 		} else if err != nil {
 			return nil

@@ -246,7 +246,7 @@ func rows(x *exchange, a *arguments) reply {
 	return x.server.remembered("rows "+strconv.Itoa(a.Rows), func() string {
 		lines := make([]string, max(a.Rows, 0))
 		for i := range lines {
-			lines[i] = fmt.Sprintf(`{"id":%d,"item":"spare part %06d","price":%d.75,"bins":["x","y"],"stocked":true,"n":null}`, i, i, 3*i)
+			lines[i] = fmt.Sprintf(`{"id":%d,"item":"component %06d","price":%d.75,"bins":["x","y"],"stocked":true,"n":null}`, i, i, 3*i)
 		}
 		table := `{"rows":[` + strings.Join(lines, ",") + `],"end":"last-row"}`
 		return `{"content":[{"type":"text","text":` + quote(table) + `}],"structuredContent":` + table + "}"
