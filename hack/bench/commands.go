@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	timerMarker = "time-command"
+	commandRuns = 15
+)
+
+func commandWorkloads() []workload {
+	var workloads []workload
+	for _, c := range [][2]string{
+		{"version", "version"},
+		{"status", "mcp status --json"},
+		{"list", "mcp list"},
+		{"show", "mcp show s0"},
+		{"call", "mcp call s0__whoami"},
+		{"logs", "mcp logs s0"},
+		{"reload", "mcp reload"},
+		{"diff", "mcp diff"},
+		{"wait", "mcp wait"},
+		{"doctor", "mcp doctor"},
+		{"probe", "mcp probe s0"},
+		{"tools", "mcp tools s0 --exclude rows"},
+		{"export", "mcp export claude"},
+		{"validate", "config validate"},
+	} {
+		workloads = append(workloads, workload{"cli-" + c[0], c[1] + ", beside a controller of 10 servers", ours, func(b *bench, s *subject) ([]figure, error) {
+			return b.with(s, b.fleet(10), func(g *gateway) ([]figure, error) { return g.timed(strings.Fields(c[1])) })
+		}})
+	}
+	return append(workloads, workload{"ready", "launch to listening, with no servers", ours, func(b *bench, s *subject) ([]figure, error) {
+		return b.with(s, nil, b.atRest)
+	}})
+}
+
+// timed runs a command through a fresh copy of this program. Linux counts the memory of the
+// process that starts a command into the command's peak, and this process may have grown large.
+func (g *gateway) timed(args []string) ([]figure, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	command := g.controller.Command(args...)
+	timer := exec.Command(self, append([]string{timerMarker}, command.Args...)...)
+	timer.Env = command.Env
+	output, err := timer.CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, output)
+	}
+	var took, peakKiB int64
+	if _, err := fmt.Sscan(string(output), &took, &peakKiB); err != nil {
+		return nil, err
+	}
+	return []figure{millis("time", time.Duration(took)), cost("peak MiB", float64(peakKiB)/1024)}, nil
+}
+
+// timeCommand prints the medians of a command's nanoseconds and peak KiB.
+func timeCommand(argv []string) error {
+	var times, peaks []int64
+	for range commandRuns {
+		cmd, start := exec.Command(argv[0], argv[1:]...), time.Now()
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %.400s", err, output)
+		}
+		times = append(times, int64(time.Since(start)))
+		peaks = append(peaks, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	}
+	fmt.Println(median(times), median(peaks))
+	return nil
+}

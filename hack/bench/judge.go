@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+)
+
+// settleLimit outlasts the two minutes after which Go collects garbage unasked.
+const settleLimit = 150 * time.Second
+
+// gauge is a resource that must return to its starting level, times factor, plus slack.
+type gauge struct {
+	label, metric string
+	unit          float64
+	factor, slack float64
+}
+
+func (c *chaos) gauges() []gauge {
+	gauges := []gauge{
+		{"processes", "", 1, 1, 0},
+		{"goroutines", "go_goroutines", 1, 1, 4},
+		{"descriptors", "process_open_fds", 1, 1, 2},
+		// The heap swings by a factor of two between collections.
+		{"heap in use, MiB", "go_memstats_heap_inuse_bytes", mebibyte, 1.5, 4},
+	}
+	if !c.race { // the detector's own memory is never returned
+		gauges = append(gauges, gauge{"resident MiB", "process_resident_memory_bytes", mebibyte, 1.5, 8})
+	}
+	return gauges
+}
+
+// level reads each gauge.
+func (c *chaos) level() ([]float64, error) {
+	metrics, err := c.gateway.controller.Metrics()
+	if err != nil {
+		return nil, err
+	}
+	metrics[""] = float64(len(descendants(c.gateway.PID())))
+	var values []float64
+	for _, g := range c.gauges() {
+		value, ok := metrics[g.metric]
+		if !ok {
+			return nil, fmt.Errorf("/metrics lacks %s", g.metric)
+		}
+		values = append(values, value/g.unit)
+	}
+	return values, nil
+}
+
+// check prints a row of the result, and returns an error unless it is good.
+func check(label, seen string, good bool) error {
+	if good {
+		fmt.Printf("| %s | %s | ok |\n", label, seen)
+		return nil
+	}
+	fmt.Printf("| %s | %s | FAILED |\n", label, seen)
+	return fmt.Errorf("%s: %s", label, seen)
+}
+
+func none(label string, count int) error { return check(label, strconv.Itoa(count), count == 0) }
+
+func (c *chaos) judge(before []float64) error {
+	fmt.Printf("Seed %d: %d servers, %d clients, %d edits and %d kills in %s.\n\n| Check | Seen | |\n|---|---|---|\n",
+		c.seed, len(c.slots), c.clients, c.edits, len(c.history.deaths), c.duration)
+	err := errors.Join(c.judgeCalls(), c.judgeLevels(before), c.judgeExit())
+	if c.soak {
+		err = errors.Join(err, c.oauth.judge())
+	}
+	return err
+}
+
+func (c *chaos) numbers(file string) []int64 {
+	data, _ := os.ReadFile(c.file(file))
+	var numbers []int64
+	for line := range strings.Lines(string(data)) {
+		if n, err := strconv.ParseInt(strings.TrimSpace(line), 10, 64); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+func (c *chaos) judgeCalls() error {
+	runs := map[int64]int{}
+	for _, id := range c.numbers("calls") {
+		runs[id]++
+	}
+	o := c.history.classify(runs)
+	errs := []error{
+		check("calls answered", strconv.Itoa(o.answered), o.answered > 0),
+		check("failed in flight on a killed server", strconv.Itoa(o.killed), true),
+		check("refused, their tool removed", strconv.Itoa(o.removed), true),
+		none("failed otherwise", len(o.lost)),
+		none("run twice", len(o.repeated)),
+		none("answered without running", len(o.invented)),
+	}
+	var report strings.Builder
+	for _, bad := range slices.Concat(o.repeated, o.invented, o.lost) {
+		fmt.Fprintf(&report, "call %d to %s at %s took %s and ran %d times: %v\n",
+			bad.id, bad.server, bad.start.Format("15:04:05.000"), bad.end.Sub(bad.start), runs[bad.id], bad.err)
+	}
+	return errors.Join(append(errs, os.WriteFile(c.file("bad-calls"), []byte(report.String()), 0o600))...)
+}
+
+func (c *chaos) judgeLevels(before []float64) error {
+	gauges := c.gauges()
+	var after []float64
+	back := func(i int) bool { return after[i] <= before[i]*gauges[i].factor+gauges[i].slack }
+	for start := time.Now(); ; time.Sleep(time.Second) {
+		var err error
+		if after, err = c.level(); err != nil {
+			return err
+		}
+		settled := true
+		for i := range gauges {
+			settled = settled && back(i)
+		}
+		if settled || time.Since(start) > settleLimit {
+			break
+		}
+	}
+	var errs []error
+	for i, g := range gauges {
+		errs = append(errs, check(g.label, fmt.Sprintf("%.0f before, %.0f after", before[i], after[i]), back(i)))
+	}
+	return errors.Join(errs...)
+}
+
+// judgeExit looks for every process that a server ever recorded, since an orphan is nobody's descendant.
+func (c *chaos) judgeExit() error {
+	stopped := c.gateway.Stop()
+	recorded := slices.Concat(c.numbers("servers"), c.numbers("grandchildren"))
+	left := 0
+	_ = harness.Within(aftermath, func() error {
+		left = 0
+		for _, pid := range recorded {
+			if p := find(int(pid)); p.running() && c.started(p.pid) {
+				left++
+			}
+		}
+		if left > 0 {
+			return errors.New("processes are left")
+		}
+		return nil
+	})
+	races, _ := filepath.Glob(c.file("race.*"))
+	errs := []error{
+		check("exit on SIGTERM", cmp.Or(stopped, errors.New("exit status 0")).Error(), stopped == nil),
+		check("processes left", fmt.Sprintf("%d of %d", left, len(recorded)), left == 0),
+	}
+	if c.race {
+		errs = append(errs, none("processes that reported a data race", len(races)))
+	}
+	return errors.Join(errs...)
+}
+
+// started tells our servers and their children from strangers that have been given an old pid.
+func (c *chaos) started(pid int) bool {
+	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	return strings.Contains(string(environment), "HOME="+c.gateway.dir+"\x00")
+}
