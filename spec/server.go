@@ -59,10 +59,11 @@ type Origin struct {
 }
 
 // Launch is the part of an entry that takes a new connection to change. It is compared whole.
+// Here and in Settings, a "key" tag gives the entry's key for a field that is named otherwise.
 type Launch struct {
 	Transport Transport `json:"transport,omitempty"`
 	// TryStreamable marks a lone url: it is reported as SSE, but streamable HTTP is tried first.
-	TryStreamable bool `json:"tryStreamable,omitzero"`
+	TryStreamable bool `json:"tryStreamable,omitzero" key:"transport"`
 
 	Command string           `json:"command,omitempty"`
 	Args    []string         `json:"args,omitempty"`
@@ -103,14 +104,14 @@ var ProtocolVersions = []string{"2026-07-28", "2025-11-25", "2025-06-18", "2025-
 type Settings struct {
 	Access Access
 
-	RequestTimeout    time.Duration
-	ConnectionTimeout time.Duration
+	RequestTimeout    time.Duration `key:"requestTimeoutMs"`
+	ConnectionTimeout time.Duration `key:"connectionTimeoutMs"`
 	// Recreate is rollout: "recreate": the old process stops before the new one starts.
-	Recreate bool
+	Recreate bool `key:"rollout"`
 	// Lazy is start: "lazy": the server runs only once it is called.
-	Lazy bool
+	Lazy bool `key:"start"`
 	// IdleTimeout stops the server after this long without a call. Zero means never.
-	IdleTimeout time.Duration
+	IdleTimeout time.Duration `key:"idleTimeoutMs"`
 	// MaxConcurrentCalls is zero for no limit.
 	MaxConcurrentCalls int
 	// SupportsParallelToolCalls is a hint for other clients. Nothing here acts on it.
@@ -120,11 +121,11 @@ type Settings struct {
 // Access is what an entry restricts. All names are the server's own.
 type Access struct {
 	// Filter is nil when the entry has no toolFilter.
-	Filter *ToolFilter
+	Filter *ToolFilter `key:"toolFilter"`
 	// Pins maps a tool to the digest of its accepted definition. Nil means that the entry is not pinned.
 	Pins map[string]string
 	// Before and After run around each call.
-	Before, After *Hook
+	Before, After *Hook `key:"hooks"`
 	// RequireApproval holds globs of the tools whose calls wait for a person.
 	RequireApproval []string
 }

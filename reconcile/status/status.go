@@ -3,6 +3,8 @@
 package status
 
 import (
+	"time"
+
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -67,6 +69,14 @@ type HiddenTool struct {
 	Name string `json:"name"`
 	// Reason says why, and what would bring the tool back.
 	Reason string `json:"reason"`
+}
+
+// LogLine is one line of a server's output.
+type LogLine struct {
+	Time time.Time `json:"time"`
+	// Stream is stderr, stdout (what was no protocol), log (an MCP log message) or openclaw (our own remarks).
+	Stream string `json:"stream"`
+	Text   string `json:"text"`
 }
 
 // AuthStatus describes the stored OAuth credential of a server, without revealing it.

@@ -42,6 +42,9 @@ func (v *View) Inventory(server string) []Item {
 	return items
 }
 
+// Allows reports whether the caller may use a tool, by its pooled name.
+func (v *View) Allows(name string) bool { return v.allows(v.byName[name]) }
+
 // Explain names the layer and rule that allow or deny a tool, by its pooled name.
 func (v *View) Explain(name string) (policy.Decision, bool) {
 	e := v.byName[name]

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,6 +66,9 @@ func (c *Conn) Call(ctx context.Context, r *Request) (*wire.Message, error) {
 		c.EnableLogs(ctx)
 	}
 	reply, err := c.roundTrip(ctx, r.Method, r.Params, r.Meta, r, r.Timeout)
+	if _, tooLarge := errors.AsType[*wire.TooLargeError](err); tooLarge {
+		c.oversized.Store(new(fmt.Sprintf("a call of %.100q failed: %v", cmp.Or(r.Params.Text("name"), r.Method), err)))
+	}
 	if err == nil && !r.Agent.Modern && needsInput(reply) {
 		reply, err = c.supplyInput(ctx, r, reply)
 	}

@@ -33,7 +33,7 @@ type Catalog struct {
 	// Lists holds the items of each Listing that the server has, by its Method.
 	Lists map[string][]jsontext.Value `json:"lists"`
 	// Gaps says, by method, why a list is incomplete or old.
-	Gaps map[string]string `json:"gaps,omitempty"`
+	Gaps map[string]string `json:"gaps"`
 }
 
 // Listing is one of the lists that a server can have.
@@ -205,7 +205,9 @@ func (c *Conn) relist(ctx context.Context, which lists) (*Catalog, error) {
 			catalog.Gaps[listing.Method] = errs[i].Error()
 		}
 		if errs[i] == nil || len(items[i]) > len(old.Items(listing)) {
-			catalog.Lists[listing.Method] = items[i]
+			if delete(catalog.Lists, listing.Method); len(items[i]) > 0 {
+				catalog.Lists[listing.Method] = items[i]
+			}
 		}
 	}
 	return &catalog, errs[0]

@@ -34,6 +34,8 @@ type Conn struct {
 	catalog atomic.Pointer[Catalog]
 	// heard counts the messages that arrived.
 	heard atomic.Uint64
+	// oversized describes the last reply that was too large.
+	oversized atomic.Pointer[string]
 	// logging is set once a legacy server was asked for its logs.
 	logging atomic.Bool
 
@@ -80,6 +82,14 @@ func (c *Conn) Catalog() *Catalog { return c.catalog.Load() }
 
 // PID returns the id of the server's process, or zero.
 func (c *Conn) PID() int { return c.pid }
+
+// Oversized describes the last reply that was refused for its size. It is empty if none was.
+func (c *Conn) Oversized() string {
+	if text := c.oversized.Load(); text != nil {
+		return *text
+	}
+	return ""
+}
 
 // Err says why the connection takes no more calls. It is nil while it does.
 func (c *Conn) Err() error {

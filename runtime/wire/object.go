@@ -242,4 +242,3 @@ func Encode[T any](value T) jsontext.Value {
 	}
 	return data
 }
-

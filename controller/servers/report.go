@@ -1,0 +1,97 @@
+package servers
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+)
+
+// Config returns the desired state in force.
+func (r *Reconciler) Config() *spec.Config {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.reading.Config
+}
+
+// Report returns the status of every server. Tools count as hidden when the default agent is denied them.
+func (r *Reconciler) Report() status.Report {
+	r.mu.Lock()
+	cfg := *r.reading.Config
+	cfg.Servers = make(map[string]*spec.Server, len(r.servers))
+	lives := make(map[string]*status.Live, len(r.servers))
+	for name, s := range r.servers {
+		if s.entry != nil && name != pool.Builtin {
+			cfg.Servers[name], lives[name] = s.entry, s.live()
+		}
+	}
+	local, _, _ := r.Pool.View(policy.Caller{Owner: true}) // Only a caller that names an agent can be refused.
+	remote, _, _ := r.Pool.View(policy.Caller{Owner: true, Network: true})
+	r.mu.Unlock()
+
+	report := status.Describe(&cfg, r.Resolver.Store())
+	report.Running = true
+	for i := range report.Servers {
+		name := report.Servers[i].Name
+		report.Servers[i].Live = lives[name]
+		countTools(lives[name], local.Inventory(name), remote)
+	}
+	return report
+}
+
+func (s *server) live() *status.Live {
+	live := &status.Live{
+		Generation: s.generation, ObservedGeneration: s.observedGeneration, Restarts: s.restarts,
+		Conditions: slices.Clone(s.conditions), HiddenTools: []status.HiddenTool{},
+	}
+	if dropped := droppedEnv(s.entry); len(dropped) > 0 {
+		live.Notices = append(live.Notices, "env keys were dropped, since they change what code a program loads: "+strings.Join(dropped, ", "))
+	}
+	if s.conn != nil {
+		live.PID = s.conn.PID()
+		if oversized := s.conn.Oversized(); oversized != "" {
+			live.Notices = append(live.Notices, oversized)
+		}
+	}
+	if s.serving != nil {
+		catalog := s.serving.catalog
+		live.ProtocolVersion = catalog.ProtocolVersion
+		for _, method := range slices.Sorted(maps.Keys(catalog.Gaps)) {
+			live.Notices = append(live.Notices, fmt.Sprintf("%s broke off (%s); to list again, run openclaw mcp reload", method, catalog.Gaps[method]))
+		}
+	}
+	return live
+}
+
+func countTools(live *status.Live, items []pool.Item, remote *pool.View) {
+	for _, item := range items {
+		if item.Hidden != "" {
+			if !item.Utility || !item.Filtered {
+				live.HiddenTools = append(live.HiddenTools, status.HiddenTool{Name: item.OwnName, Reason: item.Hidden})
+			}
+			continue
+		}
+		if live.CatalogBytes += len(item.Definition); !item.Utility {
+			live.Tools++
+		}
+		if !remote.Allows(item.Name) {
+			live.Notices = append(live.Notices, fmt.Sprintf("%s is denied over HTTP; see openclaw mcp call --explain %[1]s", item.Name))
+		}
+	}
+}
+
+// Catalog returns what a server offers, unfiltered, or nil.
+func (r *Reconciler) Catalog(name string) *upstream.Catalog {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := r.servers[name]; s != nil && s.serving != nil {
+		return s.serving.catalog
+	}
+	return nil
+}
