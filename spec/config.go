@@ -47,6 +47,17 @@ func (c *Config) Names() []string {
 	return slices.Sorted(maps.Keys(c.Servers))
 }
 
+// AllProblems returns the faults of the sources, then those of each enabled entry.
+func (c *Config) AllProblems() []Problem {
+	problems := slices.Clone(c.Problems)
+	for _, name := range c.Names() {
+		if server := c.Servers[name]; server.Enabled {
+			problems = append(problems, server.Problems...)
+		}
+	}
+	return problems
+}
+
 // Apps is the mcp.apps section.
 type Apps struct {
 	Enabled bool

@@ -19,7 +19,9 @@ type app struct {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("openclaw", "Keep MCP servers running from a config file, and serve their tools",
+		group("gateway", "Run the controller", a.gatewayRunCommand()),
 		a.mcpCommand(),
+		a.versionCommand(),
 		a.securityCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -32,6 +34,11 @@ func (a *app) rootCommand() *cobra.Command {
 
 func (a *app) mcpCommand() *cobra.Command {
 	return group("mcp", "Manage, inspect and use MCP servers",
+		a.mcpStatusCommand(),
+		a.mcpReloadCommand(),
+		a.mcpCallCommand(),
+		a.mcpLogsCommand(),
+		a.mcpRestartCommand(),
 		a.mcpTokenCommand(),
 	)
 }

@@ -33,6 +33,8 @@ type Observer interface {
 	// Reconciled follows each reconcile, with the actions that it took.
 	Reconciled(actions []reconcile.Action, took time.Duration)
 	Refreshed(server string, err error)
+	// Forget follows the last call of a server that has left the config.
+	Forget(server string)
 }
 
 // Options configure a Reconciler.
@@ -222,6 +224,13 @@ func (r *Reconciler) Changed() <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.changed
+}
+
+// Announce wakes those who wait on Changed, for a change of status that lies outside the loop.
+func (r *Reconciler) Announce() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.announce()
 }
 
 // announce wakes those who wait on Changed. The caller holds r.mu.

@@ -1,11 +1,13 @@
 package servers
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
@@ -86,12 +88,40 @@ func countTools(live *status.Live, items []pool.Item, remote *pool.View) {
 	}
 }
 
-// Catalog returns what a server offers, unfiltered, or nil.
-func (r *Reconciler) Catalog(name string) *upstream.Catalog {
+// Has reports whether a server is in the config, enabled or not.
+func (r *Reconciler) Has(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if s := r.servers[name]; s != nil && s.serving != nil {
-		return s.serving.catalog
+	s := r.servers[name]
+	return s != nil && s.entry != nil && name != pool.Builtin
+}
+
+// AwaitCatalog returns what a server offers, unfiltered, once its latest entry has started or failed to.
+func (r *Reconciler) AwaitCatalog(ctx context.Context, name string) (*upstream.Catalog, error) {
+	for {
+		changed := r.Changed()
+		if catalog, err := r.catalog(name); catalog != nil || err != nil {
+			return catalog, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
 	}
-	return nil
+}
+
+func (r *Reconciler) catalog(name string) (*upstream.Catalog, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.servers[name]
+	switch {
+	case s == nil || s.entry == nil:
+		return nil, fmt.Errorf("no server is named %q", name)
+	case s.conditions.True(conditions.UpToDate):
+		return s.serving.catalog, nil
+	case s.entry.Runnable() && len(s.entry.Problems) == 0 && s.failure() == nil:
+		return nil, nil //nolint:nilnil // It is still starting.
+	}
+	return nil, fmt.Errorf("server %q is not serving its entry: %s", name, s.conditions.Find(conditions.UpToDate).Message)
 }

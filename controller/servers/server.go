@@ -287,4 +287,5 @@ func (s *server) forget() {
 	s.resolveAgain()
 	s.logs.close()
 	delete(s.r.servers, s.name)
+	s.r.Observer.Forget(s.name)
 }

@@ -49,6 +49,15 @@ func describe(entry *spec.Server, store oauth.Store) Server {
 	return s
 }
 
+// Names returns the names of the report's servers.
+func (r *Report) Names() []string {
+	names := make([]string, len(r.Servers))
+	for i, server := range r.Servers {
+		names[i] = server.Name
+	}
+	return names
+}
+
 // Find returns a server of the report, or nil.
 func (r *Report) Find(name string) *Server {
 	if i := slices.IndexFunc(r.Servers, func(s Server) bool { return s.Name == name }); i >= 0 {

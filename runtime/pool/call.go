@@ -156,14 +156,14 @@ func (f *flight) resolve(ctx context.Context) error {
 		f.prepare()
 		return nil
 	}
-	if sec != nil && sec.catalog == nil {
+	if sec != nil {
 		b := sec.server.bound.Load()
-		if view.starting[sec.server.name] {
+		if _, starting := view.starting[sec.server.name]; starting && e == nil {
 			if f.deadline.IsZero() {
 				f.deadline = time.Now().Add(b.Timeout)
 			}
 			return sec.server.await(ctx, b, view.outdated, f.deadline)
-		} else if f.entry != nil {
+		} else if f.entry != nil && sec.catalog == nil {
 			return sec.server.unavailable(b)
 		}
 	}
@@ -179,6 +179,9 @@ func (f *flight) locate() (e *entry, sec *section) {
 	if e = f.view.find(f.Scope, name); e == nil {
 		if sec = f.view.byServer[f.Scope]; f.Scope == "" {
 			sec, _ = f.view.split(name)
+		}
+		if sec == nil && f.Scope == "" {
+			sec = f.view.byServer[Builtin]
 		}
 	} else if sec = e.section; name != e.ownName {
 		f.request.Params = f.Params.With("name", wire.Quote(e.ownName))

@@ -22,6 +22,18 @@ type Item struct {
 	Utility bool
 }
 
+// Servers names every server in the pool, the built-in one too.
+func (v *View) Servers() []string {
+	names := make([]string, len(v.sections))
+	for i, sec := range v.sections {
+		names[i] = sec.server.name
+	}
+	return names
+}
+
+// Has reports whether a configured server is in the pool.
+func (v *View) Has(server string) bool { return v.byServer[server] != nil && server != Builtin }
+
 // Inventory returns every tool of a server.
 func (v *View) Inventory(server string) []Item {
 	sec := v.byServer[server]

@@ -48,6 +48,12 @@ func toolClaim(prefix, server, tool string) claim {
 	return newClaim(prefix+Separator, tool, "tool-", server+"\x00"+tool, MaxName)
 }
 
+// MayOffer reports whether a pooled name could be that of a tool of a server, whatever other servers there are.
+func MayOffer(server, name string) bool {
+	c := serverClaim(server)
+	return strings.HasPrefix(name, c.name+Separator) || strings.HasPrefix(name, c.hashed()+Separator)
+}
+
 func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
 
 func (c claim) hashed() string {

@@ -163,8 +163,8 @@ func (p *Pool) snapshot() *snapshot {
 		shelves, starting := make([]*shelf, 0, len(p.servers)), map[string]bool{}
 		for name, s := range p.servers {
 			b := s.bound.Load()
-			if shelves = append(shelves, b.shelf); b.Starting && b.Catalog == nil {
-				starting[name] = true
+			if shelves = append(shelves, b.shelf); b.Starting {
+				starting[name] = b.Catalog == nil
 			}
 		}
 		p.current.Store(newSnapshot(shelves, starting, p.policy, p.changed))
@@ -177,9 +177,27 @@ const FirstListWait = 8 * time.Second
 
 // AwaitStart returns once a list of scope would be complete, since some agents never list twice.
 func (p *Pool) AwaitStart(ctx context.Context, scope string) {
-	for s := p.snapshot(); len(s.starting) > 0 && (scope == "" || s.starting[scope]); s = p.snapshot() {
+	p.await(ctx, func(s *snapshot) bool {
+		for name, unlisted := range s.starting {
+			if unlisted && (scope == "" || scope == name) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// AwaitSettled returns once the first start of every server has succeeded or failed, or FirstListWait has passed.
+func (p *Pool) AwaitSettled(ctx context.Context) {
+	p.await(ctx, func(s *snapshot) bool { return len(s.starting) == 0 })
+}
+
+func (p *Pool) await(ctx context.Context, done func(*snapshot) bool) {
+	for s := p.snapshot(); !done(s); s = p.snapshot() {
 		select {
 		case <-s.outdated:
+			// Each look builds a snapshot, so a crowd of starts is let through between two.
+			time.Sleep(time.Duration(len(s.starting)) * 100 * time.Microsecond)
 		case <-time.After(time.Until(p.born.Add(FirstListWait))):
 			return
 		case <-ctx.Done():

@@ -23,6 +23,8 @@ type View struct {
 	verdicts []atomic.Uint32
 	// encoded caches a func() jsontext.Value for each listKey.
 	encoded sync.Map
+	// fingerprints caches a Fingerprint for each scope.
+	fingerprints sync.Map
 }
 
 type listKey struct {
@@ -135,6 +137,13 @@ type Fingerprint struct{ Tools, Prompts, Resources uint64 }
 // Fingerprint sums up the lists of a scope.
 func (v *View) Fingerprint(scope string) Fingerprint {
 	var f Fingerprint
+	if scope != "" && v.byServer[scope] == nil {
+		return f
+	}
+	if known, ok := v.fingerprints.Load(scope); ok {
+		return known.(Fingerprint)
+	}
+	defer func() { v.fingerprints.Store(scope, f) }()
 	for _, e := range v.listed(scope) {
 		f.Tools = fold(fold(f.Tools, e.sum), maphash.String(seed, e.name))
 	}

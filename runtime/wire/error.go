@@ -19,6 +19,8 @@ const (
 	CodeHeaderMismatch     = -32020
 	CodeMissingCapability  = -32021
 	CodeUnsupportedVersion = -32022
+	// CodeShuttingDown is ours: the controller refused the request while stopping, so it may be sent again.
+	CodeShuttingDown = -31503
 )
 
 // Error is a JSON-RPC error object. One that was parsed is encoded again byte for byte.

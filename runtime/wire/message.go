@@ -22,6 +22,8 @@ type Message struct {
 	Error  *Error
 
 	frame Frame
+	// batch marks a Result that is an array of whole messages.
+	batch bool
 }
 
 // ErrInvalid marks valid JSON that is no JSON-RPC message.
@@ -131,12 +133,35 @@ func (m *Message) JSON() []byte { return m.AppendTo(make([]byte, 0, m.Size())) }
 
 // AppendTo appends the encoded message to b.
 func (m *Message) AppendTo(b []byte) []byte {
-	return append(append(m.AppendHead(b), m.Result...), '}')
+	head, payload, tail := m.Parts(b)
+	return append(append(head, payload...), tail...)
 }
 
-// AppendHead appends all that precedes the result, so that a large one can be
-// written from where it lies. The result and a closing brace complete the message.
-func (m *Message) AppendHead(b []byte) []byte {
+// Parts encodes the message in three parts, the first appended to b, so that a large result can be written from where it lies.
+func (m *Message) Parts(b []byte) (head, payload, tail []byte) {
+	if m.batch {
+		return b, m.Result, nil
+	}
+	return m.appendHead(b), m.Result, closeBrace
+}
+
+var closeBrace = []byte("}")
+
+// Batch joins responses into one message, leaving out the nil ones. It is nil if none is left.
+func Batch(responses []*Message) *Message {
+	var items []jsontext.Value
+	for _, response := range responses {
+		if response != nil {
+			items = append(items, response.JSON())
+		}
+	}
+	if items == nil {
+		return nil
+	}
+	return &Message{Result: Array(items), batch: true}
+}
+
+func (m *Message) appendHead(b []byte) []byte {
 	b = append(b, `{"jsonrpc":"2.0"`...)
 	if m.ID != nil {
 		b = append(append(b, `,"id":`...), m.ID...)

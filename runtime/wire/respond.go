@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"errors"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -15,20 +17,30 @@ const (
 	buffered = 2048
 )
 
-var jsonType, closeBrace = []string{"application/json"}, []byte("}")
+var jsonType = []string{"application/json"}
 
-// Respond writes a JSON object whose last value is payload: head, payload and a closing brace.
-func Respond(w http.ResponseWriter, status int, head, payload []byte) {
+// Respond writes a JSON body in three parts, of which only payload may be large.
+func Respond(w http.ResponseWriter, status int, head, payload, tail []byte) {
 	header := w.Header()
 	header["Content-Type"] = jsonType
-	if size := len(head) + len(payload) + 1; size > buffered {
+	if size := len(head) + len(payload) + len(tail); size > buffered {
 		header["Content-Length"] = []string{strconv.Itoa(size)}
 	}
 	w.WriteHeader(status)
 	// A client that has gone needs no reply.
 	_, _ = w.Write(head)
 	_ = WriteBody(w, payload)
-	_, _ = w.Write(closeBrace)
+	_, _ = w.Write(tail)
+}
+
+// StatusOfReadError returns the HTTP status for a request body that ReadFrame could not read.
+func StatusOfReadError(err error) int {
+	if _, tooLarge := errors.AsType[*TooLargeError](err); tooLarge {
+		return http.StatusRequestEntityTooLarge
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		return http.StatusRequestTimeout
+	}
+	return http.StatusBadRequest
 }
 
 // WriteBody writes to an HTTP client, and gives up on one that stops reading.

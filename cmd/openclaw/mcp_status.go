@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
+)
+
+func (a *app) mcpStatusCommand() *cobra.Command {
+	var verbose bool
+	cmd := a.withOutput(&cobra.Command{
+		Use: "status", Short: "Show each server's state, without connecting to any", Args: cobra.NoArgs,
+		Example: "  openclaw mcp status\n  openclaw mcp status --verbose\n  openclaw mcp status -o yaml",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			report, err := a.report(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return render(a, report, func() { a.printStatus(report, verbose) })
+		},
+	})
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "add each server's launch, timeouts, filter, conditions and hidden tools")
+	return cmd
+}
+
+// report returns the running controller's status, or else what the config says.
+func (a *app) report(ctx context.Context) (status.Report, error) {
+	sources, client, err := a.locate(ctx)
+	if err != nil {
+		return status.Report{}, err
+	} else if client != nil {
+		return client.Status(ctx)
+	}
+	cfg := load.Load(sources)
+	if len(cfg.Problems) > 0 {
+		return status.Report{}, configError(cfg.Problems)
+	}
+	return status.Describe(cfg, upstream.Resolver(sources.StateDir).Store()), nil
+}
+
+func (a *app) printStatus(report status.Report, verbose bool) {
+	var out strings.Builder
+	if report.Running {
+		fmt.Fprintf(&out, "Config: %s (hash %.12s)\n", report.Path, report.ConfigHash)
+	} else {
+		fmt.Fprintf(&out, "Config: %s\nNo controller is running for it, so no server is connected; start one with openclaw gateway run.\n", report.Path)
+	}
+	for _, condition := range report.Conditions {
+		if !report.Conditions.True(conditions.Type(condition.Type)) {
+			fmt.Fprintf(&out, "%s %s\n", paint(a.stdout, red, condition.Type+"=False:"), indented(condition.Message))
+		}
+	}
+	if len(report.Servers) == 0 {
+		out.WriteString("\nNo servers are configured; add one with openclaw mcp add.\n")
+	} else {
+		a.printTable(&out, report)
+	}
+	for _, server := range report.Servers {
+		details := troubles(server)
+		if verbose {
+			details = particulars(server)
+		}
+		if len(details) > 0 {
+			fmt.Fprintf(&out, "\n%s:\n", printable(server.Name))
+		}
+		for _, detail := range details {
+			fmt.Fprintf(&out, "  %s\n", indented(detail))
+		}
+	}
+	_, _ = io.WriteString(a.stdout, out.String())
+}
+
+func (a *app) printTable(out io.Writer, report status.Report) {
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	defer table.Flush() //nolint:errcheck // It writes to memory.
+	if !report.Running {
+		fmt.Fprintln(table, "\nNAME\tTRANSPORT\tSTATE\tLAUNCH")
+		for _, s := range report.Servers {
+			state := "enabled"
+			if !s.Enabled {
+				state = "disabled"
+			} else if !s.OK {
+				state = "invalid"
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(s.Name), orDash(string(s.Transport)), state, orDash(printable(s.Launch)))
+		}
+		return
+	}
+	// Colour codes would count as width, so only the last column has them.
+	fmt.Fprintln(table, "\nNAME\tTRANSPORT\tREADY\tUP-TO-DATE\tTOOLS\tRESTARTS\tAGE\tREASON")
+	for _, s := range report.Servers {
+		ready, upToDate := s.Conditions.Find(conditions.Ready), s.Conditions.Find(conditions.UpToDate)
+		reason, tint := ready.Reason, red
+		switch {
+		case !s.Enabled:
+			tint = yellow
+		case !s.Conditions.True(conditions.Ready):
+		case s.Conditions.True(conditions.UpToDate):
+			tint = green
+		default:
+			reason, tint = upToDate.Reason, yellow
+		}
+		tools := strconv.Itoa(s.Tools)
+		if len(s.HiddenTools) > 0 {
+			tools += "/" + strconv.Itoa(s.Tools+len(s.HiddenTools))
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n", printable(s.Name), orDash(string(s.Transport)), ready.Status, upToDate.Status,
+			tools, s.Restarts, duration.HumanDuration(time.Since(ready.LastTransitionTime.Time)), paint(a.stdout, tint, reason))
+	}
+}
+
+// troubles says, once each, what is wrong with a server.
+func troubles(s status.Server) []string {
+	if s.Live == nil {
+		if s.Enabled && len(s.Problems) > 0 {
+			return []string{spec.Describe(s.Problems)}
+		}
+		return nil
+	}
+	var lines []string
+	said := map[string]bool{}
+	for _, c := range s.Conditions {
+		calm := !s.Enabled || c.Reason == string(conditions.Idle) || c.Reason == string(conditions.Starting)
+		if !s.Conditions.True(conditions.Type(c.Type)) && !calm && !said[c.Message] {
+			lines, said[c.Message] = append(lines, c.Type+"=False: "+c.Message), true
+		}
+	}
+	if len(s.HiddenTools) > 0 {
+		lines = append(lines, fmt.Sprintf("hidden tools: %d; see why with openclaw mcp status --verbose", len(s.HiddenTools)))
+	}
+	return append(lines, s.Notices...)
+}
+
+func particulars(s status.Server) []string {
+	lines := []string{
+		"launch: " + orDash(s.Launch), "defined at: " + orDash(s.Source),
+		fmt.Sprintf("timeouts: request %s, connection %s", time.Duration(s.RequestTimeoutMs)*time.Millisecond, time.Duration(s.ConnectionTimeoutMs)*time.Millisecond),
+		fmt.Sprintf("parallel calls hint: %t", s.SupportsParallelToolCalls),
+	}
+	if filter := s.ToolFilter; filter != nil {
+		lines = append(lines, fmt.Sprintf("filter: include %s; exclude %s", orDash(strings.Join(filter.Include, ", ")), orDash(strings.Join(filter.Exclude, ", "))))
+	}
+	if s.AuthStatus != nil {
+		lines = append(lines, "auth: oauth, "+s.AuthStatus.State)
+	}
+	if s.Live == nil {
+		return append(lines, troubles(s)...)
+	}
+	if s.ProtocolVersion != "" {
+		// About four bytes of JSON make one token.
+		lines = append(lines, fmt.Sprintf("catalog: %d tools, %d bytes (about %d tokens), MCP %s", s.Tools, s.CatalogBytes, s.CatalogBytes/4, s.ProtocolVersion))
+	}
+	if s.PID != 0 {
+		lines = append(lines, "pid: "+strconv.Itoa(s.PID))
+	}
+	for _, c := range s.Conditions {
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s=%s (%s): %s", c.Type, c.Status, c.Reason, c.Message), ": "))
+	}
+	for _, hidden := range s.HiddenTools {
+		lines = append(lines, fmt.Sprintf("hidden: %s: %s", hidden.Name, hidden.Reason))
+	}
+	return append(lines, s.Notices...)
+}

@@ -1,0 +1,79 @@
+package daemon
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+
+	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// health holds the conditions of the controller as a whole.
+type health struct {
+	mu         sync.Mutex
+	conditions conditions.List
+	generation int64
+	hash       string
+}
+
+// observe judges a config. applyErr is why its auth or webhook settings could not be put in force.
+func (h *health) observe(cfg *spec.Config, applyErr error, log logr.Logger) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.hash != cfg.Hash {
+		h.hash = cfg.Hash
+		h.generation++
+		log.Info("config read", "path", cfg.Path, "hash", cfg.Hash, "servers", len(cfg.Servers))
+		for _, warning := range cfg.Warnings {
+			log.Info("warning: " + warning.Error())
+		}
+		for _, problem := range cfg.Problems {
+			log.Error(problem, "invalid config; what was last good stays in force")
+		}
+	}
+	problems := cfg.AllProblems()
+	if applyErr != nil {
+		log.Error(applyErr, "cannot apply the gateway's settings; the previous ones stay in force")
+		problems = append(problems, spec.Problem{Position: spec.Position{File: cfg.Path}, Message: applyErr.Error()})
+	}
+	if len(problems) == 0 {
+		h.conditions.Set(conditions.ConfigValid, true, conditions.Valid, "", h.generation)
+	} else {
+		h.conditions.Set(conditions.ConfigValid, false, conditions.Invalid, spec.Describe(problems), h.generation)
+	}
+	if h.conditions.Find(conditions.StateWritable) == nil {
+		h.conditions.Set(conditions.StateWritable, true, conditions.Valid, "", h.generation)
+	}
+}
+
+// saved notes the outcome of a write to the state folder.
+func (d *Daemon) saved(err error) {
+	h := &d.health
+	h.mu.Lock()
+	was := h.conditions.True(conditions.StateWritable)
+	if err == nil {
+		h.conditions.Set(conditions.StateWritable, true, conditions.Valid, "", h.generation)
+	} else {
+		h.conditions.Set(conditions.StateWritable, false, conditions.WriteFailed,
+			err.Error()+"; servers run on, but catalogs and the last good config are not kept; free space or correct the folder's mode, then run openclaw mcp reload", h.generation)
+	}
+	h.mu.Unlock()
+	if was && err != nil {
+		d.Log.Error(err, "cannot write to the state folder")
+	}
+	if was != (err == nil) {
+		d.servers.Announce()
+	}
+}
+
+// Report returns the status of the controller and of every server.
+func (d *Daemon) Report() status.Report {
+	report := d.servers.Report()
+	d.health.mu.Lock()
+	defer d.health.mu.Unlock()
+	report.Conditions = slices.Clone(d.health.conditions)
+	return report
+}

@@ -1,0 +1,129 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
+	"github.com/openclaw-go/openclaw-mcp/controller"
+	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/gateway"
+	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// Network holds the options of a controller that others can reach.
+type Network struct {
+	// Port is nil for the config's port. Zero asks for a free one.
+	Port *int
+	// Bind is a bind mode or an address, or empty for the config's.
+	Bind string
+	// MetricsAddr, if set, serves metrics and probes without auth.
+	MetricsAddr string
+	// AllowedOrigins are those of reverse proxies.
+	AllowedOrigins []string
+	// TranscriptRetention is how long a conversation's messages are kept. Zero is for ever.
+	TranscriptRetention time.Duration
+}
+
+// claim takes the state folder, and makes the parts that only a reachable controller has.
+func (d *Daemon) claim(ctx context.Context) error {
+	unlock, err := d.dir.Lock()
+	if errors.Is(err, state.ErrLocked) {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		holder := ""
+		if info, err := control.New(d.dir).Info(ctx); err == nil {
+			holder = fmt.Sprintf(" (pid %d, at %s)", info.PID, info.URL)
+		}
+		return fmt.Errorf("another controller%s is running on the state folder %s; stop it, or give this one its own with OPENCLAW_STATE_DIR or --profile", holder, d.Sources.StateDir)
+	} else if err != nil {
+		return fmt.Errorf("cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written", err)
+	}
+	d.cleanup = append(d.cleanup, unlock)
+	d.gate = auth.New(d.dir, d.Log, d.Network.AllowedOrigins)
+	d.gateway = gateway.New(gateway.Options{State: d.dir, Gate: d.gate, Log: d.Log, Version: d.Version, Retention: d.Network.TranscriptRetention})
+	return nil
+}
+
+func (d *Daemon) applyNetwork(ctx context.Context, cfg *spec.Config) error {
+	return errors.Join(d.gate.Apply(ctx, cfg), d.gateway.Apply(ctx, cfg))
+}
+
+// listen opens the port, the socket and the metrics address.
+func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
+	if err := d.gate.Apply(ctx, cfg); err != nil {
+		return err
+	}
+	// A webhook without its secret is no reason to keep the tools down.
+	d.health.observe(cfg, d.gateway.Apply(ctx, cfg), d.Log)
+
+	port, err := d.listenPort(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	d.manager.Add("port", controller.Serve(port, d.routes(), d.Log))
+	socket, err := d.closing(controller.ListenLocal(ctx, d.dir))
+	if err != nil {
+		return fmt.Errorf("open the local socket: %w", err)
+	}
+	d.manager.Add("socket", controller.Serve(socket, d.api.Handler(), d.Log))
+	if address := d.Network.MetricsAddr; address != "" {
+		listener, err := d.closing(controller.ListenTCP(ctx, address, "--metrics-addr"))
+		if err != nil {
+			return err
+		}
+		d.Log.Info("serving metrics and probes", "address", listener.Addr().String())
+		d.manager.Add("metrics", controller.Serve(listener, d.probes(d.metricsHandler()), d.Log))
+	}
+	return nil
+}
+
+func (d *Daemon) listenPort(ctx context.Context, cfg *spec.Config) (net.Listener, error) {
+	port := cfg.Gateway.Port
+	if d.Network.Port != nil {
+		port = *d.Network.Port
+	}
+	address, err := auth.ListenAddress(cfg.Gateway, d.Network.Bind, port)
+	if err != nil {
+		return nil, err
+	}
+	secure, err := auth.ServerTLS(d.dir, cfg.Gateway.TLS)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := d.closing(controller.ListenTCP(ctx, address, "--port"))
+	if err != nil {
+		return nil, err
+	}
+	bound := listener.Addr().(*net.TCPAddr).AddrPort()
+	if err := d.gate.Bind(bound, secure != nil); err != nil {
+		return nil, err
+	}
+	if bound.Addr().IsUnspecified() {
+		bound = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), bound.Port())
+	}
+	if d.url = "http://" + bound.String(); secure != nil {
+		d.url, listener = "https://"+bound.String(), tls.NewListener(listener, secure)
+	}
+	return listener, nil
+}
+
+// closing sees to it that a listener is closed, even if it is never served.
+func (d *Daemon) closing(listener net.Listener, err error) (net.Listener, error) {
+	if err == nil {
+		d.cleanup = append(d.cleanup, func() { _ = listener.Close() })
+	}
+	return listener, err
+}
+
+// URL returns where the port can be reached from this machine.
+func (d *Daemon) URL() string { return d.url }
+
+// TokenFile returns the file of the token that the controller made for itself, if it uses one.
+func (d *Daemon) TokenFile() string { return d.gate.GeneratedTokenPath() }

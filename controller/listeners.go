@@ -1,0 +1,123 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+)
+
+const (
+	// A client has HeaderTimeout to send a request's headers, of at most MaxHeaderBytes, and ReadTimeout for all of it.
+	HeaderTimeout  = 10 * time.Second
+	ReadTimeout    = 30 * time.Second
+	MaxHeaderBytes = 64 << 10
+	idleTimeout    = 2 * time.Minute
+	// lastWrites is how long replies that are under way have to leave, once all calls have drained.
+	lastWrites = 2 * time.Second
+)
+
+// ListenTCP opens a port. flag names the option that chooses another.
+func ListenTCP(ctx context.Context, address, flag string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is already in use, perhaps by OpenClaw's Gateway or another controller; stop that, or choose another port with %s", address, flag)
+	}
+	return listener, err
+}
+
+// ListenLocal opens the socket of a state folder, whose lock the caller holds.
+func ListenLocal(ctx context.Context, dir state.Dir) (net.Listener, error) {
+	path, err := dir.Socket()
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(path) // It is a dead controller's, if it is there.
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+// Serve returns the controller that serves a listener. When it stops, so does the context of every request.
+func Serve(listener net.Listener, handler http.Handler, log logr.Logger) Controller {
+	return Func(func(ctx context.Context) error {
+		server := &http.Server{
+			Handler: handler, ReadHeaderTimeout: HeaderTimeout, ReadTimeout: ReadTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: MaxHeaderBytes,
+			ErrorLog:    slog.NewLogLogger(logr.ToSlogHandler(log.V(1)), slog.LevelInfo),
+			BaseContext: func(net.Listener) context.Context { return ctx },
+		}
+		served := make(chan error, 1)
+		go func() { served <- server.Serve(listener) }()
+		select {
+		case err := <-served:
+			return err
+		case <-ctx.Done():
+		}
+		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
+		defer cancel()
+		if server.Shutdown(patience) != nil {
+			_ = server.Close() // Whoever is left was too slow.
+		}
+		<-served
+		return nil
+	})
+}
+
+// PipeListener is a listener within the process.
+type PipeListener struct {
+	conns  chan net.Conn
+	closed chan struct{}
+	close  sync.Once
+}
+
+// NewPipeListener returns an open PipeListener.
+func NewPipeListener() *PipeListener {
+	return &PipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+}
+
+// Dial connects to the listener.
+func (l *PipeListener) Dial(ctx context.Context) (net.Conn, error) {
+	ours, theirs := net.Pipe()
+	select {
+	case l.conns <- theirs:
+		return ours, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Accept waits for a Dial.
+func (l *PipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.conns:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+// Close ends Accept.
+func (l *PipeListener) Close() error {
+	l.close.Do(func() { close(l.closed) })
+	return nil
+}
+
+// Addr returns a placeholder.
+func (l *PipeListener) Addr() net.Addr { return &net.UnixAddr{Net: "pipe"} }
