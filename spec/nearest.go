@@ -4,33 +4,28 @@ import "strings"
 
 // Nearest returns the name that a mistyped one most likely meant, or "" if none is close.
 func Nearest(typed string, names []string) string {
-	best, least := "", min(3, 1+len(typed)/4)+1
-	for _, name := range names {
-		if gap := len(name) - len(typed); gap < least && -gap < least {
-			if d := Distance(strings.ToLower(typed), strings.ToLower(name)); d < least {
-				best, least = name, d
+	for slips := range min(2, 1+len(typed)/4) + 1 {
+		for _, name := range names {
+			if WithinSlips(strings.ToLower(typed), strings.ToLower(name), slips) {
+				return name
 			}
 		}
 	}
-	return best
+	return ""
 }
 
-// Distance counts the slips between two texts: a byte added, left out, changed, or swapped with its neighbour.
-func Distance(a, b string) int {
-	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
+// WithinSlips reports whether so many added, dropped, changed or swapped letters turn a into b.
+func WithinSlips(a, b string, slips int) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
 	}
-	for i := range len(a) {
-		row[0] = i + 1
-		for j := range len(b) {
-			if row[j+1] = min(last[j+1], row[j], last[j]) + 1; a[i] == b[j] {
-				row[j+1] = last[j]
-			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-		older, last, row = last, row, older
+	switch {
+	case a == "" || b == "":
+		return len(a)+len(b) <= slips
+	case slips == 0:
+		return false
+	case len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && WithinSlips(a[2:], b[2:], slips-1):
+		return true
 	}
-	return last[len(b)]
+	return WithinSlips(a[1:], b, slips-1) || WithinSlips(a, b[1:], slips-1) || WithinSlips(a[1:], b[1:], slips-1)
 }

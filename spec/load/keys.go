@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
@@ -50,7 +51,7 @@ func nearMiss(written, key string) bool {
 	if len(key) >= longKey {
 		slips = 2
 	}
-	return withinSlips(fold(written), fold(key), slips)
+	return spec.WithinSlips(fold(written), fold(key), slips)
 }
 
 func fold(key string) string {
@@ -60,20 +61,4 @@ func fold(key string) string {
 		}
 		return r
 	}, strings.ToLower(key))
-}
-
-// withinSlips reports whether so many added, dropped, changed or swapped letters turn a into b.
-func withinSlips(a, b string, slips int) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	switch {
-	case a == "" || b == "":
-		return len(a)+len(b) <= slips
-	case slips == 0:
-		return false
-	case len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && withinSlips(a[2:], b[2:], slips-1):
-		return true
-	}
-	return withinSlips(a[1:], b, slips-1) || withinSlips(a, b[1:], slips-1) || withinSlips(a[1:], b[1:], slips-1)
 }
