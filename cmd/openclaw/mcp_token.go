@@ -10,7 +10,6 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/load"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -28,13 +27,9 @@ replaced. Run this with the config and environment that the gateway has.`,
 			if err != nil {
 				return err
 			}
-			sources, err := load.Locate(a.flags)
+			cfg, sources, err := a.config(cmd.Context())
 			if err != nil {
 				return err
-			}
-			cfg := load.Load(sources)
-			if cfg.Unusable {
-				return configError(cfg.Problems)
 			}
 			secret, err := auth.OperatorSecret(cmd.Context(), state.In(sources.StateDir), cfg)
 			if err != nil {

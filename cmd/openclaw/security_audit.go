@@ -21,10 +21,11 @@ func (a *app) securityAuditCommand() *cobra.Command {
 		Short: "Report weak settings and loose file modes; exit 1 if any is critical",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			sources, err := load.Locate(a.flags)
+			sources, _, err := a.locate(cmd.Context())
 			if err != nil {
 				return err
 			}
+			// A config with faults is audited as far as it can be read.
 			cfg := load.Load(sources)
 			address, err := auth.ListenAddress(cfg.Gateway, bind, cfg.Gateway.Port)
 			if err != nil && bind != "" {
