@@ -80,7 +80,7 @@ func (w *rewriter) flow(s *span, kind document.Kind, steps []step) {
 			w.add(s, previous, kind, step.want, comma)
 			continue
 		case step.want == nil:
-			w.remove(step.span, previous, leading)
+			w.remove(step.span, leading, i > 0 && steps[i-1].kept() && w.adjoins(previous, step.span))
 		default:
 			leading = false
 			w.value(step.span, s, step.old, step.want)
@@ -135,19 +135,13 @@ func (w *rewriter) add(s, previous *span, kind document.Kind, member *document.N
 }
 
 // remove deletes a member and its comma. One that has its lines to itself takes them along, with the comment that ends them.
-func (w *rewriter) remove(member, previous *span, leading bool) {
+// adjoins says that it follows a member that stays, with no comment between, so that a bracket after it can move up.
+func (w *rewriter) remove(member *span, leading, adjoins bool) {
 	w.forget(member)
 	after, _ := w.comma(member)
-	before := len(strings.TrimRight(w.text[:member.first], whitespace))
-	// With no comment between them, the bracket that follows a member can move up to the one before.
-	closesUp := false
-	if next := w.text[w.past(after, " \t"):]; !leading && strings.IndexAny(next, "]}") == 0 {
-		previousEnd, _ := w.comma(previous)
-		closesUp = previousEnd == before
-	}
 	switch ownLine := w.startsLine(member.first); {
-	case closesUp:
-		w.replace(before, after, "")
+	case adjoins && strings.IndexAny(w.text[w.past(after, " \t"):], "]}") == 0:
+		w.replace(len(strings.TrimRight(w.text[:member.first], whitespace)), after, "")
 	case ownLine && w.endsLine(after):
 		w.replace(w.previousLineEnd(member.first), w.lineEnd(after), "")
 	case ownLine, leading:
@@ -155,4 +149,9 @@ func (w *rewriter) remove(member, previous *span, leading bool) {
 	default:
 		w.replace(len(strings.TrimRight(w.text[:member.first], " \t")), after, "")
 	}
+}
+
+// adjoins reports whether only a comma and space stand between two members.
+func (w *rewriter) adjoins(first, second *span) bool {
+	return strings.Trim(w.text[first.end:second.first], whitespace+",") == ""
 }

@@ -16,6 +16,8 @@ const (
 	MaxIncludeDepth = 10
 	// MaxIncludes is the most includes in all.
 	MaxIncludes = 1000
+	// MaxIncludedValues is the most values that includes may bring in, counting a file each time that it is named.
+	MaxIncludedValues = document.MaxValues
 )
 
 const includeKey = "$include"
@@ -31,14 +33,20 @@ func Merged(path string, overlay map[string][]byte) (*document.Node, []spec.Prob
 
 // object returns a file that holds one object, with its includes merged, or nil if it has no good form.
 func (l *loader) object(path string) *document.Node {
-	l.includes = 0
+	l.includes, l.included = 0, 0
 	return l.merged([]string{path})
 }
 
 // merged reads the last file of a chain of includes.
 func (l *loader) merged(chain []string) (root *document.Node) {
 	l.use(chain[len(chain)-1], func(f file) bool {
-		if root = l.only(f); root != nil {
+		if root = l.only(f); root != nil && len(chain) > 1 {
+			if l.included += count(root); l.included > MaxIncludedValues {
+				l.report(spec.Problem{Position: spec.Position{File: chain[0]}, Message: fmt.Sprintf("includes bring in more than %d values", MaxIncludedValues), Remedy: "include each large file once"})
+				root = nil
+			}
+		}
+		if root != nil {
 			root = l.expand(root, chain)
 		}
 		if root != nil && len(chain) == 1 && root.Kind != document.Object {
@@ -48,6 +56,14 @@ func (l *loader) merged(chain []string) (root *document.Node) {
 		return root != nil
 	})
 	return root
+}
+
+func count(n *document.Node) int {
+	total := 1
+	for _, child := range n.Children {
+		total += count(child)
+	}
+	return total
 }
 
 // expand returns n with the includes within it merged, or nil if one fails. It changes no node.

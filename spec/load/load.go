@@ -74,9 +74,9 @@ type loader struct {
 	files    map[string]file
 	noted    map[string]bool
 	reported map[spec.Problem]bool
-	// includes counts the includes of the source that is being read.
-	includes    int
-	definitions []definition
+	// includes and included count the includes of the source that is being read, and their values.
+	includes, included int
+	definitions        []definition
 }
 
 func newLoader(src Sources) *loader {
@@ -97,11 +97,13 @@ func (l *loader) load() *spec.Config {
 	plugins := l.readSections(root)
 	if !readable {
 		l.cfg.Unusable = true
-		l.cfg.Policy.Tools = denyAll()
 		plugins = pluginRules{}
 	}
 	if !l.collect(l.src.Config, root, "") && l.previous.record(l.src.Config).Servers == nil {
 		l.cfg.Unusable = true
+	}
+	if l.cfg.Unusable {
+		l.cfg.Policy.Tools = denyAll()
 	}
 	for i, source := range l.src.MCPConfigs {
 		l.readMCPConfig(i, source)

@@ -13,19 +13,14 @@ func denyAll() spec.ToolPolicy { return spec.ToolPolicy{Deny: []string{"*"}} }
 
 // readPolicy reads each policy section apart, so that a fault in one holds back no restriction in another.
 func (l *loader) readPolicy(root *document.Node) {
-	sound := true
 	part := func(path string, read func(*reader, *document.Node) spec.Policy) spec.Policy {
-		value := section[*spec.Policy]{path: path, guards: true, read: func(r *reader, n *document.Node) *spec.Policy {
-			if n.Absent() {
-				return &spec.Policy{}
-			}
-			return new(read(r, n))
-		}}.load(l, root)
-		if value != nil {
-			return *value
-		}
-		sound = false
-		return spec.Policy{}
+		return section[spec.Policy]{path: path, guards: true, of: func(c *spec.Config) *spec.Policy { return &c.Policy },
+			read: func(r *reader, n *document.Node) spec.Policy {
+				if n.Absent() {
+					return spec.Policy{}
+				}
+				return read(r, n)
+			}}.value(l, root)
 	}
 	tools, agents, channels := part("tools", (*reader).tools), part("agents", (*reader).agents), part("channels", (*reader).channels)
 	http, session := part("gateway.tools", (*reader).httpTools), part("session", (*reader).session)
@@ -35,9 +30,6 @@ func (l *loader) readPolicy(root *document.Node) {
 		Channels:  channels.Channels,
 		HTTPAllow: http.HTTPAllow, HTTPDeny: http.HTTPDeny,
 		MainKey: session.MainKey, GlobalScope: session.GlobalScope,
-	}
-	if !sound {
-		l.cfg.Policy.Tools = denyAll()
 	}
 }
 

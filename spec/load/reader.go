@@ -94,7 +94,11 @@ func (r *reader) scalar(n *document.Node) bool {
 
 // text reads a string and expands its references.
 func (r *reader) text(n *document.Node) string {
-	if n == nil || (!n.Plain || n.Absent()) && !r.expect(n, document.String, `write it as "text"`) {
+	if !n.Absent() && n.Plain {
+		// YAML gives no type to a word without quotes, and its JSON form must read the same.
+		n.Kind = document.String
+	}
+	if !r.expect(n, document.String, `write it as "text"`) {
 		return ""
 	}
 	return r.expand(n, false)

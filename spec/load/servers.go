@@ -162,7 +162,7 @@ func (l *loader) fallBack(server *spec.Server, defs []definition, attempted spec
 		def.node = node
 		good := readServer(def, l.cfg.Env)
 		// Nothing loosens early: a disabled server is not enabled by an invalid entry.
-		server.Enabled = server.Enabled && good.Enabled
+		server.Enabled = server.Enabled && good.Enabled && !last.Disabled
 		last.Disabled = !server.Enabled
 		put(&l.remember(def.source).Servers, def.name, last)
 		if len(good.Problems) > 0 {

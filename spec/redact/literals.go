@@ -179,21 +179,26 @@ func (h hider) arg(arg string) string {
 }
 
 func (h hider) url(address string) string {
-	address, fragment, hasFragment := strings.Cut(address, "#")
-	address, query, hasQuery := strings.Cut(address, "?")
-	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+	var start string
+	if scheme, rest, ok := strings.Cut(address, "://"); ok && !strings.ContainsAny(scheme, "?#") {
+		// People leave ? and # in passwords unescaped, so only a query's own form ends the search for the @.
 		authority, _, _ := strings.Cut(rest, "/")
+		if host, query, ok := strings.Cut(authority, "?"); ok && strings.Contains(strings.Split(query, "@")[0], "=") {
+			authority = host
+		}
 		if at := strings.LastIndexByte(authority, '@'); at >= 0 {
-			address = scheme + "://" + h.userinfo(rest[:at]) + rest[at:]
+			start, address = scheme+"://"+h.userinfo(rest[:at]), rest[at:]
 		}
 	}
+	address, fragment, hasFragment := strings.Cut(address, "#")
+	address, query, hasQuery := strings.Cut(address, "?")
 	if hasQuery {
 		address += "?" + h.query(query)
 	}
 	if hasFragment {
 		address += "#" + h.query(fragment)
 	}
-	return address
+	return start + address
 }
 
 func (h hider) userinfo(userinfo string) string {

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"reflect"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
+)
+
+// inferred is the schema of a spec type whose JSON names are its keys in the config.
+func inferred[T any](failure *error) *schema {
+	s, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*schema{
+		reflect.TypeFor[[]string]():          names(),
+		reflect.TypeFor[spec.Value]():        ref("value"),
+		reflect.TypeFor[spec.SecretSource](): choice(spec.FromEnv, spec.FromFile, spec.FromExec, spec.FromVault),
+		reflect.TypeFor[spec.Grant]():        choice(spec.AuthorizationCode, spec.ClientCredentials, spec.CrossAppAccess),
+	}})
+	*failure = errors.Join(*failure, err)
+	return s
+}
+
+// defineEntry adds the definitions of a server entry to a root schema.
+func defineEntry(root *schema) (err error) {
+	secret, oauth, filter, codex := inferred[spec.SecretRef](&err), inferred[spec.OAuth](&err), inferred[spec.ToolFilter](&err), inferred[spec.Codex](&err)
+	if err != nil {
+		return err
+	}
+	secret.Properties["provider"], secret.Properties["args"] = text(), listOf(scalar())
+	oauth.Properties["identity"] = choice("shared")
+	filter.Properties["include"].MinItems = new(1)
+	codex.Properties["agents"] = &schema{Type: "array", MinItems: new(1), Items: &schema{Type: "string", Pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"}}
+	codex.Properties["defaultToolsApprovalMode"] = choice("auto", "prompt", "approve")
+	codex.Properties["default_tools_approval_mode"] = foreign()
+
+	if root.Defs == nil {
+		root.Defs = properties{}
+	}
+	root.Defs["value"] = about("Text with ${VAR} references, or a reference to a secret.", &schema{AnyOf: []*schema{scalar(), secret}})
+	root.Defs["hook"] = closed(properties{"command": text(), "args": listOf(scalar()), "timeoutMs": milliseconds(spec.DefaultHookTimeout)}, "command")
+	root.Defs["server"] = entry(includable(oauth), includable(filter), includable(codex))
+	return nil
+}
+
+func foreign() *schema {
+	return &schema{Deprecated: true, Description: "Another client's spelling, which openclaw doctor --fix rewrites."}
+}
+
+func entry(oauth, filter, codex *schema) *schema {
+	members := properties{
+		"enabled":          boolean(true),
+		"command":          about("The program of a stdio server. It runs with no shell.", text()),
+		"args":             listOf(scalar()),
+		"env":              includable(mapOf(ref("value"))),
+		"cwd":              about("The working directory. A relative one starts at this file's folder.", text()),
+		"workingDirectory": about("The same as cwd.", text()),
+		"url":              about("The address of an HTTP server.", text()),
+		"transport":        about("With a url and no transport, streamable HTTP is tried and then SSE.", choice(spec.Stdio, spec.SSE, spec.StreamableHTTP)),
+		"headers":          includable(mapOf(ref("value"))),
+		"sslVerify":        boolean(true),
+		"clientCert":       about("The path of a PEM certificate for mutual TLS.", text()),
+		"clientKey":        about("The path of its key.", text()),
+		"auth":             choice("oauth"),
+		"oauth":            oauth,
+
+		"requestTimeoutMs":    milliseconds(spec.DefaultRequestTimeout),
+		"connectionTimeoutMs": milliseconds(spec.DefaultConnectionTimeout),
+		"timeout":             about("requestTimeoutMs in seconds.", positive()),
+		"connectTimeout":      about("connectionTimeoutMs in seconds.", positive()),
+		"rollout":             about("recreate stops the old process before it starts the new one.", choice("overlap", "recreate")),
+		"start":               about("lazy runs the server only once it is called.", choice("eager", "lazy")),
+		"idleTimeoutMs":       about("Stops the server after this long without a call. Zero means never.", idleTime(0)),
+		"sharing":             about("session gives each agent its own process.", choice("shared", "session")),
+		"maxConcurrentCalls":  integer(1, math.MaxInt32),
+		"protocolVersion":     about("Pins the MCP revision.", choice(spec.ProtocolVersions...)),
+
+		"toolFilter":      about("Chooses tools by name, in which * is a wildcard. exclude wins.", filter),
+		"pins":            about("The digest of each accepted tool, as openclaw mcp pin writes it.", includable(mapOf(text()))),
+		"hooks":           about("Commands that get each call as JSON on stdin.", closed(properties{"before": ref("hook"), "after": ref("hook")})),
+		"requireApproval": about("The tools whose calls wait for a person.", names()),
+
+		"supportsParallelToolCalls": about("A hint for other clients.", boolean(false)),
+		"codex":                     about("Read only by openclaw mcp export codex.", codex),
+	}
+	for _, key := range load.ForeignKeys() {
+		members[key] = foreign()
+	}
+	return includable(open(members))
+}
+
+func manifest() *schema {
+	s := open(properties{
+		"apiVersion": choice(load.APIVersion),
+		"kind":       choice(load.ManifestKind),
+		"metadata":   open(properties{"name": text()}, "name"),
+		"spec":       ref("server"),
+	}, "apiVersion", "kind", "metadata", "spec")
+	s.Title = "MCPServer manifest"
+	return s
+}

@@ -1,0 +1,86 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+func TestSecretKeyGoesByTheLastWord(t *testing.T) {
+	for want, names := range map[bool]string{
+		true:  "GITHUB_TOKEN Authorization X-API-Key apiKey APIKey AWS_SECRET_ACCESS_KEY clientSecret PGPASSWORD MYSQL_PWD --token TOKEN_2 Cookie privateKey",
+		false: "PATH PWD TOKEN_FILE tokenUrl MAX_TOKENS key keyId mainKey PUBLIC_KEY AUTHOR BYPASS oauth",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if SecretKey(name) != want {
+				t.Errorf("SecretKey(%q) = %v", name, !want)
+			}
+		}
+	}
+}
+
+func TestURLMasksCredentialsAndKeepsTheRest(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://user:pw@h/mcp?token=abc&API-Key=def&page=2": "https://***:***@h/mcp?token=***&API-Key=***&page=2",
+		"https://user@h":                     "https://***@h",
+		"postgres://u:p@ss@h/db":             "postgres://***:***@h/db",
+		"postgres://u:p#s?s@h/db":            "postgres://***:***@h/db",
+		"https://h/@scope/x?to=a@b":          "https://h/@scope/x?to=a@b",
+		"https://h:8080?to=a@b":              "https://h:8080?to=a@b",
+		"https://${U}:${P}@h/?key=${K}":      "https://${U}:${P}@h/?key=${K}",
+		"${BASE}/?key=abc#access_token=defg": "${BASE}/?key=***#access_token=***",
+	} {
+		if got := URL(address); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestArgsMasksEveryFormOfSecret(t *testing.T) {
+	for line, want := range map[string]string{
+		"--token|abc|--port|80":                         "--token|***|--port|80",
+		"--api-key=abc|-e|DB_PASSWORD=a b|A=1":          "--api-key=***|-e|DB_PASSWORD=***|A=1",
+		"--header|Authorization: Bearer abc":            "--header|Authorization: ***",
+		"--header=X-Api-Key:abc":                        "--header=X-Api-Key:***",
+		"--header|Authorization:Bearer ${T}":            "--header|Authorization:Bearer ${T}",
+		"--token|${T}|--token|${T:-abc}":                "--token|${T}|--token|***",
+		"--no-auth|server|--auth|--verbose":             "--no-auth|server|--auth|--verbose",
+		"--key|tls.pem|--url=https://u:p@h":             "--key|tls.pem|--url=https://***:***@h",
+		"-c|A=1 run --password abc now":                 "-c|A=1 run --password *** now",
+		"ghp_0123456789abcdefghij":                      "***",
+		`--config|{"apiKey":"abc","n":1}|{ "n": 1 }|{}`: `--config|{"apiKey":"***","n":1}|{ "n": 1 }|{}`,
+	} {
+		if got := strings.Join(Args(strings.Split(line, "|")), "|"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	if got := InArgs([]string{"--token", "abc", "https://h/?key=def", "x"}); !slices.Equal(got, []string{"abc", "def"}) {
+		t.Errorf("found %q", got)
+	}
+}
+
+func TestJSONMasksLiteralsAndKeepsReferences(t *testing.T) {
+	const entry = `{"args":["--token","S",1],"env":{"API_KEY":"S","B_TOKEN":"${B}","C_TOKEN":{"source":"env","id":"C"},"DB":"pg://S:S@h","N":1.10},` +
+		`"headers":{"Authorization":"S"},"auth":"oauth","oauth":{"clientSecret":"S"},"clientKey":"/k","pins":{"get_token":"d"}}`
+	if got, want := JSON(jsontext.Value(entry), "#"), strings.ReplaceAll(entry, "S\"", "#\""); string(got) != strings.Replace(want, "S:S", "#:#", 1) {
+		t.Errorf("got %s", got)
+	}
+	if got := JSONAt([]string{"gateway", "auth", "password"}, jsontext.Value("123456"), Mask); string(got) != `"***"` {
+		t.Errorf("got %s", got)
+	}
+	if got := JSON(jsontext.Value(`{"token": "S`), Mask); string(got) != `"***"` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzArgs(f *testing.F) {
+	f.Add("--header=Authorization: Bearer x", "https://u:p@h/?key=1#a")
+	f.Add(`{"token":"x"}`, "a b  --token c")
+	f.Fuzz(func(t *testing.T, first, second string) {
+		if got := Args([]string{first, "--", "--token", "hunter2", second}); got[3] != Mask {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
