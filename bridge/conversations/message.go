@@ -1,0 +1,63 @@
+package conversations
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+)
+
+// message is what the bridge reads of a transcript's entry. Fields of an unexpected type count as absent.
+type message struct {
+	id, role string
+	// text is a string content, or the first block's.
+	text   string
+	fields wire.Object
+}
+
+func parseMessage(raw jsontext.Value) message {
+	fields, _ := wire.ParseObject(raw)
+	m := message{
+		id: cmp.Or(fields.Text("id"), fields.Object("__openclaw").Text("id")), role: fields.Text("role"),
+		text: fields.Text("content"), fields: fields,
+	}
+	if blocks := fields.Array("content"); len(blocks) > 0 {
+		first, _ := wire.ParseObject(blocks[0])
+		m.text = first.Text("text")
+	}
+	return m
+}
+
+// attachments returns the blocks that are not text, and the media that OpenClaw keeps beside the content.
+func (m message) attachments() []jsontext.Value {
+	found := slices.DeleteFunc(m.fields.Array("content"), func(raw jsontext.Value) bool {
+		block, err := wire.ParseObject(raw)
+		return err != nil || block.Text("type") == "text"
+	})
+	media := m.fields.Object("__openclaw").Array("media")
+	if len(media) == 0 {
+		media = m.mediaPaths()
+	}
+	for _, item := range media {
+		found = append(found, wire.Object{}.With("type", wire.Quote("openclaw_media")).With("media", item).JSON())
+	}
+	return found
+}
+
+// mediaPaths reads the parallel arrays of OpenClaw 2026.7.1 into the shape that 2026.9.6 uses.
+func (m message) mediaPaths() (media []jsontext.Value) {
+	paths, types := m.fields.Array("MediaPaths"), m.fields.Array("MediaTypes")
+	if len(paths) == 0 && m.fields.Has("MediaPath") {
+		paths, types = []jsontext.Value{m.fields.Get("MediaPath")}, []jsontext.Value{m.fields.Get("MediaType")}
+	}
+	for i, path := range paths {
+		item := wire.Object{}.With("path", path)
+		if i < len(types) && types[i] != nil {
+			item = item.With("contentType", types[i])
+		}
+		media = append(media, item.JSON())
+	}
+	return media
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+
+	"github.com/openclaw-go/openclaw-mcp/bridge/conversations"
+	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/controller"
+	"github.com/openclaw-go/openclaw-mcp/controller/gateway/endpoint"
+	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
+)
+
+type serveFlags struct {
+	endpoint.Flags
+	claudeMode            string
+	allApprovals, verbose bool
+}
+
+func (a *app) mcpServeCommand() *cobra.Command {
+	var flags serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve a Gateway's conversations and approvals to an agent, over stdio",
+		Example: "  openclaw mcp serve\n" +
+			"  openclaw mcp serve --url wss://gateway-host:18789 --token-file ~/.openclaw/gateway.token",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveConversations(cmd.Context(), flags) },
+	}
+	set := cmd.Flags()
+	set.StringVar(&flags.URL, "url", "", "the Gateway's WebSocket `URL` (default: gateway.remote.url, or the local Gateway)")
+	set.StringVar(&flags.Token, "token", "", "the Gateway's `token`; other users can see it, so prefer --token-file")
+	set.StringVar(&flags.TokenFile, "token-file", "", "`file` that holds the Gateway's token")
+	set.StringVar(&flags.Password, "password", "", "the Gateway's `password`; other users can see it, so prefer --password-file")
+	set.StringVar(&flags.PasswordFile, "password-file", "", "`file` that holds the Gateway's password")
+	set.StringVar(&flags.claudeMode, "claude-channel-mode", "auto", "Claude's channel notifications: `auto|on|off`; auto is on")
+	set.BoolVar(&flags.allApprovals, "all-approvals", false, "ask for the admin scope, which OpenClaw needs to show its agent's approvals")
+	set.BoolVarP(&flags.verbose, "verbose", "v", false, "log more to stderr")
+	cmd.MarkFlagsMutuallyExclusive("token", "token-file")
+	cmd.MarkFlagsMutuallyExclusive("password", "password-file")
+	return cmd
+}
+
+func (a *app) serveConversations(ctx context.Context, flags serveFlags) error {
+	if !slices.Contains([]string{"auto", "on", "off"}, flags.claudeMode) {
+		return fmt.Errorf("--claude-channel-mode is %q; use auto, on or off", flags.claudeMode)
+	}
+	sources, err := load.Locate(a.flags)
+	if err != nil {
+		return err
+	}
+	finder, err := endpoint.NewFinder(sources, flags.Flags)
+	if err != nil {
+		return err
+	}
+	level := slog.LevelInfo
+	if flags.verbose {
+		level = slog.LevelDebug
+	}
+	log := logr.FromSlogHandler(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	device, err := protocol.LoadDevice(state.In(sources.StateDir))
+	if err != nil {
+		log.Error(err, "cannot keep a device key; a Gateway that pairs devices will ask again at each start")
+		device = protocol.NewDevice()
+	}
+	bridge := conversations.New(conversations.Options{
+		In: a.stdin, Out: a.stdout, Endpoint: finder.Find, Device: device,
+		Claude: flags.claudeMode != "off", AllApprovals: flags.allApprovals, Version: "dev", Log: log,
+	})
+	manager := controller.NewManager(log)
+	manager.Add("gateway connection", controller.Func(bridge.Connect))
+	manager.Add("agent", controller.Func(bridge.Serve))
+	return manager.Start(ctx)
+}
