@@ -34,6 +34,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 func (a *app) mcpCommand() *cobra.Command {
 	return group("mcp", "Manage, inspect and use MCP servers",
+		a.mcpServeCommand(),
 		a.mcpStatusCommand(),
 		a.mcpReloadCommand(),
 		a.mcpCallCommand(),
