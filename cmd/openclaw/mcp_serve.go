@@ -55,7 +55,7 @@ func (a *app) serveConversations(ctx context.Context, flags serveFlags) error {
 	if err != nil {
 		return err
 	}
-	finder, err := endpoint.NewFinder(sources, flags.Flags)
+	finder, err := endpoint.NewFinder(ctx, sources, flags.Flags)
 	if err != nil {
 		return err
 	}

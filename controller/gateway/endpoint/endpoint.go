@@ -50,7 +50,7 @@ type Finder struct {
 }
 
 // NewFinder returns a Finder, or the fault in flags that no retry could mend.
-func NewFinder(sources load.Sources, flags Flags) (*Finder, error) {
+func NewFinder(ctx context.Context, sources load.Sources, flags Flags) (*Finder, error) {
 	f := &Finder{sources: load.Sources{StateDir: sources.StateDir, Config: sources.Config}, dir: state.In(sources.StateDir), flags: flags}
 	var err error
 	if flags.URL != "" {
@@ -58,45 +58,28 @@ func NewFinder(sources load.Sources, flags Flags) (*Finder, error) {
 			return nil, fmt.Errorf("--url: %w", err)
 		}
 	}
-	if f.flags.Token, f.flags.TokenFile, err = pin("--token-file", flags.Token, flags.TokenFile); err != nil {
-		return nil, err
-	}
-	if f.flags.Password, f.flags.PasswordFile, err = pin("--password-file", flags.Password, flags.PasswordFile); err != nil {
-		return nil, err
-	}
-	return f, nil
+	_, err = flags.secret(ctx)
+	return f, err
 }
 
-// pin checks a secret's file. One that can be read only once, such as a pipe, is replaced by its text.
-func pin(flag, text, path string) (string, string, error) {
-	if path == "" {
-		return text, "", nil
+func (f Flags) secret(ctx context.Context) (protocol.Credentials, error) {
+	token, err := readSecret(ctx, "--token-file", f.Token, f.TokenFile)
+	if err != nil {
+		return protocol.Credentials{}, err
 	}
+	password, err := readSecret(ctx, "--password-file", f.Password, f.PasswordFile)
+	return protocol.Credentials{Token: token, Password: password}, err
+}
+
+func readSecret(ctx context.Context, flag, text, path string) (_ string, err error) {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		// An MCP client passes its arguments through no shell.
 		path = filepath.Join(os.Getenv("HOME"), rest)
 	}
-	text, err := readSecret(flag, "", path)
-	if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
-		return "", path, err
-	}
-	return text, "", err
-}
-
-func readSecret(flag, text, path string) (string, error) {
-	if path == "" {
-		return strings.TrimSpace(text), nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", flag, err)
-	}
-	defer file.Close()
-	if text, err = secrets.Read(file); err == nil && strings.TrimSpace(text) == "" {
-		err = errors.New("the file is empty")
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s %s: %w", flag, path, err)
+	if path != "" {
+		if text, err = (secrets.Resolver{}).Resolve(ctx, spec.Value{Ref: &spec.SecretRef{Source: spec.FromFile, ID: path}}); err != nil {
+			return "", fmt.Errorf("%s: %w", flag, err)
+		}
 	}
 	return strings.TrimSpace(text), nil
 }
@@ -104,10 +87,9 @@ func readSecret(flag, text, path string) (string, error) {
 // Find returns the Gateway of --url, else of gateway.remote, else the local one.
 // A secret from the config or the environment goes only to the Gateway that it is configured for.
 func (f *Finder) Find(ctx context.Context) (protocol.Endpoint, error) {
-	token, tokenErr := readSecret("--token-file", f.flags.Token, f.flags.TokenFile)
-	password, passwordErr := readSecret("--password-file", f.flags.Password, f.flags.PasswordFile)
-	to := protocol.Endpoint{URL: f.url, Credentials: protocol.Credentials{Token: token, Password: password}}
-	if err := cmp.Or(tokenErr, passwordErr); err != nil {
+	secret, err := f.flags.secret(ctx)
+	to := protocol.Endpoint{URL: f.url, Credentials: secret}
+	if err != nil {
 		return to, err
 	}
 	cfg := load.Load(f.sources)
