@@ -21,6 +21,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("openclaw", "Keep MCP servers running from a config file, and serve their tools",
 		group("gateway", "Run the controller", a.gatewayRunCommand()),
 		a.mcpCommand(),
+		a.secretsCommand(),
 		a.versionCommand(),
 		a.securityCommand(),
 	)
@@ -36,6 +37,8 @@ func (a *app) mcpCommand() *cobra.Command {
 	return group("mcp", "Manage, inspect and use MCP servers",
 		a.mcpServeCommand(),
 		a.mcpStatusCommand(),
+		a.mcpLoginCommand(),
+		a.mcpLogoutCommand(),
 		a.mcpReloadCommand(),
 		a.mcpCallCommand(),
 		a.mcpLogsCommand(),

@@ -49,7 +49,7 @@ func (s Store) Open(ctx context.Context, server Server) (*Credential, error) {
 		return nil, err
 	}
 	if rejection := rec.Rejections[digest(server.URL)]; rejection.holds(c.agent.binding()) {
-		return nil, server.loginRequired(rejection.Reason)
+		return nil, rejection.verdict(server.Name)
 	}
 	if now := c.adopt(rec); !now.valid() && !now.renewable {
 		return nil, c.cannotRenew(rec, now)
@@ -154,7 +154,7 @@ func (c *Credential) inputs(ctx context.Context) string {
 
 func (c *Credential) checkRefusal(ctx context.Context, rec *record) error {
 	if rec.Refusal != nil && rec.Refusal.holds(c.inputs(ctx)) {
-		return c.agent.loginRequired(rec.Refusal.Reason)
+		return rec.Refusal.verdict(c.agent.Name)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
@@ -57,6 +58,8 @@ type LoginRequiredError struct {
 	Server, Reason string
 	// StepUp says that one request needs a wider scope, and that the credential still serves the others.
 	StepUp bool
+	// RetryAt, from Open, is when a refusal that may not be final is worth another Open. It is zero if none is.
+	RetryAt time.Time
 }
 
 func (e *LoginRequiredError) Error() string {

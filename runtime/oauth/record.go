@@ -90,6 +90,10 @@ func (r *refusal) holds(inputs string) bool {
 	return r != nil && r.Inputs == inputs && time.Since(r.At).Abs() < RefusalHold
 }
 
+func (r *refusal) verdict(server string) *LoginRequiredError {
+	return &LoginRequiredError{Server: server, Reason: r.Reason, RetryAt: r.At.Add(RefusalHold)}
+}
+
 func browserless(cfg spec.OAuth) bool {
 	return cfg.Grant == spec.ClientCredentials || cfg.Grant == spec.CrossAppAccess
 }

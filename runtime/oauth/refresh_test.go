@@ -166,6 +166,8 @@ func TestAServerThatRejectsFreshTokensCausesNoRefreshLoop(t *testing.T) {
 	}
 	age(RefusalHold - time.Minute)
 	f.wantLogin(f.openErr(), "rejects the access token")
+	verdict, _ := errors.AsType[*LoginRequiredError](f.openErr())
+	equal(t, "retry in", time.Until(verdict.RetryAt).Round(time.Minute), time.Minute)
 	age(RefusalHold + time.Second)
 	broken.Store(false)
 	f.must(f.call(f.open()))

@@ -96,7 +96,7 @@ func (c *Credential) renewLocked(ctx context.Context, rec *record, n need) error
 		return err
 	}
 	if rejection := rec.Rejections[digest(c.agent.URL)]; n.rejected && rejection.holds(c.agent.binding()) {
-		return c.agent.loginRequired(rejection.Reason)
+		return rejection.verdict(c.agent.Name)
 	}
 	if !now.renewable {
 		switch {

@@ -1,0 +1,177 @@
+package main
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
+	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+	"github.com/openclaw-go/openclaw-mcp/hack/issuer"
+)
+
+// loginRig is a state folder whose server "docs" stands behind an issuer. No controller runs yet.
+type loginRig struct {
+	*harness.Controller
+	t      *testing.T
+	issuer *issuer.Issuer
+	server *faulty.Server
+	docs   harness.Entry
+	// printed is the output of every command so far.
+	printed strings.Builder
+}
+
+func newLoginRig(t *testing.T, options issuer.Options) *loginRig {
+	t.Helper()
+	r := &loginRig{t: t, issuer: issuer.Start(options), server: faulty.New(faulty.Options{})}
+	t.Cleanup(r.issuer.Close)
+	listener := httptest.NewServer(r.issuer.Protect(r.server))
+	t.Cleanup(listener.Close)
+	r.docs = harness.Entry{URL: listener.URL + "/mcp", Transport: "streamable-http", Headers: map[string]string{"Authorization": "Bearer ignored"}}
+	var err error
+	r.Controller, err = harness.Prepare(harness.Options{})
+	r.must(err)
+	t.Cleanup(func() {
+		r.must(r.Close())
+		if t.Failed() && r.Process != nil {
+			t.Logf("the controller wrote:\n%s", r.Output())
+		}
+	})
+	r.configure(`{"auth":"oauth"}`)
+	return r
+}
+
+func (r *loginRig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *loginRig) configure(keys string) {
+	r.t.Helper()
+	r.must(r.WriteConfig(harness.Servers{"docs": r.docs.With(keys)}.Config()))
+}
+
+// expect runs a command with the given stdin, and checks its exit status and output.
+func (r *loginRig) expect(stdin string, status int, text string, args ...string) string {
+	r.t.Helper()
+	cmd := r.Command(args...)
+	cmd.Stdin = strings.NewReader(stdin)
+	out, _ := cmd.CombinedOutput()
+	r.printed.Write(out)
+	if cmd.ProcessState.ExitCode() != status || !strings.Contains(string(out), text) {
+		r.t.Fatalf("%q exits with %d, want %d and %q in:\n%s", args, cmd.ProcessState.ExitCode(), status, text, out)
+	}
+	return string(out)
+}
+
+func authorizationURL(printed string) string {
+	return regexp.MustCompile(`http\S+/authorize\?\S+`).FindString(printed)
+}
+
+func (r *loginRig) login() {
+	r.t.Helper()
+	redirect, err := r.issuer.Approve(authorizationURL(r.expect("", 0, "openclaw mcp login docs --code", "mcp", "login", "docs")))
+	r.must(err)
+	r.expect("", 0, `Logged in to "docs"`, "mcp", "login", "docs", "--code", redirect)
+}
+
+// revealsNone checks all that the commands and the controller have shown.
+func (r *loginRig) revealsNone(secrets ...string) {
+	r.t.Helper()
+	shown := r.printed.String()
+	if r.Process != nil {
+		metrics, err := r.Metrics()
+		r.must(err)
+		shown += r.Output() + fmt.Sprint(metrics)
+	}
+	for _, secret := range secrets {
+		if strings.Contains(shown, secret) {
+			r.t.Fatalf("%q appears in:\n%s", secret, shown)
+		}
+	}
+}
+
+func TestLoginAndLogoutExplainWhatTheyCannotDo(t *testing.T) {
+	t.Parallel()
+	r := newLoginRig(t, issuer.Options{})
+	r.must(r.WriteConfig(harness.Servers{
+		"local": {Command: "sh"}, "plain": r.docs, "docs": r.docs.With(`{"auth":"oauth"}`),
+		"broken": r.docs.With(`{"auth":"oauth","oauth":{"grant":"client_credentials"}}`),
+	}.Config()))
+	r.expect("", 1, "--auth oauth", "mcp", "login", "plain")
+	r.expect("", 1, "not an HTTP server", "mcp", "logout", "local")
+	r.expect("", 0, "No login is stored", "mcp", "logout", "plain")
+	r.expect("", 1, "add clientId", "mcp", "login", "broken")
+	r.expect("", 1, "docs", "mcp", "login", "dcos")
+	r.expect("", 1, "--code is empty", "mcp", "login", "docs", "--code", "")
+	r.expect("", 1, "no login awaits", "mcp", "login", "docs", "--code", "abc123")
+}
+
+func TestLogoutWorksWhateverBecameOfTheEntry(t *testing.T) {
+	t.Parallel()
+	r := newLoginRig(t, issuer.Options{})
+	for _, c := range []struct{ before, after, want string }{
+		{`{"auth":"oauth"}`, `{}`, "revoked its tokens"},
+		{`{"auth":"oauth","oauth":{"authProfileId":"p"}}`, `{"oauth":{"authProfileId":"p"}}`, "revoked its tokens"},
+		{`{"auth":"oauth"}`, fmt.Sprintf(`{"auth":"oauth","clientCert":%q}`, filepath.Join(r.Dir, "gone.pem")), "may still be valid"},
+	} {
+		r.configure(c.before)
+		r.login()
+		r.configure(c.after)
+		config, _ := os.ReadFile(r.ConfigPath)
+		r.expect("", 0, c.want, "mcp", "logout", "docs")
+		r.expect("", 0, "No login is stored", "mcp", "logout", "docs")
+		if now, _ := os.ReadFile(r.ConfigPath); string(now) != string(config) {
+			t.Fatalf("logout changed the config to %s", now)
+		}
+	}
+	r.revealsNone(r.issuer.Issued()...)
+}
+
+func TestTheControllerFollowsALoginItsRefreshesAndALogout(t *testing.T) {
+	t.Parallel()
+	r := newLoginRig(t, issuer.Options{Lifetime: 2 * time.Second})
+	r.must(r.Run())
+	echo := []string{"mcp", "call", "docs__echo", `{"text":"through"}`}
+	r.expect("", 1, "openclaw mcp login docs", echo...)
+	r.login()
+	_, err := r.Await("docs__echo", `{"text":"through"}`, "through")
+	r.must(err)
+
+	handshakes := r.server.Stats().Handshakes
+	refreshed := func(times int) error {
+		if stats := r.issuer.Stats(); stats.Refreshes < times {
+			return fmt.Errorf("the issuer has seen only %+v", stats)
+		}
+		return nil
+	}
+	r.must(harness.Until(func() error { return refreshed(1) }))
+	r.must(harness.Until(func() error {
+		_, err := r.Invoke("docs__echo", `{"text":"through"}`)
+		r.must(err)
+		return refreshed(2)
+	}))
+	if now := r.server.Stats().Handshakes; now != handshakes || r.issuer.Stats().Reuses != 0 {
+		t.Fatalf("handshakes went from %d to %d, and the issuer saw %+v", handshakes, now, r.issuer.Stats())
+	}
+	r.expect("", 0, `"state": "authorized"`, "mcp", "status", "--json")
+
+	// With no revocation, only the controller's own knowledge of the logout can stop the call.
+	r.issuer.SetOutage(true)
+	r.expect("", 0, "Logged out", "mcp", "logout", "docs")
+	r.must(harness.Until(func() error {
+		if _, err := r.CLI(echo...); err == nil || !strings.Contains(err.Error(), "openclaw mcp login docs") {
+			return fmt.Errorf("a call after the logout gives: %w", err)
+		}
+		return nil
+	}))
+	r.expect("", 0, "", "mcp", "logs", "docs")
+	r.revealsNone(r.issuer.Issued()...)
+}
