@@ -303,7 +303,12 @@ func TestWaitSkipsOtherSessionsAndReportsAGap(t *testing.T) {
 	g.say("assistant", "hi", false)
 	expect(t, waiting().At("event"), `"cursor":3,"type":"message","sessionKey":"k"`, `"messageId":"m","role":"assistant","text":"hi","raw":{`)
 	expect(t, agent.Use("permissions_list_open", "{}").Text, "approvals: 0")
-	expect(t, agent.Use("events_wait", `{"after_cursor":99,"session_key":"none"}`).Text, "event gap before 1")
+	expect(t, agent.Use("events_wait", `{"after_cursor":9999,"timeout_ms":1}`).At(), `{"event":null,"gap":{"requested_after_cursor":9999,`)
+	for range MaxEvents {
+		g.emit("session.message", `{"sessionKey":"other"}`)
+	}
+	agent.Use("events_wait", fmt.Sprintf(`{"after_cursor":%d}`, MaxEvents+2))
+	expect(t, agent.Use("events_wait", `{"session_key":"k"}`).Text, "event gap before 4")
 }
 
 const permissionRequest = `{"request_id":"abcde","tool_name":"Bash","description":"d","input_preview":"ls"}`

@@ -44,10 +44,10 @@ func (b *Bridge) waitForEvent(ctx context.Context, in eventsInput) (*mcp.CallToo
 		switch {
 		case len(read.Events) > 0:
 			return answer(fmt.Sprintf("event %d", read.Next), waitResult{read.Events[0], read.Gap}), nil
-		case read.Gap != nil:
+		case read.Gap != nil && after <= read.newest:
 			return answer(fmt.Sprintf("event gap before %d", read.Gap.Oldest), waitResult{Gap: read.Gap}), nil
 		}
-		after = read.newest
+		after = max(after, read.newest)
 		select {
 		case <-read.changed:
 		case <-ctx.Done():
@@ -56,7 +56,7 @@ func (b *Bridge) waitForEvent(ctx context.Context, in eventsInput) (*mcp.CallToo
 			if state := b.link.state.Load(); state != nil && state.err != nil {
 				return nil, state.err
 			}
-			return answer("timeout", waitResult{}), nil
+			return answer("timeout", waitResult{Gap: read.Gap}), nil
 		}
 	}
 }

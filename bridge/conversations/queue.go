@@ -69,7 +69,7 @@ func push[Fields any](q *queue, kind, sessionKey string, fields Fields) {
 }
 
 // read returns the events after a cursor: with a session key, only that session's messages.
-// A cursor that was never given out comes from an earlier run of the bridge, and reads as a gap before the oldest event.
+// A cursor that was not yet given out, such as one from an earlier run of the bridge, gets only a gap.
 func (q *queue) read(after int64, sessionKey string, limit int) page {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -77,6 +77,9 @@ func (q *queue) read(after int64, sessionKey string, limit int) page {
 	oldest := q.newest - int64(len(q.events)) + 1
 	if after < oldest-1 || after > q.newest {
 		result.Gap, result.Next = &gap{after, oldest}, oldest-1
+	}
+	if after > q.newest {
+		return result
 	}
 	size := 0
 	for _, e := range q.events[result.Next+1-oldest:] {

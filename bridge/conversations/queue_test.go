@@ -34,7 +34,7 @@ func TestQueueReportsWhatItHasLost(t *testing.T) {
 	check(0, "c", "0 1 &{0 2}")
 	check(5, "c", "0 5 <nil>")
 	check(1001, "", "0 1001 <nil>")
-	check(1002, "", "2 3 &{1002 2}")
+	check(1002, "", "0 1 &{1002 2}")
 }
 
 func TestQueueAndPollAreBoundedInBytes(t *testing.T) {

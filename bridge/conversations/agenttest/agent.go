@@ -4,6 +4,7 @@ package agenttest
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -52,7 +53,7 @@ func (a *Agent) read(from io.Reader) {
 		case err != nil:
 			a.t.Errorf("the bridge wrote %q: %v", line, err)
 		case message.Method == "":
-			a.answer(string(message.ID)) <- message
+			a.answer(cmp.Or(string(message.ID), "null")) <- message
 		case len(a.notifications) < cap(a.notifications):
 			a.notifications <- message
 		}
