@@ -47,6 +47,8 @@ func TestAFaultNamesItsPlaceAndQuotesNoValue(t *testing.T) {
 		{"a.json", "[01]", "expected a value"},
 		{"a.yaml", "a: 1\nb:\n  c: 1\n  c: 2", `a.yaml:4:3: the key "c" is repeated`},
 		{"a.yaml", "a: 1\nb: x: hunter2", "a.yaml:2: invalid YAML"},
+		{"a.yaml", "a: 1\nb: *hunter2", "a.yaml:2: invalid YAML: an alias has no anchor"},
+		{"a.yaml", "a: !hunter2", "a.yaml:1:1: a value that starts with !"},
 		{"a.yaml", "a: {{ value }}", "a key must be plain text"},
 		{"a.yaml", "a: {<<: 1}", "<< merges a number"},
 		{"a.yaml", "a: &a [*a]", "nested more than"},

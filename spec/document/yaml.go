@@ -19,14 +19,14 @@ func YAMLDocuments(name, text string) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, yamlProblem(name, err)
+			return nil, yamlProblem(name, text, err)
 		}
 		roots = append(roots, parsed.Content[0])
 	}
 }
 
 // yamlProblem moves the line into the position. The library reports it only within its message.
-func yamlProblem(name string, err error) spec.Problem {
+func yamlProblem(name, text string, err error) spec.Problem {
 	problem := spec.Problem{
 		Position: spec.Position{File: name},
 		Message:  strings.TrimPrefix(err.Error(), "yaml: "),
@@ -34,6 +34,12 @@ func yamlProblem(name string, err error) spec.Problem {
 	}
 	if _, err := fmt.Sscanf(problem.Message, "line %d:", &problem.Line); err == nil {
 		_, problem.Message, _ = strings.Cut(problem.Message, ": ")
+	}
+	if rest, ok := strings.CutPrefix(problem.Message, "unknown anchor '"); ok {
+		// The name is left out, for it may be a password that starts with a star.
+		anchor, _, _ := strings.Cut(rest, "'")
+		before, _, _ := strings.Cut(text, "*"+anchor)
+		problem.Line, problem.Message = 1+strings.Count(before, "\n"), "an alias has no anchor before it"
 	}
 	problem.Message = "invalid YAML: " + problem.Message
 	return problem
@@ -78,6 +84,8 @@ func (c *converter) fill(n *Node, source *yaml.Node, depth int, aliased bool) er
 		}
 	}
 	switch {
+	case source.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(source.Tag, "!!"):
+		return spec.Problem{Position: n.Position, Message: "a value that starts with ! is a YAML tag, which has no meaning here", Remedy: "put the value in quotes"}
 	case source.Kind == yaml.ScalarNode:
 		fillScalar(n, source)
 		return nil

@@ -58,6 +58,10 @@ func TestYAMLWordsMeanWhatTheirPlaceNeeds(t *testing.T) {
 	equal(t, again.Launch, server.Launch)
 }
 
+func TestAPastedNoBreakSpaceIsNamed(t *testing.T) {
+	says(t, Load(sources(t, files{"c.yaml": "gateway:\n  port:\u00a01"})).Problems, "no-break space")
+}
+
 func TestForeignSpellingsAreHonoured(t *testing.T) {
 	for foreign, ours := range map[string]string{
 		`{type: 'http', url: 'http://h', ssl_verify: false, client_key: '/k'}`:                                                `{transport: 'streamable-http', url: 'http://h', sslVerify: false, clientKey: '/k'}`,
@@ -88,6 +92,7 @@ func TestAFaultOfAnEntryNamesItsKey(t *testing.T) {
 		`toolFilter: null`:                        "expected an object, found nothing",
 		`includeTools: 'x'`:                       "a.includeTools: expected a list",
 		`ssl_verify: 1`:                           "a.ssl_verify: expected a boolean",
+		`auth: 'Bearer hunter2'`:                  "use one of: oauth",
 		`timeout: 0`:                              "above zero",
 		`maxConcurrentCalls: 1.5`:                 "whole number",
 		`transport: 'stdio'`:                      "needs a command",

@@ -34,28 +34,31 @@ func Merged(path string, overlay map[string][]byte) (*document.Node, []spec.Prob
 // object returns a file that holds one object, with its includes merged, or nil if it has no good form.
 func (l *loader) object(path string) *document.Node {
 	l.includes, l.included = 0, 0
-	return l.merged([]string{path})
+	return l.merged([]string{path}, true)
 }
 
-// merged reads the last file of a chain of includes.
-func (l *loader) merged(chain []string) (root *document.Node) {
+// merged reads the last file of a chain of includes. object says that nothing else will do in its place.
+func (l *loader) merged(chain []string, object bool) (root *document.Node) {
 	l.use(chain[len(chain)-1], func(f file) bool {
-		if root = l.only(f); root != nil && len(chain) > 1 {
-			if l.included += count(root); l.included > MaxIncludedValues {
-				l.report(spec.Problem{Position: spec.Position{File: chain[0]}, Message: fmt.Sprintf("includes bring in more than %d values", MaxIncludedValues), Remedy: "include each large file once"})
-				root = nil
-			}
-		}
-		if root != nil {
-			root = l.expand(root, chain)
-		}
-		if root != nil && len(chain) == 1 && root.Kind != document.Object {
-			l.report(spec.Problem{Position: root.Position, Message: "the file holds " + root.Kind.String(), Remedy: "write an object, such as {mcp: {servers: {}}}"})
+		switch root = l.only(f); {
+		case root == nil:
+		case object && root.Kind != document.Object:
+			l.report(spec.Problem{Position: root.Position, Message: "the file holds " + root.Kind.String(), Remedy: "write an object: {key: value}"})
 			root = nil
+		case len(chain) > 1 && !l.admit(root):
+			l.report(spec.Problem{Position: spec.Position{File: chain[0]}, Message: fmt.Sprintf("includes bring in more than %d values", MaxIncludedValues), Remedy: "include each large file once"})
+			root = nil
+		default:
+			root = l.expand(root, chain, object)
 		}
 		return root != nil
 	})
 	return root
+}
+
+func (l *loader) admit(included *document.Node) bool {
+	l.included += count(included)
+	return l.included <= MaxIncludedValues
 }
 
 func count(n *document.Node) int {
@@ -67,13 +70,13 @@ func count(n *document.Node) int {
 }
 
 // expand returns n with the includes within it merged, or nil if one fails. It changes no node.
-func (l *loader) expand(n *document.Node, chain []string) *document.Node {
+func (l *loader) expand(n *document.Node, chain []string, object bool) *document.Node {
 	out := n
 	for i, child := range n.Children {
 		if child.Children == nil {
 			continue
 		}
-		expanded := l.expand(child, chain)
+		expanded := l.expand(child, chain, false)
 		if expanded == nil {
 			return nil
 		}
@@ -85,20 +88,20 @@ func (l *loader) expand(n *document.Node, chain []string) *document.Node {
 		}
 	}
 	if index := out.Index(includeKey); index >= 0 {
-		return l.include(out, index, chain)
+		return l.include(out, index, chain, object || len(out.Children) > 1)
 	}
 	return out
 }
 
 // include merges the files that the member at index names, and then its siblings over them.
-func (l *loader) include(n *document.Node, index int, chain []string) *document.Node {
+func (l *loader) include(n *document.Node, index int, chain []string, object bool) *document.Node {
 	var result *document.Node
 	for _, target := range includeTargets(n) {
 		if message, remedy := l.refuseInclude(target, chain); message != "" {
 			l.report(spec.Problem{Position: target.Position, Key: FormatPath(target.Path()), Message: message, Remedy: remedy})
 			return nil
 		}
-		included := l.merged(append(slices.Clip(chain), resolve(target.File, target.Text)))
+		included := l.merged(append(slices.Clip(chain), resolve(target.File, target.Text)), object)
 		if included == nil {
 			return nil
 		}
@@ -110,9 +113,6 @@ func (l *loader) include(n *document.Node, index int, chain []string) *document.
 		return siblings
 	case result.Kind == document.Object:
 		return n.WithChildren(merge(result, siblings).Children)
-	case len(siblings.Children) > 0:
-		l.report(spec.Problem{Position: n.Children[index].Position, Message: "$include brings in " + result.Kind.String() + ", which cannot have keys beside it", Remedy: "include an object, or remove the other keys"})
-		return nil
 	}
 	return result.WithKey(n.Key)
 }

@@ -74,6 +74,8 @@ type loader struct {
 	files    map[string]file
 	noted    map[string]bool
 	reported map[spec.Problem]bool
+	// plugins holds the roots that have been read, since two folders can lead to one.
+	plugins map[string]bool
 	// includes and included count the includes of the source that is being read, and their values.
 	includes, included int
 	definitions        []definition
@@ -88,6 +90,7 @@ func newLoader(src Sources) *loader {
 		files:    map[string]file{},
 		noted:    map[string]bool{},
 		reported: map[spec.Problem]bool{},
+		plugins:  map[string]bool{},
 	}
 }
 

@@ -165,7 +165,7 @@ func TestAFaultyIncludeFailsClosed(t *testing.T) {
 		"{tools: {$include: 'none.json'}}": "none.json: it does not exist",
 		"{$include: '../x.json'}":          "OPENCLAW_INCLUDE_ROOTS",
 		"{$include: 1}":                    "expected the path of a file",
-		"{a: {$include: 'l.json', b: 1}}":  "cannot have keys beside it",
+		"{a: {$include: 'l.json', b: 1}}":  "l.json:1:1: the file holds a list",
 		"[]":                               "the file holds a list",
 	} {
 		cfg := Load(sources(t, files{"c.json": text, "l.json": "[]"}))

@@ -59,7 +59,7 @@ func (l *loader) readPlugins(folder string, rules pluginRules) {
 	}
 	for _, name := range names {
 		root := filepath.Join(folder, name)
-		if info, err := os.Stat(root); err == nil && info.IsDir() && !l.noted[root] {
+		if info, err := os.Stat(root); err == nil && info.IsDir() {
 			l.note(root)
 			l.readPlugin(root, rules)
 		}
@@ -89,9 +89,10 @@ func (l *loader) readPlugin(root string, rules pluginRules) bool {
 	if named := cmp.Or(manifest.Get("id"), manifest.Get("name")); named != nil {
 		id = cmp.Or(named.Text, id)
 	}
-	if !rules.admits(id) {
+	if !rules.admits(id) || l.plugins[root] {
 		return true
 	}
+	l.plugins[root] = true
 	like := definition{pluginRoot: root, foreign: true, origin: spec.Origin{Plugin: id, Fixed: "it belongs to the plugin " + id}}
 	if declared := manifest.Get("mcpServers"); declared.Is(document.String) || declared.Is(document.Array) {
 		files = append(files, l.pluginFiles(declared, root)...)

@@ -69,6 +69,9 @@ func (r *reader) warn(n *document.Node, message, remedy string) {
 // expect reports whether n is present and of the given kind. Any other kind is a fault.
 func (r *reader) expect(n *document.Node, kind document.Kind, remedy string) bool {
 	if n != nil && n.Kind != kind {
+		if n.Plain && strings.Contains(n.Text, "\u00a0") {
+			remedy = "replace the no-break space in it with a plain one"
+		}
 		r.fail(n, fmt.Sprintf("expected %s, found %s", kind, n.Kind), remedy)
 	}
 	return n.Is(kind)
@@ -215,7 +218,7 @@ func (r *reader) choice(n *document.Node, choices ...string) string {
 		return ""
 	}
 	if !slices.Contains(choices, text) {
-		r.fail(n, fmt.Sprintf("%.40q is not a known value", n.Text), "use one of: "+strings.Join(choices, ", "))
+		r.fail(n, "unknown value", "use one of: "+strings.Join(choices, ", "))
 		return ""
 	}
 	return text
