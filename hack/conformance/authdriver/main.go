@@ -1,0 +1,132 @@
+// Command authdriver is the client under test in the conformance suite's auth
+// scenarios. It speaks no OAuth itself: it configures the server whose URL is
+// its last argument, runs the real commands, and stands in for the browser.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+const (
+	server = "suite"
+	// maxLogins is as many as a user would sit through before giving up on a server.
+	maxLogins = 3
+)
+
+func main() {
+	if err := run(os.Args[len(os.Args)-1]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(url string) (err error) {
+	entry, err := entryFor(url)
+	if err != nil {
+		return err
+	}
+	c, err := harness.Prepare(harness.Options{Config: harness.Servers{server: entry}.Config()})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	for range maxLogins {
+		if err := login(c); err != nil {
+			return err
+		}
+		if c.Process == nil {
+			if err := c.Run(); err != nil {
+				return err
+			}
+		}
+		// A user logs in again when, and only when, the output says to.
+		if err = callTool(c); err == nil || !strings.Contains(err.Error(), spec.Command("login", server)) {
+			return err
+		}
+	}
+	return err
+}
+
+// callTool has the controller list the server's tools, and calls the one that every scenario offers.
+func callTool(c *harness.Controller) error {
+	_, err := c.CLI("mcp", "call", server+"__test-tool", "{}")
+	return err
+}
+
+func login(c *harness.Controller) error {
+	printed, err := c.CLI("mcp", "login", server)
+	address := regexp.MustCompile(`(?m)^http\S+$`).FindString(printed)
+	if err != nil || address == "" {
+		return err // A grant with no browser prints no address.
+	}
+	browser := http.Client{Timeout: harness.Patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := browser.Get(address)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	_, err = c.CLI("mcp", "login", server, "--code", resp.Header.Get("Location"))
+	return err
+}
+
+// given is what a scenario hands its client.
+type given struct {
+	ClientID     string `json:"client_id"`
+	ClientSecret string `json:"client_secret"`
+	PrivateKey   string `json:"private_key_pem"`
+	Issuer       string `json:"issuer"`
+	IdPIssuer    string `json:"idp_issuer"`
+	IdPClientID  string `json:"idp_client_id"`
+	IDToken      string `json:"idp_id_token"`
+}
+
+type oauthBlock struct {
+	Grant             spec.Grant     `json:"grant,omitempty"`
+	ClientID          string         `json:"clientId,omitempty"`
+	ClientSecret      string         `json:"clientSecret,omitempty"`
+	PrivateKey        string         `json:"privateKey,omitempty"`
+	Issuer            string         `json:"issuer,omitempty"`
+	ClientMetadataURL string         `json:"clientMetadataUrl,omitempty"`
+	IdentityProvider  *providerBlock `json:"identityProvider,omitempty"`
+}
+
+type providerBlock struct {
+	Issuer   string `json:"issuer"`
+	ClientID string `json:"clientId"`
+	IDToken  string `json:"idToken"`
+}
+
+// entryFor returns the entry that a user would write from the scenario's description.
+func entryFor(url string) (harness.Entry, error) {
+	var g given
+	if text := os.Getenv("MCP_CONFORMANCE_CONTEXT"); text != "" {
+		if err := json.Unmarshal([]byte(text), &g); err != nil {
+			return harness.Entry{}, err
+		}
+	}
+	block := oauthBlock{ClientID: g.ClientID, ClientSecret: g.ClientSecret, PrivateKey: g.PrivateKey, Issuer: g.Issuer}
+	switch scenario := os.Getenv("MCP_CONFORMANCE_SCENARIO"); {
+	case scenario == "auth/basic-cimd":
+		block.ClientMetadataURL = "https://conformance-test.local/client-metadata.json" // The suite compares it, and no one fetches it.
+	case strings.HasPrefix(scenario, "auth/client-credentials-"):
+		block.Grant = spec.ClientCredentials
+	case g.IDToken != "":
+		block.Grant = spec.CrossAppAccess
+		block.IdentityProvider = &providerBlock{Issuer: g.IdPIssuer, ClientID: g.IdPClientID, IDToken: g.IDToken}
+	}
+	more, err := json.Marshal(struct {
+		Auth  string     `json:"auth"`
+		OAuth oauthBlock `json:"oauth"`
+	}{"oauth", block})
+	return harness.Entry{URL: url, Transport: string(spec.StreamableHTTP), More: string(more)}, err
+}
