@@ -2,29 +2,23 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
-	"slices"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/conversations"
 	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
 	"github.com/openclaw-go/openclaw-mcp/controller"
 	"github.com/openclaw-go/openclaw-mcp/controller/gateway/endpoint"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
-	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 type serveFlags struct {
 	endpoint.Flags
-	claudeMode            string
+	claudeMode            choice
 	allApprovals, verbose bool
 }
 
 func (a *app) mcpServeCommand() *cobra.Command {
-	var flags serveFlags
+	flags := serveFlags{claudeMode: choice{"auto", []string{"auto", "on", "off"}}}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a Gateway's conversations and approvals to an agent, over stdio",
@@ -39,7 +33,7 @@ func (a *app) mcpServeCommand() *cobra.Command {
 	set.StringVar(&flags.TokenFile, "token-file", "", "`file` that holds the Gateway's token")
 	set.StringVar(&flags.Password, "password", "", "the Gateway's `password`; other users can see it, so prefer --password-file")
 	set.StringVar(&flags.PasswordFile, "password-file", "", "`file` that holds the Gateway's password")
-	set.StringVar(&flags.claudeMode, "claude-channel-mode", "auto", "Claude's channel notifications: `auto|on|off`; auto is on")
+	set.Var(&flags.claudeMode, "claude-channel-mode", "send Claude's channel notifications; auto is on")
 	set.BoolVar(&flags.allApprovals, "all-approvals", false, "ask for the admin scope, which OpenClaw needs to show its agent's approvals")
 	set.BoolVarP(&flags.verbose, "verbose", "v", false, "log more to stderr")
 	cmd.MarkFlagsMutuallyExclusive("token", "token-file")
@@ -48,30 +42,27 @@ func (a *app) mcpServeCommand() *cobra.Command {
 }
 
 func (a *app) serveConversations(ctx context.Context, flags serveFlags) error {
-	if !slices.Contains([]string{"auto", "on", "off"}, flags.claudeMode) {
-		return fmt.Errorf("--claude-channel-mode is %q; use auto, on or off", flags.claudeMode)
-	}
-	sources, err := load.Locate(a.flags)
+	dir, err := a.stateDir()
 	if err != nil {
 		return err
 	}
-	finder, err := endpoint.NewFinder(ctx, sources, flags.Flags)
+	finder, err := endpoint.NewFinder(ctx, dir, a.locate, flags.Flags)
 	if err != nil {
 		return err
 	}
-	level := slog.LevelInfo
+	var logs logFlags
 	if flags.verbose {
-		level = slog.LevelDebug
+		logs.level.value = "debug"
 	}
-	log := logr.FromSlogHandler(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
-	device, err := protocol.LoadDevice(state.In(sources.StateDir))
+	log := logs.logger(a.stderr)
+	device, err := protocol.LoadDevice(dir)
 	if err != nil {
 		log.Error(err, "cannot keep a device key; a Gateway that pairs devices will ask again at each start")
 		device = protocol.NewDevice()
 	}
 	bridge := conversations.New(conversations.Options{
 		In: a.stdin, Out: a.stdout, Endpoint: finder.Find, Device: device,
-		Claude: flags.claudeMode != "off", AllApprovals: flags.allApprovals, Version: "dev", Log: log,
+		Claude: flags.claudeMode.value != "off", AllApprovals: flags.allApprovals, Version: version(), Log: log,
 	})
 	manager := controller.NewManager(log)
 	manager.Add("gateway connection", controller.Func(bridge.Connect))

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
@@ -35,12 +36,15 @@ type Flags struct {
 	Password, PasswordFile string
 }
 
+// Locator returns the sources to read, and a client of the controller that runs on them, or nil.
+type Locator func(context.Context) (load.Sources, *control.Client, error)
+
 // Finder reads the config and the secret files anew for each attempt to connect. It is for one goroutine.
 type Finder struct {
-	sources load.Sources
-	dir     state.Dir
-	flags   Flags
-	url     *url.URL
+	locate Locator
+	dir    state.Dir
+	flags  Flags
+	url    *url.URL
 
 	executed struct {
 		hash   string
@@ -50,8 +54,8 @@ type Finder struct {
 }
 
 // NewFinder returns a Finder, or the fault in flags that no retry could mend.
-func NewFinder(ctx context.Context, sources load.Sources, flags Flags) (*Finder, error) {
-	f := &Finder{sources: load.Sources{StateDir: sources.StateDir, Config: sources.Config}, dir: state.In(sources.StateDir), flags: flags}
+func NewFinder(ctx context.Context, dir state.Dir, locate Locator, flags Flags) (*Finder, error) {
+	f := &Finder{locate: locate, dir: dir, flags: flags}
 	var err error
 	if flags.URL != "" {
 		if f.url, err = protocol.ParseURL(flags.URL); err != nil {
@@ -84,7 +88,7 @@ func readSecret(ctx context.Context, flag, text, path string) (_ string, err err
 	return strings.TrimSpace(text), nil
 }
 
-// Find returns the Gateway of --url, else of gateway.remote, else the local one.
+// Find returns the Gateway of --url, else of gateway.remote, else the running controller's, else that of gateway.port.
 // A secret from the config or the environment goes only to the Gateway that it is configured for.
 func (f *Finder) Find(ctx context.Context) (protocol.Endpoint, error) {
 	secret, err := f.flags.secret(ctx)
@@ -92,7 +96,9 @@ func (f *Finder) Find(ctx context.Context) (protocol.Endpoint, error) {
 	if err != nil {
 		return to, err
 	}
-	cfg := load.Load(f.sources)
+	// A controller that does not answer is no reason to give up on the Gateway that the config names.
+	sources, running, _ := f.locate(ctx)
+	cfg := load.Load(load.Sources{StateDir: sources.StateDir, Config: sources.Config})
 	faults := slices.DeleteFunc(slices.Clone(cfg.Problems), func(p spec.Problem) bool {
 		return p.Kind == spec.MissingFile || p.Key != "" && p.Key != "gateway" && !strings.HasPrefix(p.Key, "gateway.")
 	})
@@ -101,7 +107,10 @@ func (f *Finder) Find(ctx context.Context) (protocol.Endpoint, error) {
 	}
 
 	remote, remoteErr := protocol.ParseURL(cfg.Gateway.Remote.URL)
-	local, localErr := localURL(cfg.Gateway)
+	local, localErr := configuredURL(cfg.Gateway)
+	if actual := runningURL(ctx, running); actual != nil && (to.URL == nil || same(to.URL, actual)) {
+		local, localErr = actual, nil
+	}
 	switch {
 	case to.URL == nil && cfg.Gateway.Remote.URL != "" && remoteErr != nil:
 		return to, fmt.Errorf("gateway.remote.url: %w", remoteErr)
@@ -156,7 +165,22 @@ func (f *Finder) localSecret(ctx context.Context, cfg *spec.Config) (protocol.Cr
 	return protocol.Credentials{Password: secret}, err
 }
 
-func localURL(gateway spec.Gateway) (*url.URL, error) {
+// runningURL returns where a controller listens, which its flags may have changed, or nil.
+func runningURL(ctx context.Context, running *control.Client) *url.URL {
+	if running == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, protocol.HandshakeTimeout)
+	defer cancel()
+	info, err := running.Info(ctx)
+	if err != nil || info.URL == "" {
+		return nil
+	}
+	address, _ := url.Parse(strings.Replace(info.URL, "http", "ws", 1))
+	return address
+}
+
+func configuredURL(gateway spec.Gateway) (*url.URL, error) {
 	address, err := auth.ListenAddress(gateway, "", gateway.Port)
 	local := &url.URL{Scheme: "ws", Host: address}
 	if net.ParseIP(local.Hostname()).IsUnspecified() {

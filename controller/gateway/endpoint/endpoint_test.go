@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -38,8 +40,12 @@ func find(t *testing.T, f *Finder) string {
 	return fmt.Sprintf("%s %s/%s/%s", to.URL, to.Credentials.Token, to.Credentials.Password, to.Fingerprint)
 }
 
+func newFinder(t *testing.T, src load.Sources, flags Flags) (*Finder, error) {
+	return NewFinder(t.Context(), state.In(src.StateDir), func(context.Context) (load.Sources, *control.Client, error) { return src, nil, nil }, flags)
+}
+
 func finder(t *testing.T, src load.Sources, flags Flags) *Finder {
-	f, err := NewFinder(t.Context(), src, flags)
+	f, err := newFinder(t, src, flags)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +89,7 @@ func TestTokenFileIsCheckedAtStartAndReadAtEachAttempt(t *testing.T) {
 	src := sources(t, `{gateway: {port: 7}}`)
 	t.Setenv("HOME", src.StateDir)
 	flags, path := Flags{TokenFile: "~/token"}, filepath.Join(src.StateDir, "token")
-	if _, err := NewFinder(t.Context(), src, flags); err == nil || !strings.Contains(err.Error(), "--token-file") {
+	if _, err := newFinder(t, src, flags); err == nil || !strings.Contains(err.Error(), "--token-file") {
 		t.Errorf("a missing file: %v", err)
 	}
 	write(t, path, "one\n")
