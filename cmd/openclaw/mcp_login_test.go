@@ -1,14 +1,24 @@
 package main
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
@@ -174,4 +184,83 @@ func TestTheControllerFollowsALoginItsRefreshesAndALogout(t *testing.T) {
 	}))
 	r.expect("", 0, "", "mcp", "logs", "docs")
 	r.revealsNone(r.issuer.Issued()...)
+}
+
+func TestTheControllerRidesOutAnOutageAndParksOnARefusal(t *testing.T) {
+	t.Parallel()
+	r := newLoginRig(t, issuer.Options{Lifetime: 2 * time.Second})
+	r.login()
+	r.must(r.Run())
+	awaitMetric := func(series string, holds func(float64) bool) {
+		t.Helper()
+		r.must(harness.Until(func() error {
+			metrics, err := r.Metrics()
+			if value, found := metrics["openclaw_mcp_"+series]; err == nil && (!found || !holds(value)) {
+				err = fmt.Errorf("%s is %v (found: %t)", series, value, found)
+			}
+			return err
+		}))
+	}
+	positive := func(value float64) bool { return value > 0 }
+	const authorized = `server_condition{server="docs",type="Authorized"}`
+	awaitMetric(`oauth_token_expiry_timestamp_seconds{server="docs"}`, positive)
+
+	r.issuer.SetOutage(true)
+	awaitMetric(`oauth_refresh_total{result="error",server="docs"}`, positive)
+	awaitMetric(authorized, positive)
+	r.issuer.SetOutage(false)
+	_, err := r.Await("docs__echo", `{"text":"through"}`, "through")
+	r.must(err)
+
+	r.issuer.RevokeAll()
+	awaitMetric(authorized, func(value float64) bool { return value == 0 })
+	r.expect("", 0, "openclaw mcp login docs", "mcp", "status", "--json")
+	r.login()
+	_, err = r.Await("docs__echo", `{"text":"through"}`, "through")
+	r.must(err)
+	r.revealsNone(r.issuer.Issued()...)
+}
+
+func TestARotatedClientCertificateRollsALoggedInServerOver(t *testing.T) {
+	t.Parallel()
+	r := newLoginRig(t, issuer.Options{})
+	var caller atomic.Value
+	listener := httptest.NewUnstartedServer(r.issuer.Protect(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodPost {
+			caller.Store(req.TLS.PeerCertificates[0].Subject.CommonName)
+		}
+		r.server.ServeHTTP(w, req)
+	})))
+	listener.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	listener.StartTLS()
+	defer listener.Close()
+
+	path := filepath.Join(r.Dir, "client.pem")
+	issue := func(name string) {
+		public, private, _ := ed25519.GenerateKey(rand.Reader)
+		template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour)}
+		certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+		r.must(err)
+		key, _ := x509.MarshalPKCS8PrivateKey(private)
+		pair := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+		r.must(renameio.WriteFile(path, pair, 0o600))
+	}
+	issue("first")
+	r.docs.URL = listener.URL + "/mcp"
+	r.configure(fmt.Sprintf(`{"auth":"oauth","sslVerify":false,"clientCert":%q,"clientKey":%[1]q}`, path))
+	r.login()
+	r.must(r.Run())
+	defer r.Close() // before the listener, which waits for the controller's streams
+	_, err := r.Await("docs__echo", `{"text":"through"}`, "through")
+	r.must(err)
+
+	issue("second")
+	r.must(harness.Until(func() error {
+		_, err := r.Invoke("docs__echo", `{"text":"through"}`)
+		r.must(err)
+		if name := caller.Load(); name != "second" {
+			return fmt.Errorf("the server still sees %v", name)
+		}
+		return nil
+	}))
 }
