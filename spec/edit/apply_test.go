@@ -101,6 +101,7 @@ func TestAnEditGoesToThePlaceThatDefinesTheValue(t *testing.T) {
 		{"the last manifest of a file", files{"m/a.yaml": manifest("a")}, unset("mcp.servers.a"), files{"m/a.yaml": gone}},
 		{"the last server", files{"c.yaml": "mcp:\n  servers:\n    a: {}\nui: 1\n"}, unset("mcp.servers.a"), files{"c.yaml": "ui: 1\n"}},
 		{"the last server beside a setting", files{"c.json": `{mcp: {servers: {a: {}}, sessionIdleTtlMs: 0}}`}, unset("mcp.servers.a"), files{"c.json": `{mcp: {sessionIdleTtlMs: 0}}`}},
+		{"the last server with its comment", files{"c.json": "{mcp: {servers: {\n  a: {}, // a\n}}}"}, unset("mcp.servers.a"), files{"c.json": `{}`}},
 		{"the last server beside a comment", files{"c.json": `{mcp: {servers: {a: {} /* b: {} */}}}`}, unset("mcp.servers.a"), files{"c.json": `{mcp: {servers: {/* b: {} */}}}`}},
 		{"beside an entry that was invalid before", files{"c.json": `{mcp: {servers: {a: {args: 1}}}}`}, set("mcp.servers.b", `{"command":"${EDIT_TEST_UNSET}"}`),
 			files{"c.json": `{mcp: {servers: {a: {args: 1}, b: {command: "${EDIT_TEST_UNSET}"}}}}`}},

@@ -3,6 +3,7 @@ package edit
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -124,11 +125,11 @@ func (r *router) prune() error {
 			}) {
 				continue
 			}
-			_, documents, err := parse(part.file, r.after[part.file])
+			text, documents, err := parse(part.file, r.after[part.file])
 			if err != nil {
 				return err
 			}
-			if n := documents[part.index].Get(path...); n.Is(document.Object) && len(n.Children) == 0 && n.End-n.Start <= len("{}") {
+			if n := documents[part.index].Get(path...); n.Is(document.Object) && len(n.Children) == 0 && strings.Trim(text[n.Start:n.End], "{}"+whitespace) == "" {
 				if err := r.splice(part.file, part.index, Change{Path: path}); err != nil {
 					return err
 				}

@@ -57,16 +57,8 @@ func (l *loader) merged(chain []string, object bool) (root *document.Node) {
 }
 
 func (l *loader) admit(included *document.Node) bool {
-	l.included += count(included)
+	l.included = walk(included, l.included, func(int, *document.Node) {})
 	return l.included <= MaxIncludedValues
-}
-
-func count(n *document.Node) int {
-	total := 1
-	for _, child := range n.Children {
-		total += count(child)
-	}
-	return total
 }
 
 // expand returns n with the includes within it merged, or nil if one fails. It changes no node.

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -146,4 +147,15 @@ func TestALostVariableStopsNothingAndIsNeverStored(t *testing.T) {
 	cfg, _ = settle(t, src, memory)
 	equal(t, cfg.Servers["extra"].Runnable(), false)
 	equal(t, cfg.Unusable, true)
+}
+
+func TestALastGoodEntryResolvesEachPathAgainstItsOwnFile(t *testing.T) {
+	const main = `{mcpServers: {a: {$include: 'sub/a.json', hooks: {before: {command: './h'}}%s}}}`
+	src := sources(t, files{"c.json": fmt.Sprintf(main, ""), "sub/a.json": `{command: 'x', cwd: 'w'}`})
+	_, memory := Reload(src, Memory{})
+	write(t, src, files{"c.json": fmt.Sprintf(main, ", args: 1")})
+	cfg, _ := settle(t, src, memory)
+	server := cfg.Servers["a"]
+	equal(t, server.LastGood, true)
+	equal(t, []string{server.Launch.Cwd, server.Settings.Access.Before.Command}, []string{src.at("sub/w"), src.at("h")})
 }

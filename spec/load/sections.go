@@ -37,11 +37,7 @@ func (s section[T]) value(l *loader, root *document.Node) (value T) {
 	reachable := l.check(root, nil, func(r *reader) { r.reach(root, path) })
 	if l.check(n, path, func(r *reader) { value = s.read(r, n) }) && reachable {
 		if root != nil && l.next != nil {
-			last := fragment{Value: n.JSON()}
-			if n != nil {
-				last.File = definingFile(n)
-			}
-			put(&l.remember(l.src.Config).Sections, s.path, last)
+			put(&l.remember(l.src.Config).Sections, s.path, newFragment(n))
 		}
 		return value
 	}
@@ -58,14 +54,6 @@ func (s section[T]) value(l *loader, root *document.Node) (value T) {
 	}
 	l.cfg.Unusable = l.cfg.Unusable || s.guards
 	return s.closed
-}
-
-// definingFile returns the file that holds the values of n, which differs from its own if it is an include.
-func definingFile(n *document.Node) string {
-	if len(n.Children) > 0 {
-		return n.Children[0].File
-	}
-	return n.File
 }
 
 // reach makes a fault of whatever would make the section at path look absent by mistake.

@@ -125,7 +125,9 @@ func (l *loader) readServers() {
 		if len(server.Problems) > 0 {
 			l.fallBack(server, defs, attempted)
 		} else if l.next != nil {
-			put(&l.remember(defs[0].source).Servers, name, fragment{File: server.Origin.File, Value: server.Raw, Disabled: defs[0].disabled})
+			good := newFragment(defs[0].node)
+			good.Disabled = defs[0].disabled
+			put(&l.remember(defs[0].source).Servers, name, good)
 		}
 		l.cfg.Servers[name] = server
 	}
