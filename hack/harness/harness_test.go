@@ -1,6 +1,8 @@
 package harness_test
 
 import (
+	"errors"
+	"io"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -41,6 +43,12 @@ func TestASessionCallsToolsOnEveryTransport(t *testing.T) {
 		if err := session.Close(); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestAServerThatExitsEndsTheDial(t *testing.T) {
+	if _, err := harness.DialStdio(exec.Command("sh", "-c", "read line")); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v, want an unexpected EOF", err)
 	}
 }
 

@@ -76,9 +76,9 @@ func DialStdio(cmd *exec.Cmd) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer theirs.Close()
 	cmd.Stdout = theirs
 	process, err := Launch(cmd)
+	_ = theirs.Close() // or the server's exit would not end its stdout
 	if err != nil {
 		return nil, errors.Join(err, stdout.Close())
 	}
