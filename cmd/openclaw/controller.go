@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
+	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -98,6 +99,9 @@ func (a *app) withController(ctx context.Context, only func(server string) bool,
 // runPrivate runs a private controller for as long as use takes.
 func runPrivate(ctx context.Context, options daemon.Options, use func(*daemon.Daemon) error) error {
 	options.Version = version()
+	if err := proxy.MarkOfSources(options.Sources).Bequeath(); err != nil {
+		return err
+	}
 	private, err := daemon.New(ctx, options)
 	if err != nil {
 		return err

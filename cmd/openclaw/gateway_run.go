@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/controller/gateway"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -66,6 +67,9 @@ func (a *app) runGateway(ctx context.Context, options daemon.Options) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	controller, err := daemon.New(ctx, options)
 	if err != nil {
+		return err
+	}
+	if err := errors.Join(proxy.MarkOfSources(options.Sources).Bequeath(), proxy.MarkOfURL(controller.URL()).Bequeath()); err != nil {
 		return err
 	}
 	go func() {

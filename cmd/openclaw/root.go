@@ -40,6 +40,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		a.mcpLoginCommand(),
 		a.mcpLogoutCommand(),
 		a.mcpReloadCommand(),
+		a.mcpProxyCommand(),
 		a.mcpCallCommand(),
 		a.mcpLogsCommand(),
 		a.mcpRestartCommand(),

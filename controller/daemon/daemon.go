@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -248,6 +249,15 @@ func (d *Daemon) apply(ctx context.Context, reading watch.Reading) {
 
 // Client returns a client of this controller that needs no socket.
 func (d *Daemon) Client() *control.Client { return control.Over(d.pipe.Dial) }
+
+// ServeLines serves one local agent that speaks MCP as over stdio, until its input or ctx ends.
+func (d *Daemon) ServeLines(ctx context.Context, in io.Reader, out io.Writer, wanted control.Attachment) error {
+	access, err := d.api.Access(wanted)
+	if err == nil {
+		d.bridge.ServeLines(ctx, in, out, access)
+	}
+	return err
+}
 
 // Reload does what SIGHUP asks: it reopens the audit log, reads the config again and retries whatever had been given up.
 func (d *Daemon) Reload(ctx context.Context) (control.Reloaded, error) {

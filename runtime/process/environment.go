@@ -13,8 +13,11 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
+// LineageVariable names the controllers above a process, so that a proxy among the servers can tell that it would close a loop.
+const LineageVariable = "OPENCLAW_MCP_LINEAGE"
+
 // inherited are the only variables of ours that a child sees.
-var inherited = []string{"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"}
+var inherited = []string{"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", LineageVariable}
 
 // blocked are the variables that make a loader, interpreter, shell or build tool run other code than the entry names.
 var blocked = []string{

@@ -183,8 +183,14 @@ func (m *Message) appendHead(b []byte) []byte {
 func (m *Message) AppendLine(b []byte) []byte {
 	start := len(b)
 	b = m.AppendTo(slices.Grow(b, m.Size()))
+	Flatten(b[start:])
+	return append(b, '\n')
+}
+
+// Flatten turns the line breaks between the tokens of a JSON text into spaces, in place.
+func Flatten(text []byte) {
 	for _, lineBreak := range []byte{'\n', '\r'} {
-		for rest := b[start:]; ; {
+		for rest := text; ; {
 			i := bytes.IndexByte(rest, lineBreak)
 			if i < 0 {
 				break
@@ -192,7 +198,6 @@ func (m *Message) AppendLine(b []byte) []byte {
 			rest[i], rest = ' ', rest[i+1:]
 		}
 	}
-	return append(b, '\n')
 }
 
 // IsBatch reports whether data is a JSON array, as MCP 2025-03-26 allows for several messages.
