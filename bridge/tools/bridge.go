@@ -2,7 +2,9 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -19,6 +21,9 @@ const (
 	announceDelay = 10 * time.Millisecond
 	sweepInterval = time.Minute
 )
+
+// errDrained ends the sessions once every request that was admitted has been answered.
+var errDrained = errors.New("the controller has shut down; no request that is still unanswered has run")
 
 // Access says who an agent is and what it is shown.
 type Access struct {
@@ -50,7 +55,9 @@ type Bridge struct {
 	streams     atomic.Int64
 	// life ends once the calls have drained, and with it every session.
 	life context.Context //nolint:containedctx // It is the bridge's lifetime, not a request's.
-	end  context.CancelFunc
+	end  context.CancelCauseFunc
+	// flushing counts the streams of lines, whose last replies a shutdown waits for.
+	flushing *inflight.Counter
 
 	mu        sync.Mutex
 	listeners map[*listener]struct{}
@@ -58,8 +65,8 @@ type Bridge struct {
 
 // New returns a Bridge, which serves at once.
 func New(options Options) *Bridge {
-	b := &Bridge{Options: options, requests: inflight.New(), listeners: map[*listener]struct{}{}}
-	b.life, b.end = context.WithCancel(context.Background())
+	b := &Bridge{Options: options, requests: inflight.New(), flushing: inflight.New(), listeners: map[*listener]struct{}{}}
+	b.life, b.end = context.WithCancelCause(context.Background())
 	return b
 }
 
@@ -75,7 +82,8 @@ func (b *Bridge) Start(ctx context.Context) error {
 			b.sessions.expire(now.Add(-SessionIdleTTL))
 		case <-ctx.Done():
 			b.requests.Drain(b.Overdue)
-			b.end()
+			b.end(cmp.Or(b.Overdue.Err(), errDrained))
+			b.flushing.Drain(b.Overdue)
 			return nil
 		}
 	}

@@ -50,6 +50,9 @@ func (l *lineSink) reply(ctx context.Context, m *wire.Message) bool {
 // ServeLines serves one agent that speaks MCP as over stdio. It returns when the input has ended, or the
 // session; the caller should then close in, on which a read may still be waiting.
 func (b *Bridge) ServeLines(ctx context.Context, in io.Reader, out io.Writer, access Access) {
+	if b.flushing.Enter() {
+		defer b.flushing.Leave()
+	}
 	lines := new(lineSink)
 	s := b.newSession(access, lines)
 	lines.writer = wire.NewLineWriter(out, func(error) { s.end() })
@@ -64,7 +67,9 @@ func (b *Bridge) ServeLines(ctx context.Context, in io.Reader, out io.Writer, ac
 		answering.Wait()
 		s.end()
 	}()
-	<-s.life.Done()
+	if <-s.life.Done(); errors.Is(context.Cause(s.life), errDrained) {
+		lines.send(unreadable(nil, wire.CodeShuttingDown, errDrained)) // A proxy can then send again what crossed the shutdown.
+	}
 	flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastReplies)
 	defer cancel()
 	_ = lines.writer.Flush(flush) // An agent that does not read has nobody to tell.

@@ -129,6 +129,9 @@ func (r *request) forward(ctx context.Context) *wire.Message {
 func (b *Bridge) do(ctx context.Context, call *pool.Call) *wire.Message {
 	reply, failed := b.Pool.Do(ctx, call)
 	switch {
+	case failed == nil && reply.Error != nil && reply.Error.Code == wire.CodeShuttingDown:
+		// From us that code invites a proxy to send the call again.
+		return &wire.Message{Error: &wire.Error{Code: wire.CodeInternalError, Message: reply.Error.Message, Data: reply.Error.Data}}
 	case failed == nil:
 		return reply
 	case failed.Outcome == pool.NotFound && call.Method == "resources/read":
