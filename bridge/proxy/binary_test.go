@@ -128,7 +128,12 @@ func TestAGracefulRestartRunsEveryCallOnce(t *testing.T) {
 		a.say(call(1000, "s__elicit", "{}"))
 		asked, _ := wire.ParseObject([]byte(a.hear("elicitation/create")))
 		w.Signal(syscall.SIGTERM)
-		until(t, "the controller drains", func() bool { _, err := w.Invoke("s__echo", "{}"); return err != nil })
+		until(t, "the controller drains", func() bool {
+			conn := w.Connect()
+			defer conn.Close()
+			_, err := conn.Do(http.MethodPost, "/mcp", "", request(1, "ping", ""))
+			return err != nil
+		})
 		const calls = 20
 		for i := range calls {
 			a.say(call(2000+i, "s__count", fmt.Sprintf(`{"id":"call-%d"}`, i)))

@@ -31,6 +31,7 @@ type watchKey struct {
 
 // Subscribe passes the updates of a resource to w, across restarts of its server, until Unsubscribe or Leave.
 func (p *Pool) Subscribe(ctx context.Context, w *Watcher, uri string) error {
+	p.AwaitStart(ctx, w.Call.Scope)
 	for deadline := time.Now().Add(spec.DefaultRequestTimeout); ; {
 		if err := p.subscribe(ctx, w, uri, deadline); !errors.Is(err, errRebound) {
 			return err
