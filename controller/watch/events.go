@@ -10,8 +10,12 @@ import (
 	"github.com/go-logr/logr"
 )
 
-// maxLinks bounds the symlinks followed in one path, as the kernel does.
-const maxLinks = 40
+const (
+	// maxLinks bounds the symlinks followed in one path, as the kernel does.
+	maxLinks = 40
+	// ancestors is how many real folders above a file are watched for a swap. Higher ones are too busy, and left to the poll.
+	ancestors = 2
+)
 
 // events turns file events into one signal. It watches folders, since a watch on a file ends at its first rename.
 type events struct {
@@ -111,7 +115,7 @@ func (e *events) follow(paths []string) (added bool) {
 }
 
 // add walks a path as the kernel would, and notes each symlink on the way, where the
-// walk ends, and the folder around that, which may be swapped whole.
+// walk ends, and the nearest folders around that, which may be swapped whole.
 func (in interest) add(path string) {
 	at, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0 && links < maxLinks; {
@@ -121,7 +125,10 @@ func (in interest) add(path string) {
 		if err != nil || info.Mode()&os.ModeSymlink == 0 {
 			if at = next; err != nil || len(rest) == 0 {
 				in.note(at, err == nil && info.IsDir())
-				in.note(filepath.Dir(at), false)
+				for range ancestors {
+					at = filepath.Dir(at)
+					in.note(at, false)
+				}
 				return
 			}
 			continue

@@ -51,8 +51,9 @@ type Options struct {
 	// Saved is told the outcome of each write to the state folder.
 	Saved func(error)
 	Log   logr.Logger
-	// NoEvents leaves only the poll.
-	NoEvents bool
+
+	// These let a test see each of the two ways of noticing an edit work alone.
+	noEvents, noPoll bool
 }
 
 // Watcher is the controller that follows the sources.
@@ -109,7 +110,7 @@ func (w *Watcher) Sync(ctx context.Context, reload bool) error {
 // Start follows the sources until ctx ends.
 func (w *Watcher) Start(ctx context.Context) error {
 	defer close(w.stopped)
-	events := newEvents(w.Log, w.NoEvents)
+	events := newEvents(w.Log, w.noEvents)
 	defer events.close()
 	w.remember()
 
@@ -139,7 +140,9 @@ func (w *Watcher) Start(ctx context.Context) error {
 			w.candidate = nil
 			w.answer(ctx, waiting)
 			waiting = nil
-			timer.Reset(min(max(minPoll, pollShare*now.took), maxPoll))
+			if timer.Stop(); !w.noPoll {
+				timer.Reset(min(max(minPoll, pollShare*now.took), maxPoll))
+			}
 		case settled || !now.same(w.candidate):
 			w.candidate = &now
 			timer.Reset(SettleTime)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,6 +19,8 @@ const (
 	MaxInputRounds = 32
 	// stateOnlyDelay spaces the retries of a server that asks for nothing but to be called again.
 	stateOnlyDelay = 100 * time.Millisecond
+
+	rootsWithheld = `roots are passed on only to a server with sharing: "session"`
 )
 
 // Request is an agent's request, ready for the server.
@@ -69,14 +72,23 @@ func (c *Conn) Call(ctx context.Context, r *Request) (*wire.Message, error) {
 	if _, tooLarge := errors.AsType[*wire.TooLargeError](err); tooLarge {
 		c.oversized.Store(new(fmt.Sprintf("a call of %.100q failed: %v", cmp.Or(r.Params.Text("name"), r.Method), err)))
 	}
-	if err == nil && !r.Agent.Modern && needsInput(reply) {
+	switch {
+	case err != nil || !needsInput(reply):
+	case !r.Agent.Modern:
 		reply, err = c.supplyInput(ctx, r, reply)
+	case !c.target.Launch.PerSession && slices.ContainsFunc(reply.Fields.Object("inputRequests"), asksForRoots):
+		reply, err = nil, &CallError{Unusable, errors.New(rootsWithheld)}
 	}
 	return reply, c.target.scrub(err)
 }
 
 func needsInput(reply *wire.Message) bool {
 	return string(reply.Fields.Get("resultType")) == `"input_required"`
+}
+
+func asksForRoots(inputRequest wire.Member) bool {
+	request, _ := wire.ParseObject(inputRequest.Value)
+	return request.Text("method") == "roots/list"
 }
 
 // supplyInput plays the modern client for a legacy agent: it asks the agent, then calls again with the answers.

@@ -220,7 +220,7 @@ func (c *Conn) askAgent(ctx context.Context, agent Agent, method string, params 
 	case capability == "":
 		return refusal(wire.CodeMethodNotFound, "method not found")
 	case capability == "roots" && !c.target.Launch.PerSession:
-		return refusal(wire.CodeMethodNotFound, `roots are passed on only with sharing: "session"`)
+		return refusal(wire.CodeMethodNotFound, rootsWithheld)
 	case agent.Peer == nil || !agent.Capabilities.Has(capability):
 		return refusal(wire.CodeMethodNotFound, "the caller does not support "+capability)
 	case params.Text("mode") == "url" && !agent.Capabilities.Object(capability).Has("url"):

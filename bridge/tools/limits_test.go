@@ -1,0 +1,159 @@
+package tools_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
+	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
+	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+)
+
+const initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{}}}`
+
+// post sends one request, with headers as "Name: value", and returns its status and body.
+func post(t *testing.T, c *inproc.Controller, path, body string, headers ...string) (string, http.Header) {
+	t.Helper()
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, c.URL()+path, strings.NewReader(body))
+	request.Header.Set("Authorization", "Bearer "+c.Token)
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return fmt.Sprint(response.StatusCode, " ", string(text)), response.Header
+}
+
+func TestBadRequestsGetTheStatusAndCodeOfTheSpec(t *testing.T) {
+	const routed = `{"name":"routed","inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}`
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty("--tool", routed)}.Config())
+	modern := func(method, params string) string {
+		return `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":{` + params + `"_meta":{"` + wire.MetaVersion + `":"2026-07-28","` + wire.MetaCapabilities + `":{}}}}`
+	}
+	const version, call, name = "Mcp-Protocol-Version: 2026-07-28", "Mcp-Method: tools/call", "Mcp-Name: s__routed"
+	region := modern("tools/call", `"name":"s__routed","arguments":{"region":"é"},`)
+	for _, r := range []struct {
+		path, body, status, want string
+		headers                  []string
+	}{
+		{"/mcp", `{"jsonrpc"`, "400", "-32700", nil},
+		{"/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__echo","NAME":"s__crash"}}`, "400", "repeated", nil},
+		{"/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__echo","arguments":[]}}`, "200", "-32602", nil},
+		{"/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "404", "initialize again", []string{"Mcp-Session-Id: unknown"}},
+		{"/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "400", "-32022", []string{"Mcp-Protocol-Version: 1999-01-01"}},
+		{"/mcp", initialize, "403", "", []string{"Origin: https://elsewhere.example"}},
+		{"/mcp", initialize, "401", "", []string{"Authorization: Bearer wrong"}},
+		{"/mcp/nobody", initialize, "404", "not available", nil},
+		{"/mcp/(builtin)", initialize, "404", "not available", nil},
+		{"/mcp", modern("ping", ""), "404", "-32601", []string{version, "Mcp-Method: ping"}},
+		{"/mcp", modern("tools/list", ""), "400", "-32020", nil},
+		{"/mcp", region, "400", "Mcp-Name", []string{version, call, "Mcp-Name: s__echo"}},
+		{"/mcp", region, "400", "Mcp-Param-Region", []string{version, call, name}},
+		{"/mcp", region, "200", "routed", []string{version, call, name, "Mcp-Param-Region: =?base64?w6k=?="}},
+	} {
+		if got, _ := post(t, c, r.path, r.body, r.headers...); !strings.HasPrefix(got, r.status) || !strings.Contains(got, r.want) {
+			t.Errorf("%s %s %v: got %s, want %s with %s", r.path, r.body, r.headers, got, r.status, r.want)
+		}
+	}
+}
+
+func TestBatchLimit(t *testing.T) {
+	c := inproc.Start(t, `{}`)
+	batch := func(n int) string {
+		got, _ := post(t, c, "/mcp", "["+strings.Repeat(`{"jsonrpc":"2.0","id":1,"method":"ping"},`, n-1)+`{"jsonrpc":"2.0","method":"notifications/initialized"}]`)
+		return got
+	}
+	if got := batch(tools.MaxBatch); strings.Count(got, `"result"`) != tools.MaxBatch-1 || !strings.HasPrefix(got, "200 [") {
+		t.Errorf("got %.200s", got)
+	}
+	contains(t, batch(tools.MaxBatch+1), "-32600")
+}
+
+func TestTheIdlestSessionMakesRoomPastTheLimit(t *testing.T) {
+	c := inproc.Start(t, `{}`)
+	sessions := func() string {
+		conn := c.Connect()
+		defer conn.Close()
+		metrics, _ := conn.Do(http.MethodGet, "/metrics", "", "")
+		return string(metrics)
+	}
+	var last http.Header
+	for i := range tools.MaxSessions + 1 {
+		if _, last = post(t, c, "/mcp", initialize); i >= tools.MaxSessions-1 {
+			contains(t, sessions(), fmt.Sprintf(`bridge_clients{transport="http"} %d`, tools.MaxSessions))
+		}
+	}
+	got, _ := post(t, c, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "Mcp-Session-Id: "+last.Get(wire.HeaderSession))
+	contains(t, got, "200")
+}
+
+func TestASessionBelongsToItsCallerAndEndsWithItsSecret(t *testing.T) {
+	config := func(token string) string { return `{"gateway":{"auth":{"token":"` + token + `"}}}` }
+	c := inproc.Start(t, config("first-long-enough-token"))
+	c.Token = "first-long-enough-token"
+	_, header := post(t, c, "/mcp", initialize)
+	ping := func(path string) string {
+		got, _ := post(t, c, path, `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "Mcp-Session-Id: "+header.Get(wire.HeaderSession))
+		return got
+	}
+	contains(t, ping("/mcp"), "200")
+	contains(t, ping("/mcp?agent=other"), "404")
+	c.Edit(config("second-long-enough-token"))
+	contains(t, ping("/mcp"), "401")
+	c.Token = "second-long-enough-token"
+	contains(t, ping("/mcp"), "404")
+}
+
+func TestInFlightLimit(t *testing.T) {
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+	a := attach(t, c, way{}, control.Attachment{}, "ada", `{}`)
+	for range tools.MaxInFlight {
+		a.start("tools/call", object(callOf("s__sleep", `{"ms":60000}`)))
+	}
+	eventually(t, "all calls run", func() bool {
+		stats, _ := c.Invoke("s__stats", `{}`)
+		return strings.Contains(stats, fmt.Sprintf(`"active":%d`, tools.MaxInFlight))
+	})
+	contains(t, a.call("s__echo", `{}`), "unanswered")
+}
+
+func TestAnAgentThatStopsReadingStallsNobodyAndIsDropped(t *testing.T) {
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+	deaf, err := c.Client().Attach(t.Context(), control.Attachment{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer deaf.Close()
+	const size = 6 << 20
+	a := attach(t, c, way{}, control.Attachment{}, "ada", `{}`)
+	for sent := 0; ; sent++ {
+		if _, err := fmt.Fprintf(deaf, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s__image","arguments":{"bytes":%d}}}`+"\n", sent, size); err != nil {
+			return
+		}
+		if got := a.call("s__echo", `{"text":"hi"}`); got != "hi" || sent*size > 2*(tools.MaxHeld+wire.MaxBacklog) {
+			t.Fatalf("after %d unread results, the other agent got %s", sent, got)
+		}
+	}
+}
+
+func TestAShutdownFinishesCallsInFlight(t *testing.T) {
+	for _, w := range everyWay {
+		c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+		a := attach(t, c, w, control.Attachment{}, "ada", `{}`)
+		a.listen()
+		response, _ := a.start("tools/call", object(`{"name":"s__progress","arguments":{"steps":3,"ms":50},"_meta":{"progressToken":1}}`))
+		a.note("notifications/progress")
+		c.Stop()
+		contains(t, string(await(t, response).JSON()), `"done"`)
+	}
+}
