@@ -59,7 +59,7 @@ func (a *API) Handler() http.Handler {
 	mux.HandleFunc("GET /v1/pins", reply(a.pins))
 	mux.HandleFunc("POST /v1/explain", reply(a.explain))
 	mux.HandleFunc("POST /v1/reload", reply(func(r *http.Request) (control.Reloaded, error) { return a.Reload(r.Context()) }))
-	mux.HandleFunc("POST /v1/sync", reply(func(r *http.Request) (struct{}, error) { return struct{}{}, a.Watcher.Sync(r.Context(), false) }))
+	mux.HandleFunc("POST /v1/sync", reply(func(r *http.Request) (struct{}, error) { return struct{}{}, a.sync(r.Context(), false) }))
 	mux.HandleFunc("POST /v1/restart", reply(func(r *http.Request) (struct{}, error) { return struct{}{}, a.Servers.Restart(r.FormValue("server")) }))
 	mux.HandleFunc("POST /v1/invoke", func(w http.ResponseWriter, r *http.Request) { a.Invoke.Serve(w, r, Operator, wire.MaxMessage) })
 	return mux
@@ -87,9 +87,17 @@ func unknown(server string) error {
 	return fmt.Errorf("no server is named %q; see openclaw mcp list", server)
 }
 
+func (a *API) sync(ctx context.Context, reload bool) error {
+	err := a.Watcher.Sync(ctx, reload)
+	if err == nil {
+		a.Servers.AwaitSeen(ctx)
+	}
+	return err
+}
+
 // Reload reads the sources again, retries whatever had been given up, and says what has changed since the last reload.
 func (a *API) Reload(ctx context.Context) (control.Reloaded, error) {
-	if err := a.Watcher.Sync(ctx, true); err != nil {
+	if err := a.sync(ctx, true); err != nil {
 		return control.Reloaded{}, err
 	}
 	a.mu.Lock()

@@ -57,7 +57,7 @@ func New() *Metrics {
 	}
 	return &Metrics{
 		calls:      counter("tool_calls_total", "Tool calls by how they ended. Server and tool are empty for a name that is not in the pool.", "server", "tool", "outcome"),
-		refreshes:  counter("oauth_refresh_total", "Scheduled token refreshes: success, refused or error.", "server", "result"),
+		refreshes:  counter("oauth_refresh_total", "Requests for a token, logins aside: success, refused or error.", "server", "result"),
 		reconciles: counter("reconcile_total", "Reconciles by the first action that they took, or none.", "action"),
 		callDuration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: prefix + "tool_call_duration_seconds", Help: "Time from a call's arrival to its end, waits included.",

@@ -161,7 +161,6 @@ func (s *server) refresh(rev *revision) {
 	s.refreshing = true
 	s.r.task(s.name, func() func() {
 		err := rev.Credential.Refresh(s.r.life)
-		s.r.Observer.Refreshed(s.name, err)
 		return func() {
 			s.refreshing = false
 			switch now := time.Now(); {

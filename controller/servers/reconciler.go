@@ -24,6 +24,7 @@ import (
 
 const (
 	resyncInterval = time.Minute
+	maxSeenWait    = 2 * time.Second
 	// maxSteps bounds one reconcile, which needs five at most.
 	maxSteps = 16
 )
@@ -99,6 +100,7 @@ func (r *Reconciler) Apply(reading watch.Reading) {
 	}
 	for name, s := range r.servers {
 		if s.want(entries[name], reading) {
+			s.unseen = true
 			s.publish(time.Now())
 			r.Queue.Add(name)
 		}
@@ -121,6 +123,28 @@ func (r *Reconciler) entries() map[string]*spec.Server {
 		}
 	}
 	return entries
+}
+
+// AwaitSeen returns once the loop has acted on the latest reading, or after maxSeenWait, since a secret's program may be slow.
+// Starts may still be under way.
+func (r *Reconciler) AwaitSeen(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, maxSeenWait)
+	defer cancel()
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		changed, unseen := r.changed, false
+		for _, s := range r.servers {
+			unseen = unseen || s.unseen
+		}
+		r.mu.Unlock()
+		if !unseen {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Restart replaces a server's connection as an edit would, whatever its backoff.
@@ -197,6 +221,10 @@ func (r *Reconciler) reconcile(name string) {
 	}
 	s.observedGeneration = s.generation
 	s.publish(now)
+	if s.unseen && s.cancelResolve == nil {
+		s.unseen = false
+		r.announce()
+	}
 	for _, again := range []time.Time{step.Again, r.Pool.Usage(name).PausedUntil} {
 		if again.After(now) {
 			r.Queue.AddAfter(name, time.Until(again))

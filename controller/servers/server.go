@@ -3,6 +3,7 @@ package servers
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/watch"
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
@@ -34,6 +36,8 @@ type server struct {
 	entry                          *spec.Server
 	generation, observedGeneration int64
 	inputs                         inputs
+	// unseen is set until a reconcile has acted on the latest reading, secrets included.
+	unseen bool
 	// epoch counts the restarts that were asked for. It is part of each revision's identity.
 	epoch int
 
@@ -193,8 +197,10 @@ func (s *server) resolve() {
 		)
 		if server := r.InProcess[s.name]; server != nil {
 			target = upstream.InProcess(s.name, server)
-		} else if target, err = r.Resolver.Resolve(ctx, cfg, entry); err == nil && first {
-			saved = r.catalogs.load(target)
+		} else if target, err = r.Resolver.Resolve(ctx, cfg, entry); err == nil {
+			if target.OnRefresh = func(err error) { r.Observer.Refreshed(s.name, err) }; first {
+				saved = r.catalogs.load(target)
+			}
 		}
 		return func() {
 			defer cancel()
@@ -215,13 +221,19 @@ func (s *server) resolved(target *upstream.Target, saved *upstream.Catalog, err 
 		if s.target = nil; before == nil || before.Error() != err.Error() {
 			s.log.Error(err, "cannot use the entry")
 		}
-		if !upstream.NeedsLogin(err) {
+		if login, ok := errors.AsType[*oauth.LoginRequiredError](err); ok {
+			s.resolveBy(login.RetryAt)
+		} else {
 			s.resolveAttempts.Failed(now)
 			s.resolveAt = s.resolveAttempts.RetryAt
 		}
 		return
 	}
 	s.resolveAttempts = reconcile.Attempts{}
+	// A token that cannot be refreshed needs a login when it expires, and status should say so before a call fails.
+	if credential := target.Credential; credential != nil && credential.RefreshAt().IsZero() && credential.ExpiresAt().After(now) {
+		s.resolveBy(credential.ExpiresAt())
+	}
 	launch := target.Digest + "#" + strconv.Itoa(s.epoch)
 	for _, known := range []*revision{s.serving, s.target, s.start.revision()} {
 		if known != nil && known.Revision.Launch == launch {
@@ -234,6 +246,13 @@ func (s *server) resolved(target *upstream.Target, saved *upstream.Catalog, err 
 		}
 	}
 	s.target = &revision{Revision: reconcile.Revision{Launch: launch, PerSession: target.Launch.PerSession}, Target: target, catalog: saved}
+}
+
+// resolveBy brings the next resolve forward to a time, unless that is zero.
+func (s *server) resolveBy(at time.Time) {
+	if !at.IsZero() && (s.resolveAt.IsZero() || at.Before(s.resolveAt)) {
+		s.resolveAt = at
+	}
 }
 
 // loggedOut reports whether the entry awaits a login, and no earlier form of it has a credential to serve with.

@@ -32,6 +32,8 @@ type Target struct {
 	Digest string
 	// Credential is set for a server that uses OAuth.
 	Credential *oauth.Credential
+	// OnRefresh is told the outcome of each request for a token. It may be replaced before the target is used.
+	OnRefresh func(error)
 	// Scrubber knows the target's secrets.
 	Scrubber *redact.Scrubber
 
@@ -86,7 +88,7 @@ func (r Resolver) Files(cfg *spec.Config, server *spec.Server) []string {
 
 // Resolve reads a server's secrets, certificate and login. It may run an exec reference, but uses no network.
 func (r Resolver) Resolve(ctx context.Context, cfg *spec.Config, server *spec.Server) (*Target, error) {
-	t := &Target{Name: server.Name, Launch: server.Launch, apps: cfg.Apps.Enabled}
+	t := &Target{Name: server.Name, Launch: server.Launch, apps: cfg.Apps.Enabled, OnRefresh: func(error) {}}
 	known := slices.Clone(server.Secrets)
 	resolve := func(section string, values map[string]spec.Value) (map[string]string, error) {
 		resolved := make(map[string]string, len(values))
@@ -128,7 +130,8 @@ func (r Resolver) Resolve(ctx context.Context, cfg *spec.Config, server *spec.Se
 	if t.transport != nil && t.Launch.OAuth != nil {
 		t.Credential, err = r.Store().Open(ctx, oauth.Server{
 			Name: t.Name, URL: t.Launch.URL, Config: *t.Launch.OAuth,
-			Secrets: r.secrets(cfg), Base: t.transport, OnSecret: t.Scrubber.Add,
+			Secrets: r.secrets(cfg), Base: t.transport, Headers: t.Launch.Headers,
+			OnSecret: t.Scrubber.Add, OnRefresh: func(err error) { t.OnRefresh(err) },
 		})
 		if err != nil {
 			return nil, err
