@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
@@ -24,8 +23,6 @@ const (
 	// MaxBodyBytes bounds an inbound request, and MaxAttachments the files in it.
 	MaxBodyBytes   = 1 << 20
 	MaxAttachments = 16
-	// bodyTimeout bounds the time that a request's body may take to arrive.
-	bodyTimeout = 30 * time.Second
 )
 
 // Inbox records admitted messages.
@@ -106,7 +103,6 @@ func errOff() *auth.Refusal {
 }
 
 func readMessage(w http.ResponseWriter, r *http.Request) (message inbound, _ *auth.Refusal) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return message, refuse(http.StatusRequestEntityTooLarge, "payload_too_large",
