@@ -81,6 +81,7 @@ func (a *app) runGateway(ctx context.Context, options daemon.Options) error {
 			}
 		}
 	}()
+	go paceHeap(ctx)
 	a.greet(controller)
 	return controller.Start(ctx)
 }

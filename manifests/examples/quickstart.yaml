@@ -4,6 +4,8 @@ mcp:
   servers:
     memory:
       command: go
-      args: [run, github.com/modelcontextprotocol/go-sdk/examples/server/memory@v1.8.0]
+      args: [run, github.com/modelcontextprotocol/go-sdk/examples/server/memory]
+      # The repository's go.mod pins the SDK. A relative path starts at this file.
+      cwd: ../..
       # The first start compiles the server.
       connectionTimeoutMs: 180000
