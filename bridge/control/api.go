@@ -40,6 +40,9 @@ type Tool struct {
 	// Hidden says why the default agent is not shown the tool.
 	Hidden  string `json:"hidden,omitempty"`
 	Utility bool   `json:"utility,omitzero"`
+	// Filtered and Unpinned mark tools that toolFilter or pins withhold.
+	Filtered bool `json:"filtered,omitzero"`
+	Unpinned bool `json:"unpinned,omitzero"`
 }
 
 // Invocation is the body of /tools/invoke.

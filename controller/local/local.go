@@ -147,7 +147,7 @@ func (a *API) tools(r *http.Request) ([]control.Tool, error) {
 	var all []control.Tool
 	for _, server := range names {
 		for _, item := range view.Inventory(server) {
-			all = append(all, control.Tool{Server: server, Name: item.Name, OwnName: item.OwnName, Hidden: item.Hidden, Utility: item.Utility})
+			all = append(all, control.Tool{Server: server, Name: item.Name, OwnName: item.OwnName, Hidden: item.Hidden, Utility: item.Utility, Filtered: item.Filtered, Unpinned: item.Unpinned})
 		}
 	}
 	return all, nil

@@ -42,6 +42,12 @@ func (c *catalogStore) load(target *upstream.Target) *upstream.Catalog {
 	return saved.Catalog
 }
 
+// LastCatalog returns what a server listed when it last ran, whatever its entry was then, or nil.
+func LastCatalog(dir state.Dir, server string) *upstream.Catalog {
+	saved, _ := state.Load[savedCatalog](dir, catalogFile(server), catalogVersion)
+	return saved.Catalog
+}
+
 func (c *catalogStore) save(tasks *sync.WaitGroup, target *upstream.Target, catalog *upstream.Catalog) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

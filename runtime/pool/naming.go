@@ -48,6 +48,9 @@ func toolClaim(prefix, server, tool string) claim {
 	return newClaim(prefix+Separator, tool, "tool-", server+"\x00"+tool, MaxName)
 }
 
+// Prefix returns a server's part of its tools' names, where no other server claims the same.
+func Prefix(server string) string { return serverClaim(server).name }
+
 // MayOffer reports whether a pooled name could be that of a tool of a server, whatever other servers there are.
 func MayOffer(server, name string) bool {
 	c := serverClaim(server)
