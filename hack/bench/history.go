@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -70,6 +71,16 @@ func (h *history) classify(runs map[int64]int) outcome {
 		}
 	}
 	return o
+}
+
+// waits shows how long calls were held, as for a restarting server.
+func (h *history) waits() string {
+	t := tally{latencies: []time.Duration{0}}
+	for _, c := range h.calls {
+		t.latencies = append(t.latencies, c.end.Sub(c.start).Round(time.Millisecond))
+	}
+	slices.Sort(t.latencies)
+	return fmt.Sprintf("p50 %s, p99 %s, longest %s", t.percentile(50), t.percentile(99), slices.Max(t.latencies))
 }
 
 // overlaps takes the zero time as a span with no end.

@@ -97,6 +97,7 @@ func (c *chaos) judgeCalls() error {
 	o := c.history.classify(runs)
 	errs := []error{
 		check("calls answered", strconv.Itoa(o.answered), o.answered > 0),
+		check("time of a call", c.history.waits(), true),
 		check("failed in flight on a killed server", strconv.Itoa(o.killed), true),
 		check("refused, their tool removed", strconv.Itoa(o.removed), true),
 		none("failed otherwise", len(o.lost)),
