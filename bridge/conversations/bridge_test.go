@@ -311,6 +311,14 @@ func TestWaitSkipsOtherSessionsAndReportsAGap(t *testing.T) {
 	expect(t, agent.Use("events_wait", `{"session_key":"k"}`).Text, "event gap before 4")
 }
 
+func TestCanceledWaitEnds(t *testing.T) {
+	agent := attach(t, newForeign(), Options{})
+	agent.Send(`{"jsonrpc":"2.0","id":"wait","method":"tools/call","params":{"name":"events_wait","arguments":{"timeout_ms":300000}}}`)
+	agent.Use("events_poll", "{}")
+	agent.Notify("notifications/cancelled", `{"requestId":"wait"}`)
+	expect(t, string(agent.Response(`"wait"`).JSON()), "canceled")
+}
+
 const permissionRequest = `{"request_id":"abcde","tool_name":"Bash","description":"d","input_preview":"ls"}`
 
 func TestOnlyAnOwnersWholeAnswerCountsAndOnlyOnce(t *testing.T) {

@@ -16,8 +16,9 @@ const (
 	notifyPermission        = notifyMessage + "/permission"
 	notifyPermissionRequest = notifyMessage + "/permission_request"
 
-	// MaxPrompts bounds Claude's unanswered permission requests, each of which can be answered for PromptLife.
+	// MaxPrompts bounds Claude's unanswered permission requests.
 	MaxPrompts = 1000
+	// PromptLife is how long one can be answered.
 	PromptLife = time.Hour
 	// promptIDLength is the length of their ids, which use every small letter but l.
 	promptIDLength = 5

@@ -2,6 +2,7 @@ package conversations
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -52,6 +53,8 @@ func (b *Bridge) waitForEvent(ctx context.Context, in eventsInput) (*mcp.CallToo
 		case <-read.changed:
 		case <-ctx.Done():
 			return nil, ctx.Err()
+		case <-b.agent.left:
+			return nil, errors.New("the wait ended, since stdin was closed")
 		case <-timeout.C:
 			if state := b.link.state.Load(); state != nil && state.err != nil {
 				return nil, state.err

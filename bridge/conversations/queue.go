@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// MaxEvents and MaxQueueBytes bound the queue, which always keeps its newest event.
-	MaxEvents     = 1000
+	// MaxEvents bounds the events in the queue.
+	MaxEvents = 1000
+	// MaxQueueBytes bounds their size, though the newest is always kept.
 	MaxQueueBytes = 32 << 20
 	// MaxPollBytes bounds the events of one poll, beyond the first.
 	MaxPollBytes = 4 << 20

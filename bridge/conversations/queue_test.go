@@ -71,7 +71,7 @@ func TestPromptsAndApprovalsAreBoundedInNumberAndAge(t *testing.T) {
 		if answerable(0) || !answerable(1) || len(o.list()) > 0 {
 			t.Error("the wrong ones were kept")
 		}
-		if time.Sleep(1); answerable(2) {
+		if time.Sleep(time.Nanosecond); answerable(2) {
 			t.Error("a prompt outlived its time")
 		}
 	})

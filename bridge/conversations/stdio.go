@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +20,9 @@ const (
 	// MaxLineBytes bounds one message from the agent.
 	MaxLineBytes = 4 << 20
 	// drainTimeout is how long answers may take once the agent has closed its end.
-	drainTimeout = time.Second
+	drainTimeout = 15 * time.Second
+	// flushTimeout is how long the agent has to take the last of them.
+	flushTimeout = time.Second
 )
 
 // stdio is the connection to the agent. It carries the notifications for which the SDK has no API,
@@ -32,9 +35,12 @@ type stdio struct {
 	// ready is set once the agent may be sent notifications.
 	ready atomic.Bool
 
-	incoming   chan jsonrpc.Message
-	unanswered atomic.Int64
+	incoming chan jsonrpc.Message
+	// unanswered holds the jsonrpc.ID of each request whose answer is worth waiting for.
+	unanswered sync.Map
 	answered   chan struct{}
+	// left is closed at the end of the agent's input.
+	left chan struct{}
 	// open ends with the connection.
 	open  context.Context
 	close context.CancelFunc
@@ -43,7 +49,7 @@ type stdio struct {
 func newStdio(in io.Reader, out io.Writer, intercept func(*wire.Message) bool) *stdio {
 	s := &stdio{
 		in: wire.NewLineReader(in, MaxLineBytes), intercept: intercept,
-		incoming: make(chan jsonrpc.Message), answered: make(chan struct{}, 1),
+		incoming: make(chan jsonrpc.Message), answered: make(chan struct{}, 1), left: make(chan struct{}),
 	}
 	s.open, s.close = context.WithCancel(context.Background())
 	s.out = wire.NewLineWriter(out, func(error) { s.close() })
@@ -59,7 +65,7 @@ func (s *stdio) serve(ctx context.Context, server *mcp.Server) error {
 	go s.readLines()
 	defer context.AfterFunc(ctx, s.close)()
 	_ = session.Wait() // The agent's leaving is the normal end.
-	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
 	_ = s.out.Flush(flushing)
 	return nil
@@ -106,7 +112,9 @@ func (s *stdio) admit(frame wire.Frame) jsonrpc.Message {
 		if parsed.Method != "server/discover" && parsed.Params.Object("_meta").Has(wire.MetaVersion) {
 			s.ready.Store(true)
 		}
-		s.unanswered.Add(1)
+		if request, ok := message.(*jsonrpc.Request); ok && parsed.Method != "subscriptions/listen" {
+			s.unanswered.Store(request.ID, nil)
+		}
 		return message
 	case parsed.Method == "notifications/initialized":
 		s.ready.Store(true)
@@ -117,16 +125,24 @@ func (s *stdio) admit(frame wire.Frame) jsonrpc.Message {
 	return nil
 }
 
-// drain gives the requests of an agent that has closed its end, such as a shell pipe, a moment to be answered.
+// drain lets the requests of an agent that has closed its end, such as a shell pipe, be answered.
 func (s *stdio) drain() {
+	close(s.left)
 	deadline := time.After(drainTimeout)
-	for s.unanswered.Load() > 0 {
+	for s.owesAnswers() {
 		select {
 		case <-s.answered:
 		case <-deadline:
 			return
 		}
 	}
+}
+
+func (s *stdio) owesAnswers() bool {
+	for range s.unanswered.Range {
+		return true
+	}
+	return false
 }
 
 func (s *stdio) refuse(id jsontext.Value, code int64, err error) {
@@ -167,8 +183,8 @@ func (s *stdio) Write(_ context.Context, message jsonrpc.Message) error {
 		return err
 	}
 	err = s.out.SendWait(s.open, line)
-	if line.Method == "" {
-		s.unanswered.Add(-1)
+	if response, ok := message.(*jsonrpc.Response); ok {
+		s.unanswered.Delete(response.ID)
 		select {
 		case s.answered <- struct{}{}:
 		default:

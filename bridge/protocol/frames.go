@@ -12,9 +12,10 @@ import (
 const (
 	// Version is the only protocol version spoken.
 	Version = 4
-	// MaxHandshakeBytes bounds a frame before the hello, and MaxFrameBytes one after it.
+	// MaxHandshakeBytes bounds a frame before the hello.
 	MaxHandshakeBytes = 64 << 10
-	MaxFrameBytes     = 25 << 20
+	// MaxFrameBytes bounds one after it.
+	MaxFrameBytes = 25 << 20
 	// HandshakeTimeout bounds the time from the upgrade to the hello.
 	HandshakeTimeout = 15 * time.Second
 	// TickInterval is how often a Gateway shows that it is alive, unless its hello says otherwise.

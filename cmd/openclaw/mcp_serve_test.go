@@ -226,7 +226,7 @@ func TestServeAnswersAPipeThatHasAlreadyEnded(t *testing.T) {
 		`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"events_wait","arguments":{"timeout_ms":300000},"_meta":` +
 		`{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`)
 	output, err := cmd.Output()
-	w.expect(fmt.Sprint(string(output), " ended with ", err), "conversations: 0", "ended with <nil>")
+	w.expect(fmt.Sprint(string(output), " ended with ", err), "conversations: 0", "stdin was closed", "ended with <nil>")
 }
 
 // BenchmarkServeStart measures from the start of the process to the answer of its first conversations_list.

@@ -18,8 +18,9 @@ import (
 const (
 	// Timeout is how long a call waits before it is denied.
 	Timeout = 2 * time.Minute
-	// MaxPending bounds the waiting calls, and MaxPendingPerCaller those of one credential.
-	MaxPending          = 256
+	// MaxPending bounds the waiting calls.
+	MaxPending = 256
+	// MaxPendingPerCaller bounds those of one credential.
 	MaxPendingPerCaller = 64
 	// MaxShownArguments bounds the bytes of a call's arguments that its approval shows.
 	MaxShownArguments = 16 << 10

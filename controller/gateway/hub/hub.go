@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	// MaxClients bounds the admitted connections, and MaxHandshakes those that have yet to prove themselves.
-	MaxClients    = 1024
+	// MaxClients bounds the admitted connections.
+	MaxClients = 1024
+	// MaxHandshakes bounds those that have yet to prove themselves.
 	MaxHandshakes = 128
 	// MaxRequests bounds the unanswered requests of one client.
 	MaxRequests = 64

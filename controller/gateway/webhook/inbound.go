@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	// MaxBodyBytes bounds an inbound request, and MaxAttachments the files in it.
-	MaxBodyBytes   = 1 << 20
+	// MaxBodyBytes bounds an inbound request.
+	MaxBodyBytes = 1 << 20
+	// MaxAttachments bounds the files in it.
 	MaxAttachments = 16
 )
 
