@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
+	"github.com/openclaw-go/openclaw-mcp/controller/registry"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -61,17 +61,11 @@ func (a *app) config(ctx context.Context) (*spec.Config, load.Sources, error) {
 
 // server returns an entry, or an error that suggests a near name.
 func (a *app) server(cfg *spec.Config, name string) (*spec.Server, error) {
-	if server := cfg.Servers[name]; server != nil {
-		return server, nil
-	}
-	return nil, unknownServer(name, cfg.Names())
+	return registry.Find(cfg, name)
 }
 
 func unknownServer(name string, names []string) error {
-	if near := spec.Nearest(name, names); near != "" {
-		return fmt.Errorf("no server is named %q; did you mean %q?", name, near)
-	}
-	return fmt.Errorf("no server is named %q; see openclaw mcp list", name)
+	return &registry.UnknownServerError{Name: name, Known: names}
 }
 
 // running returns a client of the running controller, or control.ErrNotRunning.

@@ -13,9 +13,10 @@ import (
 
 func (a *app) mcpLogoutCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "logout <name>",
-		Short: "Delete and revoke a server's OAuth credentials, and keep its entry",
-		Args:  cobra.ExactArgs(1),
+		Use:     "logout <name>",
+		Short:   "Delete and revoke a server's OAuth credentials, and keep its entry",
+		Example: "  openclaw mcp logout docs",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			account, err := a.account(cmd.Context(), args[0])
 			if err != nil {

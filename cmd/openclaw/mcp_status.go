@@ -16,7 +16,6 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 func (a *app) mcpStatusCommand() *cobra.Command {
@@ -44,9 +43,9 @@ func (a *app) report(ctx context.Context) (status.Report, error) {
 	} else if client != nil {
 		return client.Status(ctx)
 	}
-	cfg := load.Load(sources)
-	if len(cfg.Problems) > 0 {
-		return status.Report{}, configError(cfg.Problems)
+	cfg, err := loadEntries(sources)
+	if err != nil {
+		return status.Report{}, err
 	}
 	return status.Describe(cfg, upstream.Resolver(sources.StateDir).Store()), nil
 }
@@ -89,13 +88,7 @@ func (a *app) printTable(out io.Writer, report status.Report) {
 	if !report.Running {
 		fmt.Fprintln(table, "\nNAME\tTRANSPORT\tSTATE\tLAUNCH")
 		for _, s := range report.Servers {
-			state := "enabled"
-			if !s.Enabled {
-				state = "disabled"
-			} else if !s.OK {
-				state = "invalid"
-			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(s.Name), orDash(string(s.Transport)), state, orDash(printable(s.Launch)))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(s.Name), orDash(string(s.Transport)), entryState(s.Enabled, s.OK), orDash(printable(s.Launch)))
 		}
 		return
 	}

@@ -21,7 +21,8 @@ func (a *app) mcpTokenCommand() *cobra.Command {
 
 The token is derived from the gateway's token or password, and is valid until that is
 replaced. Run this with the config and environment that the gateway has.`,
-		Args: cobra.ExactArgs(1),
+		Example: "  openclaw mcp token ci",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			agent, err := policy.AgentID(args[0])
 			if err != nil {

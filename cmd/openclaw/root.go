@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,15 +22,19 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("openclaw", "Keep MCP servers running from a config file, and serve their tools",
 		group("gateway", "Run the controller", a.gatewayRunCommand()),
 		a.mcpCommand(),
+		a.configCommand(),
+		a.doctorCommand(),
 		a.secretsCommand(),
 		a.versionCommand(),
 		a.securityCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().AddFlagSet(a.sourceFlags())
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlag)
+	root.Example = "  openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory\n" +
+		"  openclaw gateway run\n  openclaw mcp status\n  openclaw mcp call memory__read_graph"
+	explainArguments(root)
+	a.addCompletion(root)
 	return root
 }
 
@@ -37,6 +42,16 @@ func (a *app) mcpCommand() *cobra.Command {
 	return group("mcp", "Manage, inspect and use MCP servers",
 		a.mcpServeCommand(),
 		a.mcpStatusCommand(),
+		a.mcpListCommand(),
+		a.mcpShowCommand(),
+		a.mcpDoctorCommand(),
+		a.mcpProbeCommand(),
+		a.mcpAddCommand(),
+		a.mcpSetCommand(),
+		a.mcpConfigureCommand(),
+		a.mcpToolsCommand(),
+		a.mcpUnsetCommand(),
+		a.mcpPinCommand(),
 		a.mcpLoginCommand(),
 		a.mcpLogoutCommand(),
 		a.mcpReloadCommand(),
@@ -63,5 +78,12 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 		},
 	}
 	cmd.AddCommand(commands...)
+	const mostExamples = 4
+	var examples []string
+	for _, command := range commands[:min(len(commands), mostExamples)] {
+		first, _, _ := strings.Cut(command.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd.Example = strings.Join(examples, "\n")
 	return cmd
 }

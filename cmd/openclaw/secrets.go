@@ -31,11 +31,13 @@ func (a *app) secretsCommand() *cobra.Command {
 		},
 		a.withOutput(&cobra.Command{
 			Use: "list", Short: "List the names in the vault, never the values",
-			Args: cobra.NoArgs, RunE: a.withVault(a.listSecrets),
+			Example: "  openclaw secrets list",
+			Args:    cobra.NoArgs, RunE: a.withVault(a.listSecrets),
 		}),
 		&cobra.Command{
 			Use: "unset <name>", Short: "Remove a secret",
-			Args: cobra.ExactArgs(1), RunE: a.withVault(a.unsetSecret),
+			Example: "  openclaw secrets unset github",
+			Args:    cobra.ExactArgs(1), RunE: a.withVault(a.unsetSecret),
 		},
 	)
 }

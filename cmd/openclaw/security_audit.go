@@ -17,9 +17,10 @@ func (a *app) securityCommand() *cobra.Command {
 func (a *app) securityAuditCommand() *cobra.Command {
 	var bind string
 	cmd := &cobra.Command{
-		Use:   "audit",
-		Short: "Report weak settings and loose file modes; exit 1 if any is critical",
-		Args:  cobra.NoArgs,
+		Use:     "audit",
+		Short:   "Report weak settings and loose file modes; exit 1 if any is critical",
+		Example: "  openclaw security audit\n  openclaw security audit --bind lan --json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			sources, _, err := a.locate(cmd.Context())
 			if err != nil {

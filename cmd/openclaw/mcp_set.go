@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+)
+
+func (a *app) mcpSetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "set <name> <json>", Short: "Save a whole entry, given as JSON", Args: cobra.ExactArgs(2),
+		Long: "Save a server's entry, in place of any of that name, without connecting. Other clients' spellings, such as\n" +
+			`"type": "http", become ours.`,
+		Example: `  openclaw mcp set context7 '{"command":"uvx","args":["context7-mcp"]}'` + "\n" +
+			`  openclaw mcp set docs '{"url":"https://mcp.example.com","transport":"streamable-http"}'`,
+		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {
+			name := strings.TrimSpace(args[0])
+			saved, err := reg.Set(ctx, name, jsontext.Value(args[1]))
+			if err == nil {
+				a.reportSaved(ctx, reg, saved, "Saved", name)
+			}
+			return err
+		}),
+	}
+}
