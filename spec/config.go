@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Config is one reading of every source of desired state. It is immutable once loaded.
@@ -27,6 +29,9 @@ type Config struct {
 	Webhook        *Webhook
 	// OwnerAllowFrom lists the senders, as "channel:id", who count as the owner.
 	OwnerAllowFrom []string
+
+	// Sections holds the text of each section in force, by its dotted path, as strict JSON with references unexpanded.
+	Sections map[string]jsontext.Value
 
 	// Env holds the variables of the state folder's .env and of env.vars. The process environment wins over it.
 	Env map[string]string

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/openclaw-go/openclaw-mcp/reconcile/preview"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -67,6 +68,11 @@ func (c *Client) FollowStatus(ctx context.Context, each func(status.Report) bool
 // Reload reads the sources again, and retries whatever had been given up.
 func (c *Client) Reload(ctx context.Context) (Reloaded, error) {
 	return fetch[Reloaded](ctx, c, http.MethodPost, "reload", nil, nil)
+}
+
+// Diff says what delivering a candidate would change.
+func (c *Client) Diff(ctx context.Context, candidate preview.Candidate) (preview.Preview, error) {
+	return fetch[preview.Preview](ctx, c, http.MethodPost, "diff", nil, wire.Encode(candidate))
 }
 
 // Sync returns once the controller has taken in its files as they are now.

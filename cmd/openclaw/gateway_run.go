@@ -20,7 +20,7 @@ import (
 
 func (a *app) gatewayRunCommand() *cobra.Command {
 	var (
-		options = daemon.Options{Version: version(), Network: new(daemon.Network)}
+		options = daemon.Options{Version: version(), Network: &daemon.Network{NotifySocket: os.Getenv("NOTIFY_SOCKET")}}
 		port    uint16
 		logs    logFlags
 	)

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 )
 
 func (a *app) mcpRestartCommand() *cobra.Command {
@@ -24,27 +22,14 @@ func (a *app) mcpRestartCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			outcome := errors.New("the controller stopped before the server had restarted")
-			err = client.FollowStatus(ctx, func(report status.Report) bool {
-				server := report.Find(name)
-				if server == nil {
-					outcome = fmt.Errorf("server %q was removed meanwhile", name)
-					return false
-				}
-				switch upToDate := server.Conditions.Find(conditions.UpToDate); {
-				case server.Conditions.True(conditions.UpToDate):
-					_, outcome = fmt.Fprintf(a.stdout, "Restarted %s, with %d tools.\n", printable(name), server.Tools)
-				case upToDate.Reason == string(conditions.Starting) || upToDate.Reason == string(conditions.RollingOut):
-					return true
-				default:
-					outcome = fmt.Errorf("server %q did not restart: %s", name, indented(upToDate.Message))
-				}
-				return false
-			})
+			server, err := client.AwaitRestart(ctx, name)
 			if err != nil {
 				return err
+			} else if !server.Conditions.True(conditions.UpToDate) {
+				return fmt.Errorf("server %q did not restart: %s", name, indented(server.Conditions.Find(conditions.UpToDate).Message))
 			}
-			return outcome
+			_, err = fmt.Fprintf(a.stdout, "Restarted %s, with %d tools.\n", printable(name), server.Tools)
+			return err
 		},
 	}
 }

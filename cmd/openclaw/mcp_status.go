@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -12,27 +13,71 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 func (a *app) mcpStatusCommand() *cobra.Command {
-	var verbose bool
+	var verbose, watch bool
 	cmd := a.withOutput(&cobra.Command{
 		Use: "status", Short: "Show each server's state, without connecting to any", Args: cobra.NoArgs,
-		Example: "  openclaw mcp status\n  openclaw mcp status --verbose\n  openclaw mcp status -o yaml",
+		Example: "  openclaw mcp status\n  openclaw mcp status --verbose\n  openclaw mcp status --watch\n  openclaw mcp status -o yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := a.report(cmd.Context())
 			if err != nil {
 				return err
 			}
+			if watch {
+				return a.watchStatus(cmd.Context(), verbose)
+			}
 			return render(a, report, func() { a.printStatus(report, verbose) })
 		},
 	})
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "add each server's launch, timeouts, filter, conditions and hidden tools")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "print again after each change, across restarts of the controller")
 	return cmd
+}
+
+// watchStatus prints each status that differs from the last, until it is interrupted.
+func (a *app) watchStatus(ctx context.Context, verbose bool) (err error) {
+	var last []byte
+	show := func(report status.Report) bool {
+		for _, server := range report.Servers {
+			if server.Live != nil {
+				server.Resolving = false // It comes and goes with every reload, and changes nothing by itself.
+			}
+		}
+		if now := wire.Encode(report); !bytes.Equal(now, last) {
+			last = now
+			if _, err = io.WriteString(a.stdout, a.statusSeparator()); err == nil {
+				err = render(a, report, func() { a.printStatus(report, verbose) })
+			}
+		}
+		return err == nil
+	}
+	control.Follow(ctx, a.running, show, func(error) bool {
+		// A controller that is stopping, or a file in mid-edit, gives no report. The next look will.
+		report, unavailable := a.report(ctx)
+		return unavailable != nil || show(report)
+	})
+	return err
+}
+
+// statusSeparator returns what goes before each report of a watch.
+func (a *app) statusSeparator() string {
+	switch {
+	case a.output == asJSON:
+		return ""
+	case a.output == asYAML:
+		return "---\n"
+	case isTerminal(a.stdout):
+		return "\x1b[H\x1b[2J" + time.Now().Format("As of "+time.TimeOnly+"\n")
+	}
+	return time.Now().Format("--- " + time.RFC3339 + "\n")
 }
 
 // report returns the running controller's status, or else what the config says.

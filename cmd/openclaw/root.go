@@ -55,6 +55,8 @@ func (a *app) mcpCommand() *cobra.Command {
 		a.mcpLoginCommand(),
 		a.mcpLogoutCommand(),
 		a.mcpReloadCommand(),
+		a.mcpDiffCommand(),
+		a.mcpWaitCommand(),
 		a.mcpProxyCommand(),
 		a.mcpCallCommand(),
 		a.mcpLogsCommand(),

@@ -89,6 +89,7 @@ type Daemon struct {
 	url     string
 
 	ready   atomic.Bool
+	systemd notifier
 	overdue context.CancelFunc
 	// cleanup undoes what New has opened, last first.
 	cleanup []func()
@@ -212,10 +213,12 @@ func (d *Daemon) readiness(ctx context.Context) error {
 	d.pool.AwaitSettled(ctx)
 	if ctx.Err() == nil {
 		d.ready.Store(true)
+		d.systemd.ready()
 		d.Log.Info("ready")
 	}
 	<-ctx.Done()
 	d.ready.Store(false)
+	d.systemd.stopping()
 	d.Log.Info("shutting down")
 	time.Sleep(d.ShutdownDelay)
 	timer := time.AfterFunc(d.ShutdownTimeout, d.overdue)
@@ -261,6 +264,8 @@ func (d *Daemon) ServeLines(ctx context.Context, in io.Reader, out io.Writer, wa
 
 // Reload does what SIGHUP asks: it reopens the audit log, reads the config again and retries whatever had been given up.
 func (d *Daemon) Reload(ctx context.Context) (control.Reloaded, error) {
+	d.systemd.reloading()
+	defer d.systemd.reloaded()
 	if d.audit != nil {
 		if err := d.audit.Reopen(); err != nil {
 			d.Log.Error(err, "cannot reopen the audit log")

@@ -25,6 +25,8 @@ type Network struct {
 	Bind string
 	// MetricsAddr, if set, serves metrics and probes without auth.
 	MetricsAddr string
+	// NotifySocket, if set, is told of readiness, reloads and shutdown, as systemd's $NOTIFY_SOCKET expects.
+	NotifySocket string
 	// AllowedOrigins are those of reverse proxies.
 	AllowedOrigins []string
 	// TranscriptRetention is how long a conversation's messages are kept. Zero is for ever.
@@ -46,6 +48,7 @@ func (d *Daemon) claim(ctx context.Context) error {
 		return fmt.Errorf("cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written", err)
 	}
 	d.cleanup = append(d.cleanup, unlock)
+	d.systemd.socket, d.systemd.log = d.Network.NotifySocket, d.Log
 	d.gate = auth.New(d.dir, d.Log, d.Network.AllowedOrigins)
 	d.gateway = gateway.New(gateway.Options{State: d.dir, Gate: d.gate, Log: d.Log, Version: d.Version, Retention: d.Network.TranscriptRetention})
 	return nil

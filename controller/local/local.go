@@ -58,6 +58,7 @@ func (a *API) Handler() http.Handler {
 	mux.HandleFunc("GET /v1/tools", reply(a.tools))
 	mux.HandleFunc("GET /v1/pins", reply(a.pins))
 	mux.HandleFunc("POST /v1/explain", reply(a.explain))
+	mux.HandleFunc("POST /v1/diff", reply(a.diff))
 	mux.HandleFunc("POST /v1/reload", reply(func(r *http.Request) (control.Reloaded, error) { return a.Reload(r.Context()) }))
 	mux.HandleFunc("POST /v1/sync", reply(func(r *http.Request) (struct{}, error) { return struct{}{}, a.sync(r.Context(), false) }))
 	mux.HandleFunc("POST /v1/restart", reply(func(r *http.Request) (struct{}, error) { return struct{}{}, a.Servers.Restart(r.FormValue("server")) }))

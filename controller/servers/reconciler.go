@@ -221,6 +221,10 @@ func (r *Reconciler) reconcile(name string) {
 	}
 	s.observedGeneration = s.generation
 	s.publish(now)
+	if s.resolving && s.cancelResolve == nil {
+		s.resolving = false
+		r.announce()
+	}
 	if s.unseen && s.cancelResolve == nil {
 		s.unseen = false
 		r.announce()

@@ -49,7 +49,7 @@ func (r *Reconciler) Report() status.Report {
 
 func (s *server) live() *status.Live {
 	live := &status.Live{
-		Generation: s.generation, ObservedGeneration: s.observedGeneration, Restarts: s.restarts,
+		Generation: s.generation, ObservedGeneration: s.observedGeneration, Restarts: s.restarts, Resolving: s.resolving,
 		Conditions: slices.Clone(s.conditions), HiddenTools: []status.HiddenTool{},
 	}
 	if dropped := droppedEnv(s.entry); len(dropped) > 0 {

@@ -48,6 +48,8 @@ type server struct {
 	resolveAt       time.Time
 	resolveAttempts reconcile.Attempts
 	cancelResolve   context.CancelFunc
+	// resolving lasts from a change that calls for a new target until the conditions tell of that target.
+	resolving bool
 
 	serving     *revision
 	conn        *upstream.Conn
@@ -159,6 +161,7 @@ func (s *server) resolveAgain() {
 		s.cancelResolve()
 	}
 	s.cancelResolve, s.resolveAt, s.resolveAttempts = nil, time.Unix(0, 0), reconcile.Attempts{}
+	s.resolving = true
 }
 
 // notice brings the record up to date with the connection and the secrets.

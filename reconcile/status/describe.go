@@ -11,7 +11,7 @@ import (
 
 // Describe reports what a config says, and what the store holds for it. It connects to nothing.
 func Describe(cfg *spec.Config, store oauth.Store) Report {
-	report := Report{Path: cfg.Path, ConfigHash: cfg.Hash, Servers: make([]Server, 0, len(cfg.Servers))}
+	report := Report{Path: cfg.Path, ConfigHash: cfg.Hash, Problems: cfg.Problems, Servers: make([]Server, 0, len(cfg.Servers))}
 	for _, name := range Sorted(cfg.Names()) {
 		report.Servers = append(report.Servers, describe(cfg.Servers[name], store))
 	}

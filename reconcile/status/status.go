@@ -17,7 +17,9 @@ type Report struct {
 	// ConfigHash identifies the sources as last read.
 	ConfigHash string          `json:"configHash,omitempty"`
 	Conditions conditions.List `json:"conditions,omitempty"`
-	Servers    []Server        `json:"servers"`
+	// Problems are the faults of a whole file or section.
+	Problems []spec.Problem `json:"problems,omitempty"`
+	Servers  []Server       `json:"servers"`
 }
 
 // Server describes one entry.
@@ -50,6 +52,8 @@ type Live struct {
 	// Generation counts the forms that the entry has had, and ObservedGeneration is the last one acted on.
 	Generation         int64 `json:"generation"`
 	ObservedGeneration int64 `json:"observedGeneration"`
+	// Resolving says that the entry's secrets are being read again, after which it may turn out not to be up to date.
+	Resolving bool `json:"resolving,omitzero"`
 	// Restarts counts the connections that were lost or restarted by hand.
 	Restarts int `json:"restarts"`
 	// Tools counts the server's own tools in the pool.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -142,8 +143,17 @@ func (l *loader) only(f file) *document.Node {
 // list returns the names in a folder that do not start with a dot, in order.
 func (l *loader) list(folder string) ([]string, error) {
 	l.note(folder)
-	entries, err := os.ReadDir(folder)
 	var names []string
+	if _, replaced := l.overlay[folder]; replaced {
+		for path := range l.overlay {
+			if filepath.Dir(path) == folder {
+				names = append(names, filepath.Base(path))
+			}
+		}
+		slices.Sort(names)
+		return names, nil
+	}
+	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		if entry.Name()[0] != '.' {
 			names = append(names, entry.Name())

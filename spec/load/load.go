@@ -16,7 +16,7 @@ import (
 // Load reads every source. Faults are in the Problems of the Config and of its servers.
 func Load(src Sources) *spec.Config { return With(src, nil) }
 
-// With is Load with the bytes of some files replaced, by path.
+// With is Load with the bytes of some files replaced, by path. A folder that overlay names holds only the overlay's files.
 func With(src Sources, overlay map[string][]byte) *spec.Config {
 	l := newLoader(src)
 	l.overlay = overlay
@@ -84,7 +84,7 @@ type loader struct {
 func newLoader(src Sources) *loader {
 	return &loader{
 		src:      src,
-		cfg:      &spec.Config{Path: src.Config, Servers: map[string]*spec.Server{}, Env: map[string]string{}},
+		cfg:      &spec.Config{Path: src.Config, Servers: map[string]*spec.Server{}, Env: map[string]string{}, Sections: map[string]jsontext.Value{}},
 		digest:   sha256.New(),
 		contents: map[string][]byte{},
 		files:    map[string]file{},

@@ -34,6 +34,7 @@ func (s section[T]) load(l *loader, root *document.Node) T {
 func (s section[T]) value(l *loader, root *document.Node) (value T) {
 	path := strings.Split(s.path, ".")
 	n := root.Get(path...)
+	l.cfg.Sections[s.path] = n.JSON()
 	reachable := l.check(root, nil, func(r *reader) { r.reach(root, path) })
 	if l.check(n, path, func(r *reader) { value = s.read(r, n) }) && reachable {
 		if root != nil && l.next != nil {
@@ -43,6 +44,7 @@ func (s section[T]) value(l *loader, root *document.Node) (value T) {
 	}
 	if last, ok := l.previous.record(l.src.Config).Sections[s.path]; ok {
 		put(&l.remember(l.src.Config).Sections, s.path, last)
+		l.cfg.Sections[s.path] = last.Value
 		n, err := last.node()
 		r := reader{root: n, env: l.cfg.Env}
 		if value = s.read(&r, n); err == nil && len(r.problems) == 0 {
