@@ -121,10 +121,12 @@ func (s *session) answerLine(m *wire.Message, lines *lineSink, answering *sync.W
 			m.Release()
 		}
 	}
-	// What these set holds for the requests that follow them.
-	if m.Method == "initialize" || m.Method == "logging/setLevel" {
+	switch m.Method {
+	case "initialize", "logging/setLevel": // What these set holds for the requests that follow them.
 		answer()
-	} else {
+	case "subscriptions/listen": // It has no end to wait for.
+		go answer()
+	default:
 		answering.Go(answer)
 	}
 }
