@@ -67,6 +67,9 @@ func compose(m *wire.Message) *message {
 }
 
 func failure(id jsontext.Value, code int64, text string) *message {
+	if id == nil {
+		id = jsontext.Value("null")
+	}
 	return compose(&wire.Message{ID: id, Error: &wire.Error{Code: code, Message: text}})
 }
 
@@ -86,9 +89,5 @@ func (m *message) isResponse() bool { return m.valid && m.Method == "" }
 
 // unreadable answers a line that was too large to take in.
 func unreadable(tooLarge *wire.TooLargeError) *message {
-	id := wire.SalvageID(tooLarge.Head, tooLarge.Tail)
-	if id == nil {
-		id = jsontext.Value("null")
-	}
-	return failure(id, wire.CodeInvalidRequest, tooLarge.Error())
+	return failure(wire.SalvageID(tooLarge.Head, tooLarge.Tail), wire.CodeInvalidRequest, tooLarge.Error())
 }

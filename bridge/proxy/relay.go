@@ -18,8 +18,9 @@ import (
 const (
 	// DefaultWait is how long a request waits for a controller that is away.
 	DefaultWait = 45 * time.Second
-	// MaxWaiting and MaxWaitingBytes bound the requests that wait for it.
-	MaxWaiting      = 1024
+	// MaxWaiting bounds the requests that wait for it.
+	MaxWaiting = 1024
+	// MaxWaitingBytes bounds their size in all.
 	MaxWaitingBytes = 2 * wire.MaxMessage
 	// lastReplies is how long requests are still answered after the agent's input has ended.
 	lastReplies = 2 * time.Second

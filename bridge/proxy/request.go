@@ -128,11 +128,7 @@ func (r *relay) expire(q *request) {
 
 // fail answers a request with an error of the relay's own.
 func (r *relay) fail(q *request, why string) {
-	id := q.ID
-	if id == nil {
-		id = jsontext.Value("null")
-	}
-	r.settle(q, failure(id, wire.CodeInternalError, why))
+	r.settle(q, failure(q.ID, wire.CodeInternalError, why))
 }
 
 // settle ends a request with its reply, or with nil if it was cancelled. Only the first call for a request counts.
