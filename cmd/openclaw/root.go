@@ -62,6 +62,8 @@ func (a *app) mcpCommand() *cobra.Command {
 		a.mcpLogsCommand(),
 		a.mcpRestartCommand(),
 		a.mcpTokenCommand(),
+		a.mcpImportCommand(),
+		a.mcpExportCommand(),
 	)
 }
 

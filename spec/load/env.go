@@ -28,13 +28,13 @@ func (l *loader) readEnv(root *document.Node) {
 	if err != nil && asProblem(err).Kind != spec.MissingFile {
 		l.report(asProblem(err))
 	}
-	for _, line := range parseDotenv(text, l.cfg.Env) {
+	for _, line := range ParseDotenv(text, l.cfg.Env) {
 		l.cfg.Warnings = append(l.cfg.Warnings, spec.Problem{Position: spec.Position{File: path, Line: line}, Message: "this line is ignored", Remedy: "write NAME=value, and close any quote"})
 	}
 }
 
-// parseDotenv adds the variables of a .env file to env, expanding nothing. It returns the lines that it could not read.
-func parseDotenv(text string, env map[string]string) (ignored []int) {
+// ParseDotenv adds the variables of a .env file to env, expanding nothing. It returns the lines that it could not read.
+func ParseDotenv(text string, env map[string]string) (ignored []int) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for number := 1; text != ""; number++ {
 		line, rest, _ := strings.Cut(text, "\n")

@@ -214,7 +214,7 @@ const dotenv = "# c\r\nexport A = pa$SWORD#1 # c\r\nB='x\\n # y'\nC=\"two\nlines
 
 func TestDotenvExpandsNothing(t *testing.T) {
 	env := map[string]string{}
-	equal(t, parseDotenv(dotenv, env), []int{6, 8})
+	equal(t, ParseDotenv(dotenv, env), []int{6, 8})
 	equal(t, env, map[string]string{"A": "pa$SWORD#1", "B": `x\n # y`, "C": "two\nlines\n\"", "F": "a=b"})
 }
 
@@ -222,7 +222,7 @@ func FuzzDotenv(f *testing.F) {
 	f.Add(dotenv)
 	f.Fuzz(func(t *testing.T, text string) {
 		env := map[string]string{}
-		parseDotenv("FIRST_=1\n"+text, env)
+		ParseDotenv("FIRST_=1\n"+text, env)
 		for name := range env {
 			if name == "" || strings.ContainsAny(name, "= \n") || env["FIRST_"] == "" {
 				t.Fatalf("got %q", env)
