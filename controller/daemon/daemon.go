@@ -146,6 +146,10 @@ func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 	}
 	d.manager.Add("invoke", d.invoke)
 	d.manager.Add("bridge", d.bridge)
+	if d.gateway != nil {
+		// A call that waits for a person would hold up the drain.
+		d.manager.Add("approvals", d.gateway.Approvals())
+	}
 	d.manager.Add("readiness", controller.Func(d.readiness))
 	return d, nil
 }

@@ -77,6 +77,7 @@ func (p *Pool) Do(ctx context.Context, call *Call) (*wire.Message, *Error) {
 	done := Completion{Outcome: outcomeOf(reply, failed), Duration: end.Sub(start)}
 	if failed == nil {
 		done.Result = reply.Result
+		f.keepApproval(reply)
 	}
 	for _, hook := range slices.Backward(f.passed) {
 		hook.After(context.WithoutCancel(ctx), f.invocation, done)
@@ -215,7 +216,9 @@ func (f *flight) prepare() {
 		}
 	}
 	if e.section.server.name == Builtin {
-		r.Meta = r.Meta.With(CallerMetaKey, wire.Encode(f.invocation.Caller))
+		caller := f.invocation.Caller
+		caller.Owner = f.byOwner()
+		r.Meta = r.Meta.With(CallerMetaKey, wire.Encode(caller))
 	}
 	r.Headers, f.invocation.Arguments = e.headers, r.Params.Get("arguments")
 }
@@ -243,18 +246,8 @@ func (f *flight) guard(ctx context.Context) (ran bool, err error) {
 		}
 		f.passed = append(f.passed, hook)
 	}
-	// An owner's script is the person whom we would ask.
-	if !f.entry.needsApproval || f.approved || f.invocation.Caller.Owner && f.Agent.Peer == nil && !f.FromApp {
-		return len(hooks) > 0, nil
-	}
-	if f.pool.options.Approver == nil {
-		return true, &Error{Blocked, "the call needs approval, and there is no Gateway to ask; start openclaw gateway run"}
-	}
-	if err := f.pool.options.Approver.Approve(ctx, f.invocation); err != nil {
-		return true, blocked(ctx, err)
-	}
-	f.approved, f.deadline = true, time.Time{}
-	return true, nil
+	asked, err := f.approve(ctx)
+	return asked || len(hooks) > 0, err
 }
 
 func blocked(ctx context.Context, err error) error {

@@ -80,5 +80,5 @@ type Recorder interface {
 }
 
 // CallerMetaKey is the _meta key under which a built-in tool receives its policy.Caller as JSON.
-// The pool always overwrites it, so that no caller can forge it.
+// The pool always overwrites it, so that no caller can forge it. Owner is set only for an owner's script, never for an agent.
 const CallerMetaKey = "openclaw/caller"

@@ -58,6 +58,8 @@ type Pool struct {
 	tasks sync.WaitGroup
 	life  context.Context //nolint:containedctx // It is the pool's lifetime, not a request's.
 	end   context.CancelFunc
+	// resumable holds the approvals of calls that went back to their agents for input.
+	resumable rounds
 
 	mu      sync.Mutex
 	servers map[string]*server

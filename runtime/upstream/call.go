@@ -73,7 +73,7 @@ func (c *Conn) Call(ctx context.Context, r *Request) (*wire.Message, error) {
 		c.oversized.Store(new(fmt.Sprintf("a call of %.100q failed: %v", cmp.Or(r.Params.Text("name"), r.Method), err)))
 	}
 	switch {
-	case err != nil || !needsInput(reply):
+	case err != nil || !NeedsInput(reply):
 	case !r.Agent.Modern:
 		reply, err = c.supplyInput(ctx, r, reply)
 	case !c.target.Launch.PerSession && slices.ContainsFunc(reply.Fields.Object("inputRequests"), asksForRoots):
@@ -82,7 +82,8 @@ func (c *Conn) Call(ctx context.Context, r *Request) (*wire.Message, error) {
 	return reply, c.target.scrub(err)
 }
 
-func needsInput(reply *wire.Message) bool {
+// NeedsInput reports whether a response asks for the call to be made again, with input.
+func NeedsInput(reply *wire.Message) bool {
 	return string(reply.Fields.Get("resultType")) == `"input_required"`
 }
 
@@ -114,7 +115,7 @@ func (c *Conn) supplyInput(ctx context.Context, r *Request, reply *wire.Message)
 		var err error
 		if reply, err = c.roundTrip(waiting, r.Method, params, r.Meta, r, r.Timeout); FateOf(err) == Unsent {
 			return nil, &CallError{Lost, err} // The first round has run, so the call may not start over.
-		} else if err != nil || !needsInput(reply) {
+		} else if err != nil || !NeedsInput(reply) {
 			return reply, err
 		}
 	}

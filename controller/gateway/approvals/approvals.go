@@ -206,6 +206,13 @@ func (b *Broker) Forget() {
 	clear(b.standing)
 }
 
+// Start closes the Broker when ctx ends.
+func (b *Broker) Start(ctx context.Context) error {
+	<-ctx.Done()
+	b.Close()
+	return nil
+}
+
 // Close denies the calls that wait, and all later ones.
 func (b *Broker) Close() {
 	b.mu.Lock()

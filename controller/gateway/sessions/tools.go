@@ -40,7 +40,7 @@ const historySchema = `{"type":"object","required":["sessionKey"],"properties":{
 	`"sessionKey":{"type":"string","description":"A key from sessions_list, or main."},` +
 	`"limit":{"type":"integer","minimum":1,"description":"At most this many messages; 100 by default, and never more than 200."}}}`
 
-// AddTools registers sessions_list and sessions_history. An owner sees every session, and anyone else those of their agent.
+// AddTools registers sessions_list and sessions_history. An owner's script sees every session, and anyone else those of their agent.
 func (s *Service) AddTools(server *mcp.Server) {
 	add := func(name, description, schema string, run func(context.Context, policy.Caller, []byte) (jsontext.Value, error)) {
 		tool := &mcp.Tool{
