@@ -38,6 +38,9 @@ type Conn struct {
 	oversized atomic.Pointer[string]
 	// logging is set once a legacy server was asked for its logs.
 	logging atomic.Bool
+	// established is set once the handshake and the first lists are through.
+	established atomic.Bool
+	readings    readings
 
 	// life ends with Close, which then waits for tasks.
 	life    context.Context //nolint:containedctx // It is the connection's lifetime, not a request's.
@@ -56,8 +59,6 @@ type Conn struct {
 	// abandoned holds the requests that were given up, on which the server may still be working.
 	abandoned map[uint64]abandoned
 	asks      map[string]ask
-	stale     lists
-	listing   bool
 	health    *time.Timer
 	checking  bool
 	watched   map[string]struct{}
@@ -66,7 +67,7 @@ type Conn struct {
 
 func newConn(target *Target, options Options) *Conn {
 	c := &Conn{
-		target: target, options: options, down: make(chan struct{}), listing: true,
+		target: target, options: options, down: make(chan struct{}),
 		pending: map[uint64]*exchange{}, abandoned: map[uint64]abandoned{}, asks: map[string]ask{}, watched: map[string]struct{}{},
 	}
 	c.life, c.end = context.WithCancel(context.Background())

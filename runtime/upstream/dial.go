@@ -36,6 +36,8 @@ type Options struct {
 
 	version                       string
 	healthInterval, healthTimeout time.Duration
+	// patient gives the probe for the modern revision all of Timeout.
+	patient bool
 }
 
 // Dial connects to a server and lists what it offers. ctx ends only the attempt, not the connection.
@@ -56,8 +58,11 @@ func (d *Dialer) Dial(ctx context.Context, target *Target, options Options) (*Co
 		version = wire.LastLegacy
 	}
 	c, err := d.attempt(ctx, target, options, transport, cmp.Or(version, wire.Modern))
-	_, declined := errors.AsType[*handshakeDeclined](err)
+	decline, declined := errors.AsType[*handshakeDeclined](err)
 	switch {
+	case declined && decline.probeTimedOut:
+		options.patient = true
+		c, err = d.attempt(ctx, target, options, transport, wire.Modern)
 	case declined && transport == spec.Stdio && launch.ProtocolVersion == "":
 		if c, modernErr := d.attempt(ctx, target, options, transport, wire.Modern); modernErr == nil {
 			return c, nil
@@ -130,6 +135,7 @@ func (c *Conn) initialize(ctx context.Context, version string) error {
 	if err := c.listFirst(ctx); err != nil {
 		return err
 	}
+	c.established.Store(true)
 	c.scheduleHealth()
 	return nil
 }

@@ -134,7 +134,8 @@ func (c *Conn) await(ctx context.Context, x *exchange, timeout time.Duration) (*
 			x.call.Agent.Peer.Notify(note)
 		case <-expired:
 			if !c.isAsking(x.call) || !extend() {
-				return nil, &CallError{TimedOut, fmt.Errorf("no reply within %s", timeout.Round(time.Millisecond))}
+				waited := MaxTimeoutFactor*timeout - limit.Sub(x.deadline)
+				return nil, &CallError{TimedOut, fmt.Errorf("no reply within %s", waited.Round(time.Millisecond))}
 			}
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)

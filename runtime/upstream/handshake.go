@@ -25,7 +25,11 @@ const (
 )
 
 // handshakeDeclined is a JSON-RPC error in reply to initialize, as a server gives that speaks only the modern revision.
-type handshakeDeclined struct{ reply *wire.Error }
+type handshakeDeclined struct {
+	reply *wire.Error
+	// probeTimedOut says that the server was taken for a legacy one only because it was slow.
+	probeTimedOut bool
+}
 
 func (e *handshakeDeclined) Error() string {
 	return "the server declined the handshake: " + e.reply.Error()
@@ -69,6 +73,8 @@ type handshaker struct {
 	// result is that of the last request, and err its typed failure, which the SDK would flatten.
 	result wire.Object
 	err    error
+
+	probeTimedOut bool
 }
 
 func (h *handshaker) Connect(context.Context) (mcp.Connection, error) { return h, nil }
@@ -116,11 +122,12 @@ func (h *handshaker) discover(ctx context.Context) (*wire.Message, error) {
 	c := h.conn
 	c.version.Store(new(wire.Modern))
 	wait := min(maxProbeWait, c.options.Timeout/3)
-	if _, probing := c.link.(*streamableLink); !probing || c.target.Launch.ProtocolVersion != "" {
+	if _, probing := c.link.(*streamableLink); !probing || c.options.patient || c.target.Launch.ProtocolVersion != "" {
 		wait = 0
 	}
 	reply, err := c.roundTrip(ctx, "server/discover", nil, nil, nil, wait)
 	if err != nil && c.Err() == nil && ctx.Err() == nil && !NeedsLogin(err) {
+		h.probeTimedOut = FateOf(err) == TimedOut
 		return refusal(wire.CodeMethodNotFound, err.Error()), nil
 	}
 	return reply, err
@@ -135,7 +142,7 @@ func (h *handshaker) initialize(ctx context.Context, params wire.Object) (*wire.
 	}
 	reply, err := c.request(ctx, "initialize", params.With("capabilities", c.advertise(capabilities)))
 	if declined, ok := errors.AsType[*wire.Error](err); ok {
-		return nil, &handshakeDeclined{declined}
+		return nil, &handshakeDeclined{declined, h.probeTimedOut}
 	} else if err != nil {
 		return nil, err
 	}

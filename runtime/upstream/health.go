@@ -36,8 +36,11 @@ func (c *Conn) scheduleHealth() {
 	})
 }
 
-// checkHealth starts a check, unless one is under way.
+// checkHealth starts a check, unless one is under way. A connection that is still being made has its own timeout instead.
 func (c *Conn) checkHealth() {
+	if !c.established.Load() {
+		return
+	}
 	c.mu.Lock()
 	running := c.checking
 	c.checking = true
@@ -46,7 +49,8 @@ func (c *Conn) checkHealth() {
 		return
 	}
 	c.spawn(func() {
-		if err := c.probe(); err != nil {
+		// A connection that is down or draining sends no probe, which says nothing about the calls that it still carries.
+		if err := c.probe(); err != nil && c.Err() == nil {
 			err = fmt.Errorf("health check failed: %w", err)
 			c.fail(err)
 			if _, stdio := c.link.(*stdioLink); stdio {
@@ -61,15 +65,19 @@ func (c *Conn) checkHealth() {
 }
 
 // probe returns an error if the server is dead. Any message is a sign of life. A server that
-// does one thing at a time is excused for as long as a call sent before the probe may still run.
+// does one thing at a time is excused, once, for as long as a call sent before the probe may still run.
 func (c *Conn) probe() error {
 	heard, patience := c.heard.Load(), c.options.healthTimeout/2
-	var err error
+	var (
+		err     error
+		excused time.Duration
+	)
 	// The second request is for servers that ignore what they do not know.
-	for i, method := range []string{c.pingMethod(), Tools.Method} {
+	for _, method := range []string{c.pingMethod(), Tools.Method} {
 		wait := patience
-		if i == 0 {
-			wait += c.busyFor()
+		if excused == 0 {
+			excused = c.busyFor()
+			wait += excused
 		}
 		ctx, cancel := context.WithTimeoutCause(c.life, wait, fmt.Errorf("no answer within %s", c.options.healthTimeout))
 		_, err = c.request(ctx, method, wire.Object{})

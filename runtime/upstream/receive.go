@@ -91,13 +91,13 @@ func (c *Conn) receive(m *wire.Message, parent *exchange) {
 func (c *Conn) notice(m *wire.Message, parent *exchange) {
 	switch m.Method {
 	case "notifications/tools/list_changed":
-		c.refresh(toolList)
+		c.refresh(Tools)
 	case "notifications/prompts/list_changed":
-		c.refresh(promptList)
+		c.refresh(Prompts)
 	case "notifications/resources/list_changed":
-		c.refresh(resourceList | templateList)
+		c.refresh(Resources, Templates)
 	case "notifications/subscriptions/acknowledged":
-		c.refresh(everyList) // Changes made before the stream opened were not announced.
+		c.Refresh() // Changes made before the stream opened were not announced.
 	case "notifications/resources/updated":
 		c.options.Notify(m)
 	case "notifications/progress":

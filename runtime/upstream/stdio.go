@@ -177,7 +177,7 @@ func (l *stdioLink) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
 	defer cancel()
 	_ = l.writer.Flush(ctx)
-	if catalog := l.conn.Catalog(); catalog == nil || catalog.Lists == nil {
+	if !l.conn.established.Load() {
 		l.process.Terminate()
 	}
 	l.process.Stop()

@@ -1,0 +1,216 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
+	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+func TestATimeoutAndADisconnectCancelUpstreamAndKeepTheConnection(t *testing.T) {
+	t.Parallel()
+	everyWay(t, func(t *testing.T, launch func(...string) spec.Launch) {
+		journal := filepath.Join(t.TempDir(), "journal")
+		c := dial(t, launch("--journal", journal))
+		if _, err := c.send(toolCall("sleep", `{"ms":600000,"id":"slow"}`, time.Second)); FateOf(err) != TimedOut {
+			t.Errorf("got %v", err)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		ended := make(chan error, 1)
+		go func() { _, err := c.Call(ctx, toolCall("sleep", `{"ms":600000,"id":"left"}`, time.Hour)); ended <- err }()
+		eventually(t, "the call runs", func() bool { return strings.Contains(read(journal), "left") })
+		if cancel(); !errors.Is(<-ended, context.Canceled) {
+			t.Error("the call did not end as cancelled")
+		}
+		eventually(t, "both are cancelled", func() bool { return strings.Count(read(journal), "cancelled") == 2 })
+		c.mustEcho(t)
+	})
+}
+
+func TestACallWhoseReplyIsCutOffIsLostAndNotRepeated(t *testing.T) {
+	t.Parallel()
+	everyWay(t, func(t *testing.T, launch func(...string) spec.Launch) {
+		journal := filepath.Join(t.TempDir(), "journal")
+		c := dial(t, launch("--drop", "count", "--journal", journal))
+		c.mustEcho(t) // HTTP clients are readiest to repeat a request on a connection that was used before.
+		if _, err := c.call("count", `{"id":"write"}`); FateOf(err) != Lost || read(journal) != "write\n" {
+			t.Errorf("got %v, and the server ran %q", err, read(journal))
+		}
+	})
+}
+
+func TestProgressExtendsATimeoutUpToItsCap(t *testing.T) {
+	t.Parallel()
+	const timeout = 500 * time.Millisecond
+	c := dial(t, scripted(t, spec.Stdio))
+	run := func(steps int) (*peer, time.Duration, error) {
+		agent, start := new(peer), time.Now()
+		r := toolCall("progress", fmt.Sprintf(`{"steps":%d,"ms":25}`, steps), timeout)
+		r.Agent, r.Meta = agent.agent(), wire.Object{}.With(wire.MetaProgressToken, jsontext.Value(`"mine"`))
+		_, err := c.send(r)
+		return agent, time.Since(start), err
+	}
+	var endless sync.WaitGroup
+	defer endless.Wait()
+	endless.Go(func() {
+		if _, took, err := run(2000); FateOf(err) != TimedOut || took < MaxTimeoutFactor*timeout || mentions(err, "within 500ms") {
+			t.Errorf("endless progress ended after %s with %v", took, err)
+		}
+	})
+	if agent, _, err := run(60); err != nil || agent.notes != 60 {
+		t.Errorf("got %v after %d notes", err, agent.notes)
+	}
+}
+
+func TestNoiseOnStdoutIsSkippedAndLogged(t *testing.T) {
+	t.Parallel()
+	launch := scripted(t, spec.Stdio, "--banner", "Welcome \x1b[31mhere", "--noise")
+	unended := scripted(t, spec.Stdio)
+	unended.Command, unended.Args = "sh", append([]string{"-c", `printf 'no newline'; exec "$@"`, "sh", unended.Command}, unended.Args...)
+	for want, launch := range map[string]spec.Launch{"stdout: Welcome  [31mhere\nstdout: debug: about to answer": launch, "stdout: no newline": unended} {
+		c := dial(t, launch)
+		if c.mustEcho(t); !strings.Contains(c.printed(), want) {
+			t.Errorf("the log has %q, not %q", c.printed(), want)
+		}
+	}
+}
+
+func TestAMalformedReplyFailsOnlyItsCall(t *testing.T) {
+	t.Parallel()
+	everyWay(t, func(t *testing.T, launch func(...string) spec.Launch) {
+		c := dial(t, launch())
+		if _, err := c.call("raw", `{"result":"{\"content\":[}"}`); FateOf(err) != Garbled {
+			t.Errorf("got %v", err)
+		}
+		c.mustEcho(t)
+	})
+}
+
+func TestOutputLineLimit(t *testing.T) {
+	t.Parallel()
+	c := dial(t, scripted(t, spec.Stdio))
+	for letter, size := range map[string]int{"X": MaxOutputLine, "Y": MaxOutputLine + 1, "Z": 100 * MaxOutputLine} {
+		_, _ = c.call("log", `{"text":"`+strings.Repeat(letter, size)+`"}`)
+		want := "stderr: " + strings.Repeat(letter, MaxOutputLine) + map[bool]string{true: "…"}[size > MaxOutputLine] + "\n"
+		eventually(t, "the line is logged", func() bool { return strings.Contains(c.printed()+"\n", want) })
+	}
+	if lines := strings.Count(c.printed(), "stderr: "); lines != 3 {
+		t.Errorf("three lines were logged as %d", lines)
+	}
+}
+
+func TestAResultPastTheMessageLimitFailsOnlyItsCall(t *testing.T) {
+	t.Parallel()
+	const envelope = 256
+	for name, launch := range map[string]func(*testing.T) spec.Launch{
+		"lines":  func(t *testing.T) spec.Launch { return scripted(t, spec.Stdio) },
+		"a body": func(t *testing.T) spec.Launch { return scripted(t, spec.StreamableHTTP) },
+		"events": func(t *testing.T) spec.Launch { return scripted(t, spec.SSE, "--legacy-sse") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := dial(t, launch(t))
+			image := func(encoded int) (*wire.Message, error) {
+				return c.Call(t.Context(), toolCall("image", fmt.Sprintf(`{"bytes":%d}`, encoded/4*3), 3*harness.Patience))
+			}
+			if _, err := image(wire.MaxMessage); FateOf(err) != Unusable || !mentions(err, "larger than 64 MiB") || !strings.Contains(c.Oversized(), `"image"`) {
+				t.Errorf("above the limit: got %v, and the notice %q", err, c.Oversized())
+			}
+			if reply, err := image(wire.MaxMessage - envelope); err != nil || len(reply.Result) < wire.MaxMessage-envelope {
+				t.Errorf("below the limit: got %v", err)
+			}
+		})
+	}
+}
+
+func TestAServerThatStopsReadingBlocksNoCallerAndIsRefusedPastTheBacklog(t *testing.T) {
+	t.Parallel()
+	const size = 8 << 20
+	c := dialWith(t, Dialer{HealthTimeout: time.Hour}, scripted(t, spec.Stdio, "--deaf"))
+	args, sent := `{"text":"`+strings.Repeat("x", size)+`"}`, 0
+	_, err := c.send(toolCall("echo", args, time.Millisecond))
+	for ; FateOf(err) == TimedOut && sent < 4*wire.MaxBacklog; sent += size {
+		_, err = c.send(toolCall("echo", args, time.Millisecond))
+	}
+	if FateOf(err) != Backlogged || sent < wire.MaxBacklog {
+		t.Errorf("got %v after %d bytes", err, sent)
+	}
+}
+
+func TestInputRoundLimit(t *testing.T) {
+	t.Parallel()
+	for _, rounds := range []int32{MaxInputRounds, MaxInputRounds + 1} {
+		var asked atomic.Int32
+		c := dial(t, web(t, before(faulty.New(faulty.Options{Era: faulty.Modern}), func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+			return m.Method == "tools/call" && asked.Add(1) <= rounds &&
+				answer(w, m, `{"resultType":"input_required","inputRequests":{"a":{"method":"elicitation/create","params":{}}}}`)
+		})))
+		r := toolCall("echo", `{}`, harness.Patience)
+		r.Agent = (&peer{ask: func(context.Context) error { return nil }}).agent()
+		if _, err := c.send(r); (err == nil) != (rounds == MaxInputRounds) || err != nil && !mentions(err, "more than 32 times") {
+			t.Errorf("%d rounds: got %v", rounds, err)
+		}
+	}
+}
+
+func TestOpenQuestionLimit(t *testing.T) {
+	t.Parallel()
+	c, release, results := dial(t, scripted(t, spec.Stdio)), make(chan struct{}), make(chan error)
+	agent := (&peer{ask: func(context.Context) error { <-release; return nil }}).agent()
+	for range maxAsks + 1 {
+		go func() {
+			r := toolCall("elicit", `{}`, harness.Patience)
+			r.Agent = agent
+			_, err := c.send(r)
+			results <- err
+		}()
+	}
+	if err := <-results; !mentions(err, "too many requests are waiting") {
+		t.Errorf("past the limit: got %v", err)
+	}
+	close(release)
+	for range maxAsks {
+		if err := <-results; err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestResumeLimit(t *testing.T) {
+	t.Parallel()
+	for _, needed := range []int32{maxResumes, maxResumes + 1} {
+		var (
+			resumes atomic.Int32
+			call    atomic.Pointer[wire.Message]
+		)
+		c := dial(t, web(t, before(faulty.New(faulty.Options{NoStream: true}), func(w http.ResponseWriter, r *http.Request, m *wire.Message) bool {
+			if m.Method != "tools/call" && r.Header.Get("Last-Event-Id") != "e1" {
+				return false
+			}
+			w.Header().Set("Content-Type", eventStream)
+			if m.Method != "" && call.Swap(m) == nil {
+				fmt.Fprint(w, "id: e1\nretry: 1\ndata:\n\n")
+			} else if m.Method != "" {
+				t.Error("the call was sent again")
+			} else if resumes.Add(1) == needed {
+				fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"id\":%s,\"result\":{}}\n\n", call.Load().ID)
+			}
+			return true
+		})))
+		if _, err := c.call("echo", `{}`); (err == nil) != (needed == maxResumes) || err != nil && FateOf(err) != Lost {
+			t.Errorf("%d resumes: got %v", needed, err)
+		}
+	}
+}
