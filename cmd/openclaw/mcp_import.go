@@ -24,7 +24,13 @@ func (a *app) mcpImportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			job.Sources = sources
+			if job.Sources = sources; controller != nil {
+				info, err := controller.Info(cmd.Context())
+				if err != nil {
+					return err
+				}
+				job.ControllerURL = info.URL
+			}
 			if job.Files, err = clients.Find(args[0]); err != nil {
 				return err
 			}

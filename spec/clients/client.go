@@ -109,8 +109,8 @@ func (c Client) userFiles() []string {
 
 // clientOfPath returns the client that keeps a file of this name, or in this folder.
 func clientOfPath(path string) Client {
-	switch name, folder := filepath.Base(path), filepath.Base(filepath.Dir(path)); {
-	case strings.EqualFold(filepath.Ext(name), ".toml"):
+	switch name, folder := strings.ToLower(filepath.Base(path)), filepath.Base(filepath.Dir(path)); {
+	case filepath.Ext(name) == ".toml":
 		return Codex
 	case name == "claude_desktop_config.json":
 		return ClaudeDesktop
@@ -146,7 +146,7 @@ func clientOfContent(root *document.Node) Client {
 // projectOf returns the folder in which a client starts the servers of a project's file. It is empty for any other file.
 func projectOf(path string) string {
 	folder := filepath.Dir(path)
-	if filepath.Base(path) == ".mcp.json" {
+	if strings.EqualFold(filepath.Base(path), ".mcp.json") {
 		return folder
 	}
 	if slices.Contains([]string{".cursor", ".vscode", ".gemini", ".codex"}, filepath.Base(folder)) && filepath.Dir(folder) != filepath.Clean(os.Getenv("HOME")) {

@@ -38,7 +38,7 @@ func (e *Exported) note(server, text string) { e.Notes = append(e.Notes, server+
 // Servers gives each enabled server an entry. One that the client could not run as we
 // do, with every restriction, gets an entry that reaches it through "mcp proxy".
 func (e Export) Servers() (out Exported, err error) {
-	rules, err := e.rules()
+	rules, err := e.rules(&out)
 	if err != nil {
 		return out, err
 	}
@@ -67,7 +67,7 @@ func (e Export) Servers() (out Exported, err error) {
 
 // ViaProxy gives the one entry that reaches every server through "mcp proxy".
 func (e Export) ViaProxy() (out Exported, err error) {
-	if _, err := e.rules(); err != nil {
+	if _, err := e.rules(&out); err != nil {
 		return out, err
 	}
 	var servers []*spec.Server
@@ -96,11 +96,16 @@ func checkEntries(cfg *spec.Config, onlyEnabled bool) error {
 	return nil
 }
 
-func (e Export) rules() (*policy.Rules, error) {
+// rules returns the agent's policy, and points out an id that may be mistyped.
+func (e Export) rules(out *Exported) (*policy.Rules, error) {
 	compiled := policy.Compile(e.Config.Policy)
 	caller, err := compiled.Resolve(policy.Caller{Agent: e.Agent})
 	if err != nil {
 		return nil, err
+	}
+	known := func(agent spec.Agent) bool { return strings.EqualFold(strings.TrimSpace(agent.ID), caller.Agent) }
+	if agents := e.Config.Policy.Agents; len(agents) > 0 && !slices.ContainsFunc(agents, known) {
+		out.Notes = append(out.Notes, fmt.Sprintf("the config has no agent %q, so only the global policy applies", caller.Agent))
 	}
 	return compiled.For(caller), nil
 }

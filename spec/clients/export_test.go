@@ -93,6 +93,9 @@ func TestAnExportKeepsToTheAgent(t *testing.T) {
 			}
 		}
 	}
+	if _, notes := h.exported(clients.Gemini, "opps", config); !strings.Contains(notes, `no agent "opps"`) {
+		t.Errorf("a mistyped agent gives the notes %q", notes)
+	}
 	for _, agents := range []string{`[]`, `[" "]`, `["no good"]`, `"ops"`} {
 		h.write("state/openclaw.json", `{mcp:{servers:{s:{command:"x",codex:{agents:`+agents+`}}}}}`)
 		if out, err := h.export(clients.Codex, "ops").Servers(); err == nil || !strings.Contains(err.Error(), "codex.agents") || out.Content != nil {
@@ -104,10 +107,10 @@ func TestAnExportKeepsToTheAgent(t *testing.T) {
 func TestTheProxyEntryForwardsOnlyVariablesThatNoFileSets(t *testing.T) {
 	h := newHome(t)
 	h.write("state/.env", "KEPT=hush\n")
-	h.write("state/openclaw.json", `{mcp:{servers:{s:{command:"x",env:{A:"${KEPT}",B:"${FROM_SHELL}"},requestTimeoutMs:90000}}}}`)
+	h.write("state/openclaw.json", `{mcp:{servers:{s:{command:"x",env:{A:"${KEPT}",B:"${FROM_SHELL}",C:{source:"env",id:"ALSO"},D:{source:"vault",id:"NOT"}},requestTimeoutMs:90000}}}}`)
 	out, err := h.export(clients.Codex, "").ViaProxy()
 	h.must(err)
-	for _, want := range []string{"[mcp_servers.openclaw]", "env_vars = ['FROM_SHELL']", "tool_timeout_sec = 90.0"} {
+	for _, want := range []string{"[mcp_servers.openclaw]", "env_vars = ['ALSO', 'FROM_SHELL']", "tool_timeout_sec = 90.0"} {
 		if !strings.Contains(string(out.Content), want) {
 			t.Errorf("%s is not in\n%s", want, out.Content)
 		}

@@ -28,6 +28,8 @@ type Import struct {
 	Files   []File
 	// DryRun writes nothing, and Overwrite replaces the entries whose names are taken.
 	DryRun, Overwrite bool
+	// ControllerURL is that of the running controller, whose port may not be the config's.
+	ControllerURL string
 	// Withheld, if set, reports whether a variable of env is kept from servers.
 	Withheld func(name string) bool
 }
@@ -238,7 +240,7 @@ func (p *plan) isOurs(launch spec.Launch) bool {
 
 func (p *plan) isOurURL(text string) bool {
 	address, err := url.Parse(text)
-	if err != nil || address.Port() != strconv.Itoa(p.cfg.Gateway.Port) {
+	if err != nil || address.Port() != strconv.Itoa(p.cfg.Gateway.Port) && !strings.HasSuffix(p.ControllerURL, ":"+address.Port()) {
 		return false
 	}
 	ip := net.ParseIP(address.Hostname())

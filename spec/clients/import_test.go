@@ -80,7 +80,7 @@ func actions(report clients.Report) (all []clients.Action) {
 
 func TestEachClientsEntryKeepsItsMeaning(t *testing.T) {
 	for _, c := range []struct{ name, file, text, want, note string }{
-		{"desktop leaves variables to the server", "claude_desktop_config.json",
+		{"desktop leaves variables to the server", "claude_desktop_config.JSON",
 			`{mcpServers:{s:{command:"npx",args:["mcp-remote","Authorization:${AUTH}"],env:{AUTH:"Bearer abc",PORT:80}}}}`,
 			`{"command":"npx","args":["mcp-remote","Authorization:$${AUTH}"],"env":{"AUTH":"Bearer ${MCP_S_AUTH}","PORT":80}}`, ""},
 		{"claude code", "app/.mcp.json",
@@ -97,7 +97,7 @@ func TestEachClientsEntryKeepsItsMeaning(t *testing.T) {
 			`{"url":"https://a.test","auth":"oauth","oauth":{"scope":"a b","clientId":"id","clientSecret":"${MCP_S_CLIENTSECRET}"}}`, "mcp login s"},
 		{"vs code inputs", "mcp.json",
 			`{inputs:[{id:"zone",default:"eu"}],servers:{s:{type:"http",url:"https://a.test/${input:zone}",headers:{Authorization:"Bearer ${input:api-key}"},gallery:true}}}`,
-			`{"url":"https://a.test/${MCP_S_ZONE:-eu}","transport":"streamable-http","headers":{"Authorization":"Bearer ${MCP_S_API_KEY}"}}`, "${input:api-key} becomes ${MCP_S_API_KEY}"},
+			`{"url":"https://a.test/${MCP_S_INPUT_ZONE:-eu}","transport":"streamable-http","headers":{"Authorization":"Bearer ${MCP_S_INPUT_API_KEY}"}}`, "${input:api-key} becomes ${MCP_S_INPUT_API_KEY}"},
 		{"vs code sandbox", "mcp.json", `{servers:{s:{command:"x",sandboxEnabled:true}}}`, `{"command":"x","enabled":false}`, "sandbox"},
 		{"gemini", ".gemini/settings.json",
 			`{mcp:{excluded:["s"]},mcpServers:{s:{httpUrl:"https://a.test",headers:{"X-A":"$ZONE","X-B":"pa$SWORD"},timeout:500,includeTools:["a(x)"],trust:true}}}`,
@@ -112,6 +112,8 @@ func TestEachClientsEntryKeepsItsMeaning(t *testing.T) {
 		{"secrets within arguments", "a.json",
 			`{mcpServers:{s:{command:"x",args:["postgres://me:pw@db/x","--token=abc"],timeout:30}}}`,
 			`{"command":"x","args":["postgres://${MCP_S_ARGS}@db/x","--token=${MCP_S_ARGS_2}"],"requestTimeoutMs":30000}`, "read as seconds"},
+		{"paths beside the file", "team/a.json", `{mcpServers:{s:{command:"x",cwd:"work",hooks:{before:{command:"./check"}}}}}`,
+			`{"command":"x","cwd":"HOMEDIR/team/work","hooks":{"before":{"command":"HOMEDIR/team/check"}}}`, ""},
 		{"a secret as a default", "a.json", `{mcpServers:{s:{command:"x",env:{DB:"${DB:-pg://me:pw@db/x}"}}}}`,
 			`{"command":"x","env":{"DB":"${DB:-pg://me:pw@db/x}"}}`, "a secret stays"},
 	} {
@@ -177,9 +179,9 @@ func TestOurOwnAndInvalidEntriesAreLeftOut(t *testing.T) {
 	h := newHome(t)
 	report := h.run(h.write("a.json", `{mcpServers:{
 		a:{command:"/opt/my tools/openclaw",args:["mcp","proxy"]}, b:{command:"npx",args:["openclaw@latest","mcp","serve"]},
-		c:{url:"http://localhost:18789/mcp/docs"}, d:{command:"npx",args:["mcp-remote","http://127.0.0.1:18789/mcp"]},
+		c:{url:"http://localhost:18789/mcp/docs"}, d:{command:"npx",args:["mcp-remote","http://127.0.0.1:4000/mcp"]},
 		e:{command:"x",args:"one two"}, f:{command:"x",exclude_tools:["rm"]}, g:7, h:{command:"x",envFile:"missing"},
-		i:{command:"claude",args:["mcp","serve"]}, j:{url:"http://localhost:3000/mcp"}}}`), clients.Import{})
+		i:{command:"claude",args:["mcp","serve"]}, j:{url:"http://localhost:3000/mcp"}}}`), clients.Import{ControllerURL: "http://127.0.0.1:4000"})
 	want := slices.Concat(slices.Repeat([]clients.Action{clients.Skipped}, 4), slices.Repeat([]clients.Action{clients.Invalid}, 4), []clients.Action{clients.Added, clients.Added})
 	if names := load.Load(h.sources).Names(); !slices.Equal(actions(report), want) || !slices.Equal(names, []string{"i", "j"}) {
 		t.Errorf("got %v and %v", actions(report), names)

@@ -1,11 +1,7 @@
 package clients
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"unicode"
 
 	"sigs.k8s.io/yaml"
@@ -57,47 +53,4 @@ func escapeForYAML(text string) (out []byte) {
 		}
 	}
 	return out
-}
-
-// portable returns an entry as written, except for what would read otherwise in another file: relative paths, and numbers that stand for text.
-func portable(cfg *spec.Config, server *spec.Server) (*document.Node, error) {
-	entry, err := document.ParseJSON5("", string(server.Raw))
-	if err != nil {
-		return nil, err
-	}
-	anchor := func(n *document.Node) {
-		expanded := rewrite(textOf(n), func(run string) string { return run }, func(ref spec.Reference) string {
-			// An unset variable is taken to hold an absolute path.
-			return cmp.Or(os.Getenv(ref.Name), cfg.Env[ref.Name], ref.Default, "/")
-		})
-		if expanded != "" && !filepath.IsAbs(expanded) && !strings.HasPrefix(expanded+"/", "~/") {
-			folder, _ := filepath.Abs(filepath.Dir(server.Origin.File)) // Only inline JSON is relative, to a folder that was found.
-			n.Text = filepath.Join(escape(folder), n.Text)
-		}
-	}
-	for _, key := range []string{"cwd", "workingDirectory", "clientCert", "clientKey", "client_cert", "client_key"} {
-		anchor(entry.Get(key))
-	}
-	for _, hook := range children(entry.Get("hooks")) {
-		if strings.Contains(textOf(hook.Get("command")), "/") {
-			anchor(hook.Get("command"))
-		}
-	}
-	settle(entry, anchor)
-	return entry, nil
-}
-
-// settle anchors the paths of secret references at and below n, and makes strings of arguments, variables and headers.
-func settle(n *document.Node, anchor func(*document.Node)) {
-	source := spec.SecretSource(textOf(n.Get("source")))
-	if n.Key != "env" && (source == spec.FromFile || source == spec.FromExec && strings.Contains(textOf(n.Get("id")), "/")) {
-		anchor(n.Get("id"))
-	}
-	holdsText := n.Key == "args" || n.Key == "env" || n.Key == "headers" || n.Key == "http_headers"
-	for _, child := range n.Children {
-		if holdsText && (child.Kind == document.Number || child.Kind == document.Bool) {
-			child.Kind = document.String
-		}
-		settle(child, anchor)
-	}
 }

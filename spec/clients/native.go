@@ -11,6 +11,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
 // native is an entry as a client reads it: Claude Code and Gemini as JSON, Codex as TOML.
@@ -126,13 +127,10 @@ func (e Export) processVariables(servers []*spec.Server) []string {
 		for _, ref := range spec.References(string(server.Raw)) {
 			names[ref.Name] = names[ref.Name] || !ref.Escaped
 		}
-		for _, values := range []map[string]spec.Value{server.Launch.Env, server.Launch.Headers} {
-			for _, value := range values {
-				if value.Ref != nil && value.Ref.Source == spec.FromEnv {
-					names[value.Ref.ID] = true
-				}
-			}
-		}
+		entry, _ := document.ParseJSON5("", string(server.Raw)) // What cannot be parsed has no references.
+		eachSecretRef(entry, func(source spec.SecretSource, id *document.Node) {
+			names[id.Text] = names[id.Text] || source == spec.FromEnv
+		})
 	}
 	maps.DeleteFunc(names, func(name string, used bool) bool {
 		return !used || e.Config.Env[name] != "" || name == "HOME" || name == "PATH"

@@ -2,6 +2,7 @@ package clients
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,18 +158,16 @@ func (c *candidate) translateFilter() {
 
 // translateFolder keeps relative paths meaning what they did, since our config stands in another folder.
 func (c *candidate) translateFolder() {
-	if c.entry.Get("command") == nil {
+	anchorPaths(c.entry, cmp.Or(c.folder, filepath.Dir(c.Path)), nil)
+	command := c.entry.Get("command")
+	if command == nil || textOf(cmp.Or(c.entry.Get("cwd"), c.entry.Get("workingDirectory"))) != "" {
 		return
 	}
-	cwd := textOf(c.entry.Get("cwd"))
 	relative := func(word string) bool { return strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") }
-	switch {
-	case cwd == "" && c.folder == "":
-		if relative(c.entry.Get("command").Text) || slices.ContainsFunc(texts(c.entry.Get("args")), relative) {
-			c.note("it has a relative path and no cwd; set one with: %s", spec.Command("configure --cwd FOLDER", c.name))
-		}
-	case strings.IndexAny(cwd, "/~$") != 0:
-		put(c.entry, stringNode(c.absolute(cwd)), "cwd")
+	if c.folder != "" {
+		put(c.entry, stringNode(escape(c.folder)), "cwd")
+	} else if relative(command.Text) || slices.ContainsFunc(texts(c.entry.Get("args")), relative) {
+		c.note("it has a relative path and no cwd; add cwd to the entry")
 	}
 }
 

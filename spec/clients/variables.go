@@ -112,7 +112,7 @@ func (c *candidate) reference(name string) string {
 
 // input returns the reference for a value that VS Code asks for. Each server has its own, since ids such as "token" recur.
 func (c *candidate) input(id string) string {
-	ref := spec.Reference{Name: variableName("MCP", c.name, id)}
+	ref := spec.Reference{Name: variableName("MCP", c.name, "INPUT", id)}
 	for _, input := range children(cmp.Or(c.root.Get("inputs"), c.root.Get("mcp", "inputs"))) {
 		if preset := textOf(input.Get("default")); textOf(input.Get("id")) == id && textOf(input.Get("password")) != "true" && !strings.Contains(preset, "}") {
 			ref.Default, ref.HasDefault = preset, preset != ""
