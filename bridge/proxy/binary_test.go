@@ -1,6 +1,7 @@
 package proxy_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -148,6 +149,34 @@ func TestAGracefulRestartRunsEveryCallOnce(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestNoLocalCallIsLostToRestartsUnderLoad(t *testing.T) {
+	c := prepare(t, harness.Servers{"s": harness.Stdio(faulty.Command())})
+	must(t, c.Run())
+	session, err := harness.DialStdio(c.Command("mcp", "proxy"))
+	must(t, err)
+	var calls atomic.Int64
+	var stop atomic.Bool
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for ; err == nil && !stop.Load(); calls.Add(1) {
+			var reply []byte
+			if reply, err = session.Call("s__whoami", "{}"); err == nil {
+				_, err = harness.ResultText(reply)
+			}
+		}
+		done <- errors.Join(err, session.Close())
+	}()
+	for range 5 {
+		before := calls.Load()
+		until(t, "calls flow", func() bool { return calls.Load() > before+10 || len(done) > 0 })
+		must(t, c.Stop())
+		must(t, c.Run())
+	}
+	stop.Store(true)
+	must(t, <-done)
 }
 
 func TestAModernCallCarriesItsMirroredArguments(t *testing.T) {
