@@ -19,6 +19,20 @@ import (
 // completionTimeout bounds how long a key press waits for the controller.
 const completionTimeout = 2 * time.Second
 
+// addCompletionCommand adds cobra's own command, with an example for each shell.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	examples := map[string]string{
+		"bash": "  source <(openclaw completion bash)", "zsh": "  source <(openclaw completion zsh)",
+		"fish": "  openclaw completion fish | source", "powershell": "  openclaw completion powershell | Out-String | Invoke-Expression",
+	}
+	completion.Example = examples["bash"] + "\n" + examples["fish"]
+	for _, shell := range completion.Commands() {
+		shell.Example = examples[shell.Name()]
+	}
+}
+
 // addCompletion teaches a tree of commands to complete by their usage lines: under mcp, a first
 // argument called name is a server and one called tool is a tool. Completing starts no server.
 func (a *app) addCompletion(cmd *cobra.Command) {

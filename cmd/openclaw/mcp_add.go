@@ -40,6 +40,9 @@ func (a *app) mcpAddCommand() *cobra.Command {
 			if err == nil {
 				a.reportSaved(ctx, reg, saved, "Added", name)
 			}
+			if strings.Contains(launch.Command, " ") && len(launch.Args) == 0 {
+				return adviseOnProbe(err, "--command takes the program alone; give each argument with --arg")
+			}
 			return adviseOnProbe(err, "to save it all the same, add --no-probe")
 		}),
 	}

@@ -34,7 +34,7 @@ func (a *app) examine(ctx context.Context, reg *registry.Registry, names []strin
 	cfg := load.Load(reg.Sources)
 	if len(names) == 0 {
 		names = status.Sorted(cfg.Names())
-	} else if cfg.Servers[names[0]] == nil && len(cfg.Problems) > 0 {
+	} else if cfg.Servers[names[0]] == nil && unreadable(cfg) {
 		return configError(cfg.Problems)
 	}
 	report, err := reg.Examine(ctx, cfg, names, probe)

@@ -35,10 +35,14 @@ func (a *app) onRegistry(run func(context.Context, *registry.Registry, []string)
 // loadEntries loads the sources for a command that reads only servers, and so needs no variable of another section.
 func loadEntries(sources load.Sources) (*spec.Config, error) {
 	cfg := load.Load(sources)
-	if slices.ContainsFunc(cfg.Problems, func(p spec.Problem) bool { return p.Kind != spec.UnsetVariable }) {
+	if unreadable(cfg) {
 		return nil, configError(cfg.Problems)
 	}
 	return cfg, nil
+}
+
+func unreadable(cfg *spec.Config) bool {
+	return slices.ContainsFunc(cfg.Problems, func(p spec.Problem) bool { return p.Kind != spec.UnsetVariable })
 }
 
 // reportSaved says what an edit did to an entry, and then what would keep that entry from working well.

@@ -35,6 +35,7 @@ func (a *app) rootCommand() *cobra.Command {
 		"  openclaw gateway run\n  openclaw mcp status\n  openclaw mcp call memory__read_graph"
 	explainArguments(root)
 	a.addCompletion(root)
+	addCompletionCommand(root)
 	return root
 }
 

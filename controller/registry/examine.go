@@ -11,7 +11,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// Examine runs doctor on the named entries of cfg. With probe, it connects to each that is enabled and shows no error.
+// Examine runs doctor on the named entries of cfg. With probe, it connects to each that is enabled and whose entry shows no error.
 func (r *Registry) Examine(ctx context.Context, cfg *spec.Config, names []string, probe bool) (doctor.Report, error) {
 	for _, name := range names {
 		if _, err := Find(cfg, name); err != nil {
@@ -36,9 +36,11 @@ func (r *Registry) Examine(ctx context.Context, cfg *spec.Config, names []string
 	if !probe {
 		return report, nil
 	}
+	// A failure that only the controller has seen is a reason to probe, as it may have been mended since.
+	static := doctor.Examine(ctx, doctor.Patient{Config: cfg, StateDir: r.Sources.StateDir}, names)
 	var sound []string
-	for _, server := range report.Servers {
-		if server.OK && cfg.Servers[server.Name].Enabled {
+	for i, server := range report.Servers {
+		if (server.OK || static.Servers[i].OK) && cfg.Servers[server.Name].Enabled {
 			sound = append(sound, server.Name)
 		}
 	}

@@ -106,9 +106,11 @@ func Examine(ctx context.Context, p Patient, names []string) Report {
 
 func (p Patient) checkSources() (issues Issues) {
 	for _, problem := range p.Config.Problems {
-		// The controller has an environment of its own, and its conditions say how it fares there.
-		if problem.Kind != spec.UnsetVariable || p.Live == nil {
+		// Only the controller needs the variables of these sections. If it runs, its conditions say whether it has them.
+		if problem.Kind != spec.UnsetVariable {
 			issues.add(Error, problem.Error())
+		} else if p.Live == nil {
+			issues.add(Warning, problem.Error())
 		}
 	}
 	if p.Live != nil && issues.ok() {
