@@ -35,6 +35,9 @@ func (a *app) mcpPinCommand() *cobra.Command {
 
 func (a *app) pin(ctx context.Context, reg *registry.Registry, name string, dryRun bool) error {
 	cfg, err := loadEntries(reg.Sources)
+	if err == nil {
+		_, err = registry.Find(cfg, name)
+	}
 	if err != nil {
 		return err
 	}

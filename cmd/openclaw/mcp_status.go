@@ -129,7 +129,7 @@ func (a *app) printStatus(report status.Report, verbose bool) {
 
 func (a *app) printTable(out io.Writer, report status.Report) {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	defer table.Flush() //nolint:errcheck // It writes to memory.
+	defer table.Flush()
 	if !report.Running {
 		fmt.Fprintln(table, "\nNAME\tTRANSPORT\tSTATE\tLAUNCH")
 		for _, s := range report.Servers {

@@ -39,6 +39,14 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CONFIG", filepath.Join(env.WorkDir, "openclaw.json"))
 			return serveRemotes(env)
 		},
+		Condition: func(condition string) (bool, error) {
+			path, ok := strings.CutPrefix(condition, "exists:")
+			if !ok {
+				return false, fmt.Errorf("unknown condition %q", condition)
+			}
+			_, err := os.Stat(path)
+			return err == nil, nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"has": scriptHas, "eventually": scriptEventually, "gone": scriptGone, "approve": scriptApprove},
 	})
 }
