@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -50,8 +51,39 @@ func TestARotatedVaultSecretRollsItsServerOverAndIsNeverShown(t *testing.T) {
 		return nil
 	}))
 
+	r.expect("", 1, "bad key ***", "mcp", "call", "leaky__error", fmt.Sprintf(`{"text":"bad key %s"}`, second))
 	r.expect("", 1, "", "mcp", "call", "leaky__crash", fmt.Sprintf(`{"code":1,"text":"dying with %s"}`, second))
 	r.expect("", 0, "my key is ***", "mcp", "logs", "leaky")
 	r.expect("", 0, "leaky", "mcp", "status", "--json")
 	r.revealsNone(first, second)
+}
+
+func TestNeitherAnErrorNorAHookEchoesAServersSecret(t *testing.T) {
+	t.Parallel()
+	const secret, quoted = `canary"5f3a`, `canary\"5f3a`
+	const hook = `{"command":"sh","args":["-c","tee /dev/stderr; exit 1"]}`
+	program, err := harness.Build("hack/faulty/cmd/faulty", false)
+	r := newLoginRig(t, issuer.Options{})
+	r.must(err)
+	server := func(more string) harness.Entry {
+		return harness.Stdio(program, []string{"--resources", "--prompts"}).With(`{"env":{"KEY":{"source":"vault","id":"key"}}` + more + `}`)
+	}
+	r.must(r.WriteConfig(harness.Servers{
+		"s": server(""), "before": server(`,"start":"lazy","hooks":{"before":` + hook + `}`), "after": server(`,"hooks":{"after":` + hook + `}`),
+	}.Config()))
+	r.expect(secret, 0, "Stored", "secrets", "set", "key")
+	r.must(r.Run())
+
+	r.expect("", 1, "no resource x://***", "mcp", "call", "s__resources_read", `{"uri":"x://`+quoted+`"}`)
+	r.expect("", 1, "no prompt ***", "mcp", "call", "s__prompts_get", `{"name":"`+quoted+`"}`)
+	r.expect("", 1, `{"text":"***"}`, "mcp", "call", "before__echo", `{"text":"`+quoted+`"}`)
+	_, err = r.Invoke("after__env", `{"name":"KEY"}`)
+	r.must(err)
+	r.must(harness.Until(func() error {
+		if !strings.Contains(r.Output(), "hooks.after failed") {
+			return errors.New("the hook's failure is not logged")
+		}
+		return nil
+	}))
+	r.revealsNone("5f3a")
 }

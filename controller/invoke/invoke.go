@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/inflight"
@@ -149,7 +150,7 @@ func Refuse(reply *wire.Message, failed *pool.Error) *auth.Refusal {
 		return nil
 	}
 	if failed == nil {
-		message := strings.Join(strings.Fields(reply.Error.Message), " ")
+		message := strings.Join(strings.FieldsFunc(reply.Error.Message, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 		refusal := &auth.Refusal{Status: http.StatusInternalServerError, Type: "tool_error", Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")}
 		if reply.Error.Code == wire.CodeInvalidParams {
 			refusal.Status = http.StatusBadRequest

@@ -78,7 +78,7 @@ func TestStatusesAndBodies(t *testing.T) {
 		{`{"tool":"s__echo","arguments":{}}`, "400", "go in args"},
 		{`{"tool":"s__echo","tool":"s__env"}`, "400", "repeated"},
 		{`{"tool":"s__echo","agentId":"a","sessionKey":"agent:b:main"}`, "400", `"type":"invalid_request"`},
-		{`{"tool":"s__error","args":{"code":-32602,"text":"no such\nrow"}}`, "400", `"type":"tool_error","message":"no such row"`},
+		{`{"tool":"s__error","args":{"code":-32602,"text":"no\u001bsuch\nrow"}}`, "400", `"type":"tool_error","message":"no such row"`},
 		{`{"tool":"s__nil"}`, "404", `{"ok":false,"error":{"type":"not_found","message":"tool \"s__nil\" is not available"}}`},
 		{`{"tool":"s__env"}`, "404", `{"ok":false,"error":{"type":"not_found","message":"tool \"s__env\" is not available"}}`},
 		{`{"tool":"s__exec"}`, "404", "not_found"},

@@ -40,7 +40,7 @@ func (s *server) publish(now time.Time) {
 }
 
 func sameBinding(a, b pool.Binding) bool {
-	return a.Conn == b.Conn && a.Catalog == b.Catalog && a.PerSession == b.PerSession && reflect.DeepEqual(a, b)
+	return a.Conn == b.Conn && a.Catalog == b.Catalog && a.PerSession == b.PerSession && a.Secrets == b.Secrets && reflect.DeepEqual(a, b)
 }
 
 func (s *server) binding() pool.Binding {
@@ -58,12 +58,12 @@ func (s *server) binding() pool.Binding {
 	switch rev := s.serving; {
 	case rev == nil:
 		if b.Starting = s.failure() == nil; b.Starting && s.target != nil {
-			b.Catalog = s.target.catalog
+			b.Catalog, b.Secrets = s.target.catalog, s.target.Target.Scrubber
 		}
 	case rev.Target.Launch.PerSession:
-		b.Catalog, b.PerSession = rev.catalog, s.perSession(rev)
+		b.Catalog, b.Secrets, b.PerSession = rev.catalog, rev.Target.Scrubber, s.perSession(rev)
 	default:
-		b.Catalog, b.Conn = rev.catalog, s.conn
+		b.Catalog, b.Secrets, b.Conn = rev.catalog, rev.Target.Scrubber, s.conn
 	}
 	// Until the entry has rolled out, a tool must pass its old form too.
 	if rev := s.serving; rev != nil && rev != s.target && !reflect.DeepEqual(rev.Settings.Access, settings.Access) {

@@ -37,7 +37,7 @@ func (c *commands) Before(ctx context.Context, call pool.Invocation) error {
 	if c.before == nil {
 		return nil
 	}
-	out, err := c.run(ctx, c.before, newEvent("before", call))
+	out, err := c.run(ctx, c.before, newEvent("before", call), call.Secrets)
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -59,7 +59,7 @@ func (c *commands) After(ctx context.Context, call pool.Invocation, done pool.Co
 	}
 	e := newEvent("after", call)
 	e.Outcome, e.DurationMs, e.Result = done.Outcome, new(float64(done.Duration.Microseconds())/1000), done.Result
-	if out, err := c.run(context.WithoutCancel(ctx), c.after, e); err != nil {
+	if out, err := c.run(context.WithoutCancel(ctx), c.after, e, call.Secrets); err != nil {
 		c.log.Error(err, "hooks.after failed", "server", call.Server, "tool", call.Tool, "stderr", out.stderr)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -99,6 +100,16 @@ func TestHooksReadTheCallWithItsPayloadsUntouched(t *testing.T) {
 		`{"hook":"after",` + common + `,"arguments":{},"outcome":"ok","durationMs":1.5,"result":{"content":[]}}` + "\n"
 	if got := read(t, path); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestASecretThatStraddlesTheOutputLimitIsMaskedWhole(t *testing.T) {
+	secretive := call
+	secretive.Secrets = redact.NewScrubber("canary-77c1")
+	padding := strings.Repeat("x", maxOutput-6)
+	err := hooksOf(t, script(`printf %s "$1"; exit 1`, padding+"canary-77c1"), nil).Before(t.Context(), secretive)
+	if err == nil || err.Error() != padding+redact.Mask {
+		t.Errorf("got %v", err)
 	}
 }
 

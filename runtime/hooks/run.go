@@ -13,6 +13,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 const (
@@ -32,7 +33,7 @@ type runner struct {
 type output struct{ stdout, stderr string }
 
 // run runs a command to its end or its timeout, and leaves nothing of its process group.
-func (r *runner) run(ctx context.Context, hook *spec.Hook, e event) (output, error) {
+func (r *runner) run(ctx context.Context, hook *spec.Hook, e event, secrets *redact.Scrubber) (output, error) {
 	timeout := cmp.Or(hook.Timeout, spec.DefaultHookTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -61,8 +62,8 @@ func (r *runner) run(ctx context.Context, hook *spec.Hook, e event) (output, err
 		_, _ = child.Stdin.Write(input) // A hook need not read its input.
 		_ = child.Stdin.Close()
 	})
-	pipes.Go(func() { out.stdout = readHead(child.Stdout) })
-	pipes.Go(func() { out.stderr = readHead(child.Stderr) })
+	pipes.Go(func() { out.stdout = readHead(child.Stdout, secrets) })
+	pipes.Go(func() { out.stderr = readHead(child.Stderr, secrets) })
 	select {
 	case <-child.Exited():
 		err = child.Wait()
@@ -77,11 +78,13 @@ func (r *runner) run(ctx context.Context, hook *spec.Hook, e event) (output, err
 	return out, err
 }
 
-// readHead reads a pipe to its end, so that the writer never blocks, and returns the start as one line of plain text.
-func readHead(pipe io.ReadCloser) string {
+// readHead reads a pipe to its end, so that the writer never blocks, and returns the start as one line of plain text with no secret.
+func readHead(pipe io.ReadCloser, secrets *redact.Scrubber) string {
 	defer func() { _ = pipe.Close() }()
-	head, _ := io.ReadAll(io.LimitReader(pipe, maxOutput))
+	raw, _ := io.ReadAll(io.LimitReader(pipe, 2*maxOutput))
 	_, _ = io.Copy(io.Discard, pipe)
-	words := strings.FieldsFunc(strings.ToValidUTF8(string(head), ""), func(r rune) bool { return r == ' ' || unicode.IsControl(r) })
+	// Cutting after masking leaves no half of a secret.
+	head := secrets.String(string(raw))
+	words := strings.FieldsFunc(strings.ToValidUTF8(head[:min(len(head), maxOutput)], ""), func(r rune) bool { return r == ' ' || unicode.IsControl(r) })
 	return strings.Join(words, " ")
 }

@@ -151,6 +151,11 @@ func (f *flight) resolve(ctx context.Context) error {
 	e, sec := f.locate()
 	if e != nil {
 		f.invocation.Server, f.invocation.Tool, f.invocation.OwnName = sec.server.name, e.name, e.ownName
+		f.invocation.Secrets = sec.server.bound.Load().Secrets
+	} else if f.Method == "tools/call" {
+		if f.invocation.Asked = f.Params.Text("name"); f.Scope != "" {
+			f.invocation.Asked = f.Scope + Separator + f.invocation.Asked
+		}
 	}
 	if view.allows(e) && (f.FromApp && e.forApps || !f.FromApp && e.forModel) {
 		f.entry = e
@@ -159,7 +164,7 @@ func (f *flight) resolve(ctx context.Context) error {
 	}
 	if sec != nil {
 		b := sec.server.bound.Load()
-		if _, starting := view.starting[sec.server.name]; starting && e == nil {
+		if view.awaits(sec) {
 			if f.deadline.IsZero() {
 				f.deadline = time.Now().Add(b.Timeout)
 			}
@@ -257,14 +262,13 @@ func blocked(ctx context.Context, err error) error {
 	return &Error{Blocked, err.Error()}
 }
 
-func (f *flight) send(ctx context.Context, conn *upstream.Conn) (*wire.Message, error) {
+func (f *flight) send(ctx context.Context, conn *upstream.Conn) (reply *wire.Message, err error) {
 	if f.Method == "tools/call" && f.entry.utility != nil {
-		return f.runUtility(ctx, conn)
-	}
-	reply, err := conn.Call(ctx, &f.request)
-	if err == nil && reply.Error == nil && f.Scope == "" && f.Agent.Peer != nil {
+		reply, err = f.runUtility(ctx, conn)
+	} else if reply, err = conn.Call(ctx, &f.request); err == nil && reply.Error == nil && f.Scope == "" && f.Agent.Peer != nil {
 		f.view.qualifyResult(f.entry.section, f.Method, reply)
-	} else if err == nil && reply.Error != nil && f.Agent.Peer == nil {
+	}
+	if err == nil && reply.Error != nil && f.Agent.Peer == nil {
 		// A script gets the message in a reply of ours, which must hold no secret.
 		reply.Error = &wire.Error{Code: reply.Error.Code, Message: conn.Target().Scrubber.String(reply.Error.Message)}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 // Invocation describes a tool call to guards and recorders. Its JSON values are
@@ -17,8 +18,12 @@ type Invocation struct {
 	Caller policy.Caller
 	// Server, Tool (the pooled name) and OwnName are empty when the call named no known tool.
 	Server, Tool, OwnName string
+	// Asked is then the name that the caller gave, which may be any text.
+	Asked string
 	// Arguments is nil when the caller sent none.
 	Arguments jsontext.Value
+	// Secrets masks the server's secrets in whatever a guard logs or answers.
+	Secrets *redact.Scrubber
 }
 
 // Outcome classes the end of a call. It is a metric label and an audit field.

@@ -12,6 +12,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 // Builtin is the name of the server that holds our own tools. They are pooled under their own names.
@@ -39,6 +40,8 @@ type Binding struct {
 	Starting bool
 	// Why says what keeps the server from serving, in words that any caller may see.
 	Why string
+	// Secrets knows those of the entry that Catalog came from.
+	Secrets *redact.Scrubber
 
 	// Restrictions all apply to each tool. There are several while an edit has not rolled out.
 	Restrictions []spec.Access

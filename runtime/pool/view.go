@@ -195,3 +195,10 @@ func (v *View) sees(sec *section) bool {
 	}
 	return false
 }
+
+// awaits reports whether a call that finds no tool to use waits for the first start of a server, which may yet
+// bring one. It does not depend on the tool, or the wait would tell a denied tool from an unknown one.
+func (v *View) awaits(sec *section) bool {
+	_, starting := v.starting[sec.server.name]
+	return starting && (sec.server.name == Builtin || v.sees(sec) || v.rules.Reaches(sec.prefix+Separator, sec.plugin))
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
 // Mask stands in for a secret.
@@ -73,15 +75,18 @@ func (s *Scrubber) String(text string) string {
 	return s.replacer.Replace(text)
 }
 
-// forms returns the shapes in which a secret may be echoed: whole, URL-escaped,
-// line by line, and without the scheme of an Authorization value.
+// forms returns the shapes in which a secret may be echoed: whole, line by line, and without
+// the scheme of an Authorization value; each as it is, URL-escaped, and as in a JSON string.
 func forms(secret string) []string {
-	all := append(strings.Split(secret, "\n"), secret, url.QueryEscape(secret))
+	all := append(strings.Split(secret, "\n"), secret)
 	if scheme, token, ok := strings.Cut(secret, " "); ok && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)) {
 		all = append(all, token)
 	}
 	for i, form := range all {
-		all[i] = strings.TrimSpace(form)
+		if all[i] = strings.TrimSpace(form); len(all[i]) >= minSecret {
+			quoted := document.Quote(all[i])
+			all = append(all, url.QueryEscape(all[i]), quoted[1:len(quoted)-1])
+		}
 	}
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(form string) bool { return len(form) < minSecret })
