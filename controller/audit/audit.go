@@ -25,6 +25,8 @@ const (
 	gatherFor = 10 * time.Millisecond
 	// retryAfter is the pause after a failed write.
 	retryAfter = time.Second
+	// closeWait is how long a shutdown waits for a file that does not take the last lines.
+	closeWait = 5 * time.Second
 	// maxIdleBuffer is the largest buffer that is kept for reuse.
 	maxIdleBuffer = 1 << 20
 )
@@ -34,15 +36,18 @@ type Log struct {
 	path string
 	log  logr.Logger
 	wake chan struct{}
+	// patience is closeWait, except in tests.
+	patience time.Duration
 
 	// mu guards the fields below. It is never held during I/O.
 	mu      sync.Mutex
 	pending []byte
 	dropped int
+	// next is the file that Reopen has opened, and that the writer has not yet taken.
+	next   *os.File
+	closed bool
 
-	// fileMu guards the fields below.
-	fileMu sync.Mutex
-	// file is nil once Start has returned.
+	// The fields below belong to the writer, which may be stuck in a write for any time.
 	file *os.File
 	// batch holds what was taken from pending and is not yet written.
 	batch []byte
@@ -54,18 +59,14 @@ func Open(path string, log logr.Logger) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Log{path: path, log: log, wake: make(chan struct{}, 1), file: file}, nil
+	return &Log{path: path, log: log, wake: make(chan struct{}, 1), patience: closeWait, file: file}, nil
 }
 
 func openFile(path string) (*os.File, error) {
 	if path == Stdout {
 		return os.Stdout, nil
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("audit log: %w", err)
-	}
-	return file, nil
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 }
 
 // Record queues the line of a call. It does no I/O.
@@ -94,7 +95,20 @@ func (l *Log) signal() {
 }
 
 // Start writes lines until ctx ends, and then writes the rest and closes the file.
+// A write that is still stuck after closeWait cannot be interrupted, and is left behind.
 func (l *Log) Start(ctx context.Context) error {
+	written := make(chan error, 1)
+	go func() { written <- l.write(ctx) }()
+	<-ctx.Done()
+	select {
+	case err := <-written:
+		return err
+	case <-time.After(l.patience):
+		return fmt.Errorf("its last lines were not taken within %s, and are lost", l.patience)
+	}
+}
+
+func (l *Log) write(ctx context.Context) error {
 	for pause := gatherFor; ; {
 		select {
 		case <-ctx.Done():
@@ -105,9 +119,7 @@ func (l *Log) Start(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-time.After(pause):
 		}
-		l.fileMu.Lock()
 		err := l.flush()
-		l.fileMu.Unlock()
 		if err == nil {
 			pause = gatherFor
 			continue
@@ -120,51 +132,70 @@ func (l *Log) Start(ctx context.Context) error {
 	}
 }
 
-// Reopen opens the path anew, after the file has been moved away. On an error the old file stays in use.
+// Reopen opens the path anew, after the file has been moved away. Lines recorded from then on go to
+// the new file. It does not wait for a write. On an error the old file stays in use.
 func (l *Log) Reopen() error {
-	l.fileMu.Lock()
-	defer l.fileMu.Unlock()
-	if l.path == Stdout || l.file == nil {
+	if l.path == Stdout {
 		return nil
 	}
 	file, err := openFile(l.path)
 	if err != nil {
 		return err
 	}
-	old := l.file
-	l.file = file
-	return old.Close()
+	l.mu.Lock()
+	if !l.closed {
+		l.next, file = file, l.next
+	}
+	l.mu.Unlock()
+	l.signal()
+	if file != nil {
+		return file.Close()
+	}
+	return nil
 }
 
 func (l *Log) close() error {
-	l.fileMu.Lock()
-	defer l.fileMu.Unlock()
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
 	err := l.flush()
 	if l.path != Stdout {
 		err = errors.Join(err, l.file.Close())
 	}
-	l.file = nil
 	return err
 }
 
-// flush writes what a failed write left over, and then what is pending. The caller holds fileMu.
+// flush writes what a failed write left over, and then what is pending.
 func (l *Log) flush() error {
-	if err := l.writeBatch(); err != nil {
-		return err
+	if len(l.batch) > 0 {
+		l.mu.Lock()
+		next := l.next
+		l.next = nil
+		l.mu.Unlock()
+		if err := l.writeBatch(next); err != nil {
+			return err
+		}
 	}
 	l.mu.Lock()
 	l.batch, l.pending = l.pending, l.batch
-	dropped := l.dropped
-	l.dropped = 0
+	dropped, next := l.dropped, l.next
+	l.dropped, l.next = 0, nil
 	l.mu.Unlock()
 	if dropped > 0 {
 		l.log.Error(nil, "the audit log fell behind and lost lines", "dropped", dropped)
 		l.batch = appendGap(l.batch, time.Now(), dropped)
 	}
-	return l.writeBatch()
+	return l.writeBatch(next)
 }
 
-func (l *Log) writeBatch() error {
+// writeBatch writes the batch to next, if there is one, which then replaces the file.
+func (l *Log) writeBatch(next *os.File) error {
+	if next != nil {
+		if err := l.file.Close(); err != nil {
+			l.log.Error(err, "cannot close the old audit log")
+		}
+		l.file = next
+	}
 	if len(l.batch) == 0 {
 		return nil
 	}

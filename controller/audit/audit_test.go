@@ -155,6 +155,42 @@ func TestAFullQueueDropsLinesAndSaysHowMany(t *testing.T) {
 	}
 }
 
+func TestAStalledPipeHoldsUpNeitherAReloadNorTheShutdown(t *testing.T) {
+	unread, pipe, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unread.Close()
+	l := open(t, filepath.Join(t.TempDir(), "audit"))
+	_ = l.file.Close()
+	l.file, l.patience = pipe, 10*time.Millisecond
+	for range 10_000 {
+		l.Record(call, done)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan error)
+	go func() { ended <- l.Start(ctx) }()
+	if _, err := unread.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	if err := l.Reopen(); err != nil {
+		t.Error(err)
+	}
+	cancel()
+	if err := <-ended; err == nil {
+		t.Error("the loss of lines went unreported")
+	}
+}
+
+func TestAnUnknownToolIsNamedUpToALimit(t *testing.T) {
+	for _, size := range []int{maxAsked, maxAsked + 1} {
+		line := appendLine(nil, time.Now(), pool.Invocation{Asked: strings.Repeat("x", size)}, done)
+		if !strings.Contains(string(line), `"tool":"`+strings.Repeat("x", maxAsked)+`"`) {
+			t.Errorf("%d bytes give %s", size, line)
+		}
+	}
+}
+
 func TestADashWritesToStdoutAndLeavesItOpen(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "stdout")
 	file, err := os.Create(path)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -8,6 +9,9 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 )
+
+// maxAsked bounds the name of a tool that does not exist, which is the caller's own text.
+const maxAsked = 256
 
 // appendLine encodes by hand because it runs on every call, and so must not allocate.
 func appendLine(line []byte, now time.Time, call pool.Invocation, done pool.Completion) []byte {
@@ -21,7 +25,7 @@ func appendLine(line []byte, now time.Time, call pool.Invocation, done pool.Comp
 	line = appendField(line, `,"agent":`, call.Caller.Agent)
 	line = appendField(line, `,"sessionKey":`, call.Caller.SessionKey)
 	line = appendField(line, `,"server":`, call.Server)
-	line = appendField(line, `,"tool":`, call.Tool)
+	line = appendField(line, `,"tool":`, cmp.Or(call.Tool, call.Asked[:min(len(call.Asked), maxAsked)]))
 	line = appendField(line, `,"outcome":`, string(done.Outcome))
 	line = append(line, `,"durationMs":`...)
 	line = strconv.AppendFloat(line, float64(done.Duration.Microseconds())/1000, 'f', -1, 64)
