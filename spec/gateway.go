@@ -2,6 +2,7 @@ package spec
 
 import (
 	"net/netip"
+	"reflect"
 	"time"
 )
 
@@ -21,6 +22,14 @@ type Gateway struct {
 	// TLS is nil unless gateway.tls.enabled is true.
 	TLS    *TLS
 	Remote Remote
+}
+
+// ListenerChanged is the warning for an edit that SameListener tells apart.
+const ListenerChanged = "gateway.port, bind and tls take effect only at the next start; restart openclaw gateway run"
+
+// SameListener reports whether two sections agree in what a running controller cannot change.
+func (g Gateway) SameListener(other Gateway) bool {
+	return g.Port == other.Port && g.Bind == other.Bind && g.CustomBindHost == other.CustomBindHost && reflect.DeepEqual(g.TLS, other.TLS)
 }
 
 // Auth is gateway.auth.

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/preview"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/security"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -105,6 +106,16 @@ func (c *Client) Pins(ctx context.Context, server string) (map[string]string, er
 // Explain says why a caller can or cannot call a tool.
 func (c *Client) Explain(ctx context.Context, tool string, caller policy.Caller) (Explanation, error) {
 	return fetch[Explanation](ctx, c, http.MethodPost, "explain", url.Values{"tool": {tool}}, wire.Encode(caller))
+}
+
+// AgentToken returns an agent's token under the secret that the controller has in force.
+func (c *Client) AgentToken(ctx context.Context, agent string) (string, error) {
+	return fetch[string](ctx, c, http.MethodPost, "token", url.Values{"agent": {agent}}, nil)
+}
+
+// SecurityAudit audits the controller as it runs.
+func (c *Client) SecurityAudit(ctx context.Context) (security.Report, error) {
+	return fetch[security.Report](ctx, c, http.MethodPost, "security", nil, nil)
 }
 
 // Invoke calls a tool, and returns its result untouched.

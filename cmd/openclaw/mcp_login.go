@@ -50,10 +50,24 @@ type account struct {
 }
 
 func (a *app) account(ctx context.Context, name string) (*account, error) {
-	cfg, sources, err := a.config(ctx)
+	cfg, store, err := a.logins(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return a.accountIn(cfg, store, name)
+}
+
+// logins returns the entries, and the store of their logins.
+func (a *app) logins(ctx context.Context) (*spec.Config, oauth.Store, error) {
+	sources, _, err := a.locate(ctx)
+	if err != nil {
+		return nil, oauth.Store{}, err
+	}
+	cfg, err := loadEntries(sources)
+	return cfg, upstream.Resolver(sources.StateDir).Store(), err
+}
+
+func (a *app) accountIn(cfg *spec.Config, store oauth.Store, name string) (*account, error) {
 	entry, err := a.server(cfg, name)
 	if err != nil {
 		return nil, err
@@ -65,7 +79,12 @@ func (a *app) account(ctx context.Context, name string) (*account, error) {
 	if launch.URL == "" {
 		return nil, fmt.Errorf("server %q is not an HTTP server, and so has no OAuth login; give it its credentials in env", entry.Name)
 	}
-	found := &account{entry: entry, store: upstream.Resolver(sources.StateDir).Store(), scrubber: redact.NewScrubber(entry.Secrets...)}
+	return newAccount(cfg, store, entry), nil
+}
+
+func newAccount(cfg *spec.Config, store oauth.Store, entry *spec.Server) *account {
+	launch := entry.Launch
+	found := &account{entry: entry, store: store, scrubber: redact.NewScrubber(entry.Secrets...)}
 	found.Server = oauth.Server{
 		Name: entry.Name, URL: launch.URL, Headers: launch.Headers,
 		Secrets: secrets.Resolver{State: found.store.State, Env: cfg.Env}, OnSecret: found.scrubber.Add,
@@ -73,7 +92,7 @@ func (a *app) account(ctx context.Context, name string) (*account, error) {
 	if launch.OAuth != nil {
 		found.Config = *launch.OAuth
 	}
-	return found, nil
+	return found
 }
 
 func (c *account) scrubbed(err error) error {

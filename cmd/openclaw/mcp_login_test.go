@@ -145,6 +145,55 @@ func TestLogoutWorksWhateverBecameOfTheEntry(t *testing.T) {
 	r.revealsNone(r.issuer.Issued()...)
 }
 
+func TestNoEditLeavesALoginBehindUnannounced(t *testing.T) {
+	t.Parallel()
+	const own, shared = `{"auth":"oauth"}`, `{"auth":"oauth","oauth":{"authProfileId":"p"}}`
+	r := newLoginRig(t, issuer.Options{})
+	moved := fmt.Sprintf(`{"url":%q,"auth":"oauth"}`, r.docs.URL+"/v2")
+	for _, c := range []struct {
+		keys  string
+		edit  []string
+		stays bool
+	}{
+		{own, []string{"mcp", "unset", "docs"}, false},
+		{own, []string{"mcp", "configure", "docs", "--clear-auth"}, false},
+		{own, []string{"mcp", "set", "docs", moved}, false},
+		{own, []string{"mcp", "set", "docs", fmt.Sprintf(`{"url":%q}`, r.docs.URL)}, true},
+		{own, []string{"config", "set", "mcp.servers.docs.url", r.docs.URL + "/v2"}, true},
+		{own, []string{"config", "unset", "mcp.servers.docs"}, true},
+		{shared, []string{"mcp", "unset", "docs"}, true},
+		{shared, []string{"mcp", "configure", "docs", "--clear-auth"}, true},
+	} {
+		r.configure(c.keys)
+		r.login()
+		announced := strings.Contains(r.expect("", 0, "", c.edit...), "end it with openclaw mcp logout docs")
+		audited := strings.Contains(r.expect("", 0, "", "security", "audit"), "oauth.unused_login")
+		if announced != c.stays || audited != c.stays {
+			t.Errorf("%q: announced %t and audited %t, want %t", c.edit, announced, audited, c.stays)
+		}
+		if c.stays {
+			r.expect("", 0, "revoked its tokens", "mcp", "logout", "docs")
+		}
+		if left, _ := filepath.Glob(filepath.Join(r.Dir, "mcp-controller/oauth/[sp]*.json")); len(left) > 0 {
+			t.Fatalf("%q leaves %s", c.edit, left)
+		}
+	}
+	r.configure(own)
+	r.login()
+	if out := r.expect("", 0, "", "mcp", "configure", "docs", "--disable"); strings.Contains(out, "logout") {
+		t.Errorf("a disabled entry keeps its login, yet: %s", out)
+	}
+	r.revealsNone(r.issuer.Issued()...)
+}
+
+func TestALoginNeedsNoSecretOfTheGateway(t *testing.T) {
+	t.Parallel()
+	r := newLoginRig(t, issuer.Options{})
+	r.must(r.WriteConfig(harness.Servers{"docs": r.docs.With(`{"auth":"oauth"}`)}.Config(`{"gateway":{"auth":{"token":"${ONLY_THE_SERVICE_HAS_THIS}"}}}`)))
+	r.login()
+	r.expect("", 0, "revoked its tokens", "mcp", "logout", "docs")
+}
+
 func TestTheControllerFollowsALoginItsRefreshesAndALogout(t *testing.T) {
 	t.Parallel()
 	r := newLoginRig(t, issuer.Options{Lifetime: 2 * time.Second})

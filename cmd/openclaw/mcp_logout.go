@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 func (a *app) mcpLogoutCommand() *cobra.Command {
@@ -18,16 +21,24 @@ func (a *app) mcpLogoutCommand() *cobra.Command {
 		Example: "  openclaw mcp logout docs",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			account, err := a.account(cmd.Context(), args[0])
+			cfg, store, err := a.logins(cmd.Context())
 			if err != nil {
 				return err
 			}
-			return account.scrubbed(a.logout(cmd.Context(), account))
+			unused := slices.DeleteFunc(store.Unused(cfg), func(login oauth.Unused) bool { return login.Server != args[0] })
+			account, err := a.accountIn(cfg, store, args[0])
+			if err != nil && len(unused) == 0 {
+				return err
+			} else if err != nil {
+				// The login has outlived its entry, or that entry's url.
+				account = newAccount(cfg, store, &spec.Server{Name: args[0]})
+			}
+			return account.scrubbed(a.logout(cmd.Context(), account, unused))
 		},
 	}
 }
 
-func (a *app) logout(ctx context.Context, account *account) (err error) {
+func (a *app) logout(ctx context.Context, account *account, unused []oauth.Unused) (err error) {
 	if account.entry.Launch.OAuth == nil {
 		// The oauth block may have outlived auth.
 		var written struct {
@@ -41,7 +52,7 @@ func (a *app) logout(ctx context.Context, account *account) (err error) {
 	if account.Base, err = upstream.BaseTransport(account.entry.Launch); err != nil {
 		account.Base = brokenTransport{err}
 	}
-	result, err := account.store.Logout(ctx, account.Server)
+	result, err := account.store.Logout(ctx, account.Server, unused...)
 	if err != nil {
 		return err
 	}

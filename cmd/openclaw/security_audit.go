@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -22,28 +23,38 @@ func (a *app) securityAuditCommand() *cobra.Command {
 		Example: "  openclaw security audit\n  openclaw security audit --bind lan --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			sources, _, err := a.locate(cmd.Context())
+			report, err := a.auditSecurity(cmd.Context(), bind)
 			if err != nil {
 				return err
 			}
-			// A config with faults is audited as far as it can be read.
-			cfg := load.Load(sources)
-			address, err := auth.ListenAddress(cfg.Gateway, bind, cfg.Gateway.Port)
-			if err != nil && bind != "" {
-				return err
-			} else if err != nil {
-				// A tailnet that is down now is still beyond loopback.
-				address = cfg.Gateway.Bind
-			}
-			report := security.Audit(cmd.Context(), security.Target{Config: cfg, StateDir: sources.StateDir, Address: address})
 			if err := render(a, report, func() { a.printSecurityReport(report) }); err != nil || report.Summary.Critical == 0 {
 				return err
 			}
 			return exitCode(1)
 		},
 	}
-	cmd.Flags().StringVar(&bind, "bind", "", "the `mode` or address that \"gateway run --bind\" is given, if any")
+	cmd.Flags().StringVar(&bind, "bind", "", "audit a gateway that would start with this bind `mode` or address, not the running one")
 	return a.withOutput(cmd)
+}
+
+// auditSecurity asks the running controller, or else judges the one that would start here.
+func (a *app) auditSecurity(ctx context.Context, bind string) (security.Report, error) {
+	sources, client, err := a.locate(ctx)
+	if err != nil {
+		return security.Report{}, err
+	} else if client != nil && bind == "" {
+		return client.SecurityAudit(ctx)
+	}
+	// A config with faults is audited as far as it can be read.
+	cfg := load.Load(sources)
+	address, err := auth.ListenAddress(cfg.Gateway, bind, cfg.Gateway.Port)
+	if err != nil && bind != "" {
+		return security.Report{}, err
+	} else if err != nil {
+		// A tailnet that is down now is still beyond loopback.
+		address = cfg.Gateway.Bind
+	}
+	return security.Audit(ctx, security.Target{Config: cfg, StateDir: sources.StateDir, Address: address, TLS: cfg.Gateway.TLS != nil}), nil
 }
 
 func (a *app) printSecurityReport(report security.Report) {

@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
-	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
-	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/edit"
@@ -43,6 +40,9 @@ type Saved struct {
 	Probed *Probed
 	// Warnings are what went wrong after the file was written.
 	Warnings []string
+
+	// unused are the logins that no entry used before the edit.
+	unused []oauth.Unused
 }
 
 // UnknownServerError is a name that no entry has.
@@ -106,7 +106,7 @@ func (r *Registry) Configure(ctx context.Context, name string, patch Patch, prob
 	if err == nil && patch.ClearAuth && !patch.OAuth {
 		r.forgetLogin(ctx, old, &saved)
 	}
-	return saved, err
+	return r.noteUnusedLogins(saved, err)
 }
 
 // Set saves an entry, given as strict JSON, in place of any of that name. Other clients' spellings become ours.
@@ -138,7 +138,7 @@ func (r *Registry) Set(ctx context.Context, name string, raw jsontext.Value) (Sa
 	if now := saved.Config; err == nil && old != nil && now.Servers[name] != nil && movedAway(old, now.Servers[name]) {
 		r.forgetLogin(ctx, old, &saved)
 	}
-	return saved, err
+	return r.noteUnusedLogins(saved, err)
 }
 
 // movedAway reports whether an entry's url has changed. An unset variable leaves that unknown.
@@ -175,7 +175,7 @@ func (r *Registry) Unset(ctx context.Context, name string) (Saved, error) {
 	if err == nil && saved.Config.Servers[name] == nil {
 		r.forgetLogin(ctx, old, &saved)
 	}
-	return saved, err
+	return r.noteUnusedLogins(saved, err)
 }
 
 // editEntry probes outside the lock on the config, since a server may take long to start.
@@ -202,37 +202,22 @@ func (r *Registry) editEntry(ctx context.Context, name string, probe bool, chang
 }
 
 func (r *Registry) apply(ctx context.Context, change plan) (Saved, error) {
-	file, err := edit.Apply(r.Sources, change)
+	var before *spec.Config
+	file, err := edit.Apply(r.Sources, func(cfg *spec.Config) ([]edit.Change, error) {
+		before = cfg
+		return change(cfg)
+	})
 	if err != nil {
 		return Saved{}, err
 	}
-	saved := Saved{File: file, Config: load.Load(r.Sources)}
+	saved := Saved{File: file, Config: load.Load(r.Sources), unused: r.store().Unused(before)}
 	if r.Controller != nil {
 		if err := r.Controller.Sync(ctx); err != nil {
 			saved.Warnings = append(saved.Warnings, "the controller has not confirmed the edit: "+err.Error())
 		}
+		if !before.Gateway.SameListener(saved.Config.Gateway) {
+			saved.Warnings = append(saved.Warnings, spec.ListenerChanged)
+		}
 	}
 	return saved, nil
-}
-
-// forgetLogin ends the login of an entry that has gone. A profile, which other entries may share, stays.
-func (r *Registry) forgetLogin(ctx context.Context, old *spec.Server, saved *Saved) {
-	if old.Launch.URL == "" {
-		return
-	}
-	store := upstream.Resolver(r.Sources.StateDir).Store()
-	server := oauth.Server{Name: old.Name, URL: old.Launch.URL, Secrets: secrets.Resolver{State: store.State, Env: saved.Config.Env}}
-	if old.Launch.OAuth != nil {
-		server.Config = *old.Launch.OAuth
-		server.Config.AuthProfileID = ""
-	}
-	if base, err := upstream.BaseTransport(old.Launch); err == nil {
-		server.Base = base
-	}
-	scrubber := redact.NewScrubber(old.Secrets...)
-	server.OnSecret = scrubber.Add
-	result, err := store.Logout(ctx, server)
-	if err = errors.Join(err, result.RevokeErr); err != nil {
-		saved.Warnings = append(saved.Warnings, "the server's old login may still be valid: "+strings.TrimSpace(scrubber.String(err.Error())))
-	}
 }

@@ -78,15 +78,15 @@ func (r *Registry) SetValue(ctx context.Context, path []string, value jsontext.V
 	if bytes.Contains(value, []byte(Redacted)) {
 		return Saved{}, fmt.Errorf("the value holds %s in place of a secret, which would be lost; set only the keys that should change", Redacted)
 	}
-	return r.apply(ctx, func(*spec.Config) ([]edit.Change, error) { return []edit.Change{{Path: path, Value: value}}, nil })
+	return r.noteUnusedLogins(r.apply(ctx, func(*spec.Config) ([]edit.Change, error) { return []edit.Change{{Path: path, Value: value}}, nil }))
 }
 
 // UnsetValue removes the value at a path of the config, which must have one.
 func (r *Registry) UnsetValue(ctx context.Context, path []string) (Saved, error) {
-	return r.apply(ctx, func(*spec.Config) ([]edit.Change, error) {
+	return r.noteUnusedLogins(r.apply(ctx, func(*spec.Config) ([]edit.Change, error) {
 		_, err := r.Value(path)
 		return []edit.Change{{Path: path}}, err
-	})
+	}))
 }
 
 // Repair turns other clients' spellings into ours, in every entry that can be edited. It returns the names of those changed.

@@ -20,6 +20,8 @@ type Target struct {
 	StateDir string
 	// Address is the host:port that the gateway listens on.
 	Address string
+	// TLS says that it serves TLS there.
+	TLS bool
 }
 
 // Severity says how soon a finding needs attention.
@@ -66,6 +68,7 @@ func Audit(ctx context.Context, target Target) Report {
 	a.checkSecrets(ctx)
 	a.checkFiles()
 	a.checkServers()
+	a.checkLogins()
 	a.checkFeatures()
 
 	order := []Severity{Critical, Warn, Info}

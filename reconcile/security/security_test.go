@@ -84,7 +84,7 @@ func TestAuditFindsEachWeakness(t *testing.T) {
 			}
 
 			cfg := load.Load(load.Sources{StateDir: dir, Config: filepath.Join(dir, "openclaw.json")})
-			report := Audit(t.Context(), Target{Config: cfg, StateDir: dir, Address: cmp.Or(test.address, "127.0.0.1:18789")})
+			report := Audit(t.Context(), Target{Config: cfg, StateDir: dir, Address: cmp.Or(test.address, "127.0.0.1:18789"), TLS: cfg.Gateway.TLS != nil})
 			var got []string
 			for _, finding := range report.Findings {
 				got = append(got, string(finding.Severity)+" "+finding.CheckID)

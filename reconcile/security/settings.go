@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -40,7 +41,7 @@ func (a *auditor) checkBind() {
 	}
 	switch {
 	case !a.exposed():
-	case gateway.TLS == nil:
+	case !a.TLS:
 		a.add("gateway.open_bind", Warn, fmt.Sprintf("the gateway listens on %q without TLS, so secrets and results cross the network in the clear", a.Address),
 			"bind to loopback, or set gateway.tls.enabled, unless the network is itself encrypted")
 	default:
@@ -112,6 +113,12 @@ func (a *auditor) checkServers() {
 		if u, err := url.Parse(launch.URL); err == nil && server.Enabled && u.Scheme == "http" && !isLoopback(u) {
 			a.add("server.plain_http", Warn, fmt.Sprintf("server %q is reached over plain HTTP, so its credentials and results cross the network in the clear", name), "use an https URL")
 		}
+	}
+}
+
+func (a *auditor) checkLogins() {
+	for _, login := range (oauth.Store{State: a.resolver.State}).Unused(a.Config) {
+		a.add("oauth.unused_login", Warn, login.String(), spec.Command("logout", login.Server))
 	}
 }
 

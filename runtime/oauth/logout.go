@@ -1,11 +1,13 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,10 +29,10 @@ type Logout struct {
 	Borrowed bool
 }
 
-// Logout deletes a server's credentials, for every URL that it has had, and the
-// profile that it names; and then revokes their tokens. It waits for a refresh
-// that is under way, so nothing brings them back.
-func (s Store) Logout(ctx context.Context, server Server) (Logout, error) {
+// Logout deletes a server's credentials, for every URL that it has had, the profile
+// that it names and the given unused logins; and then revokes their tokens. It waits for a
+// refresh that is under way, so nothing brings them back. A removed server has only its Name.
+func (s Store) Logout(ctx context.Context, server Server, unused ...Unused) (Logout, error) {
 	var (
 		result  Logout
 		removed []*record
@@ -38,6 +40,11 @@ func (s Store) Logout(ctx context.Context, server Server) (Logout, error) {
 	files, err := s.recordsOf(server)
 	if err != nil {
 		return result, err
+	}
+	for _, login := range unused {
+		if !slices.Contains(files, login.file) {
+			files = append(files, login.file)
+		}
 	}
 	for _, file := range files {
 		rec, err := slot{dir: s.State, file: file, server: server.Name}.take(ctx)
@@ -113,6 +120,7 @@ func (s Server) revoke(ctx context.Context, old *session) (bool, error) {
 	if old.serves(s.Config) {
 		cfg = s.Config // Its secret may be newer.
 	}
+	s.URL = cmp.Or(s.URL, old.Authority.Resource)
 	a, err := newAgent(ctx, s, cfg)
 	if err != nil {
 		return false, err

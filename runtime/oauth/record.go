@@ -22,6 +22,8 @@ const RefusalHold = 5 * time.Minute
 
 // record is the file of one credential.
 type record struct {
+	// Server is the entry that last wrote the record, by whose name a logout finds it once no entry uses it.
+	Server string `json:"server,omitempty"`
 	// Login is new with each login.
 	Login   string   `json:"login,omitempty"`
 	Session *session `json:"session,omitzero"`
@@ -147,7 +149,10 @@ func (s slot) load() (*record, error) {
 }
 
 // save needs the lock.
-func (s slot) save(rec *record) error { return state.Save(s.dir, s.file, formatVersion, rec) }
+func (s slot) save(rec *record) error {
+	rec.Server = s.server
+	return state.Save(s.dir, s.file, formatVersion, rec)
+}
 
 // locked calls use with the record as it is once no one else can change it.
 func (s slot) locked(ctx context.Context, use func(*record) error) error {
