@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -20,7 +22,7 @@ func (a *app) mcpTokenCommand() *cobra.Command {
 		Long: `Print a token that works only on /mcp, under one agent's policy.
 
 The token is derived from the gateway's token or password, and is valid until that is
-replaced. Run this with the config and environment that the gateway has.`,
+replaced. With no controller running, it needs the environment that the gateway will have.`,
 		Example: "  openclaw mcp token ci",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -28,19 +30,10 @@ replaced. Run this with the config and environment that the gateway has.`,
 			if err != nil {
 				return err
 			}
-			cfg, sources, err := a.config(cmd.Context())
+			token, err := a.agentToken(cmd.Context(), agent)
 			if err != nil {
 				return err
 			}
-			secret, err := auth.OperatorSecret(cmd.Context(), state.In(sources.StateDir), cfg)
-			if err != nil {
-				return err
-			}
-			if secret == "" {
-				return fmt.Errorf("gateway.auth.mode is %s, with no secret to derive a token from; use mode token or password, or give trusted-proxy a gateway.auth.password", cfg.Gateway.Auth.Mode)
-			}
-			a.noteTokenBasis(cfg, agent)
-			token := auth.AgentToken(secret, agent)
 			return render(a, struct {
 				Agent string `json:"agent"`
 				Token string `json:"token"`
@@ -49,12 +42,30 @@ replaced. Run this with the config and environment that the gateway has.`,
 	})
 }
 
-// noteTokenBasis points out the two ways in which a token can be other than its user expects.
-func (a *app) noteTokenBasis(cfg *spec.Config, agent string) {
+// agentToken asks the running controller, or else derives the token that one started here would take.
+func (a *app) agentToken(ctx context.Context, agent string) (string, error) {
+	sources, client, err := a.locate(ctx)
+	if err != nil {
+		return "", err
+	}
+	cfg := load.Load(sources)
+	if client == nil && len(cfg.Problems) > 0 {
+		return "", configError(cfg.Problems)
+	}
 	if !slices.ContainsFunc(cfg.Policy.Agents, func(known spec.Agent) bool { return strings.EqualFold(strings.TrimSpace(known.ID), agent) }) {
 		fmt.Fprintf(a.stderr, "%s the config has no agent %q, so only the global policy applies to this token\n", paint(a.stderr, yellow, "note:"), agent)
 	}
-	if auth.UsesGeneratedToken(cfg.Gateway.Auth) {
-		fmt.Fprintln(a.stderr, paint(a.stderr, yellow, "note:"), "derived from the generated gateway token; if the gateway runs with OPENCLAW_GATEWAY_TOKEN or _PASSWORD, set it here too")
+	if client != nil {
+		return client.AgentToken(ctx, agent)
 	}
+	secret, err := auth.OperatorSecret(ctx, state.In(sources.StateDir), cfg)
+	if err != nil {
+		return "", err
+	} else if secret == "" {
+		return "", auth.NoSecretError(cfg.Gateway.Auth.Mode)
+	}
+	if auth.UsesGeneratedToken(cfg.Gateway.Auth) {
+		fmt.Fprintln(a.stderr, paint(a.stderr, yellow, "note:"), "derived from the generated gateway token; if the gateway is to run with OPENCLAW_GATEWAY_TOKEN or _PASSWORD, set it here too")
+	}
+	return auth.AgentToken(secret, agent), nil
 }

@@ -2,17 +2,21 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/go-logr/logr"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -66,5 +70,67 @@ func TestSecurityAuditFailsOnlyOnACriticalFinding(t *testing.T) {
 		if !errors.Is(err, want) || !strings.Contains(out, `"checkId": "secret.weak"`) || strings.Contains(out, "hunter2") {
 			t.Errorf("--bind %s: %v\n%s", bind, err, out)
 		}
+	}
+}
+
+func TestTokenAndAuditUseTheSecretThatOnlyTheControllerWasGiven(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, harness.Options{Config: `{}`, Env: []string{"OPENCLAW_GATEWAY_TOKEN=hunter2"}})
+	run := func(args ...string) string {
+		cmd := c.Command(args...)
+		cmd.Env = append(cmd.Env, "OPENCLAW_GATEWAY_TOKEN=")
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatal(args, err)
+		}
+		return strings.TrimSpace(string(out))
+	}
+	session, err := harness.DialHTTP(c.URL+"/mcp", run("mcp", "token", "ci"), false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	if out := run("security", "audit"); !strings.Contains(out, "secret.weak") {
+		t.Errorf("the audit says: %s", out)
+	}
+}
+
+func TestAnEditThatNeedsARestartSaysSo(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t, harness.Options{Config: `{}`})
+	if out, err := c.Command("config", "set", "gateway.tls.enabled", "true").CombinedOutput(); err != nil || !strings.Contains(string(out), spec.ListenerChanged) {
+		t.Errorf("%v: %s", err, out)
+	}
+	if err := c.Stop(); err != nil || strings.Count(c.Output(), spec.ListenerChanged) != 1 {
+		t.Errorf("%v; want one warning in the log", err)
+	}
+}
+
+func TestTheAuditLogFollowsARotationOnSIGHUP(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "audit.log")
+	c := harness.Start(t, harness.Options{Config: `{}`, Args: []string{"--audit-log", path}})
+	holds := func(path, text string) error {
+		if data, err := os.ReadFile(path); err != nil || !strings.Contains(string(data), text) || strings.Contains(string(data), "private") {
+			return fmt.Errorf("%s lacks %s, or has an argument: %v\n%s", path, text, err, data)
+		}
+		return nil
+	}
+	_, callErr := c.Invoke("mcp_status", `{}`)
+	if err := errors.Join(callErr, harness.Until(func() error { return holds(path, `"tool":"mcp_status","outcome":"ok"`) }), os.Rename(path, path+".1")); err != nil {
+		t.Fatal(err)
+	}
+	c.Signal(syscall.SIGHUP)
+	if err := harness.Until(func() error {
+		if !strings.Contains(c.Output(), "reloaded") {
+			return errors.New("no reload")
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = c.Invoke("no__such", `{"q":"private"}`)
+	if err := errors.Join(c.Stop(), holds(path, `"caller":"operator","via":"network","agent":"main","sessionKey":"agent:main:main","server":"","tool":"no__such","outcome":"not_found"`)); err != nil {
+		t.Error(err)
 	}
 }

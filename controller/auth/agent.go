@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -29,6 +30,23 @@ type agentGrant struct{ token, agent, principal string }
 func AgentToken(secret, agent string) string {
 	id, _ := policy.AgentID(agent)
 	return signAgent(deriveAgentKey(secret), id)
+}
+
+// AgentToken returns an agent's token under the secret in force. agent must pass policy.AgentID.
+func (g *Gate) AgentToken(agent string) (string, error) {
+	s := g.settings.Load()
+	if s.secret == "" {
+		return "", NoSecretError(s.mode)
+	}
+	id, _ := policy.AgentID(agent)
+	return signAgent(s.agentKey(), id), nil
+}
+
+// NoSecretError is an auth mode that, as configured, has no secret for agent tokens.
+type NoSecretError spec.AuthMode
+
+func (e NoSecretError) Error() string {
+	return "gateway.auth.mode is " + string(e) + ", with no secret to derive a token from; use mode token or password, or give trusted-proxy a gateway.auth.password"
 }
 
 func deriveAgentKey(secret string) []byte {

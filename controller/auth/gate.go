@@ -35,6 +35,7 @@ type Gate struct {
 // binding is where the gateway listens.
 type binding struct {
 	addr netip.Addr
+	port uint16
 	tls  bool
 }
 
@@ -85,7 +86,15 @@ func (g *Gate) Bind(addr netip.AddrPort, tls bool) error {
 	if err := checkExposure(g.Mode(), addr.Addr()); err != nil {
 		return err
 	}
-	g.binding.Store(&binding{addr: addr.Addr(), tls: tls})
+	g.binding.Store(&binding{addr: addr.Addr(), port: addr.Port(), tls: tls})
+	return nil
+}
+
+// CheckAddress refuses, before its port is opened, a host:port that Bind would refuse. A host's name is left to Bind.
+func (g *Gate) CheckAddress(address string) error {
+	if addr, err := netip.ParseAddrPort(address); err == nil {
+		return checkExposure(g.Mode(), addr.Addr())
+	}
 	return nil
 }
 
@@ -98,6 +107,12 @@ func checkExposure(mode spec.AuthMode, addr netip.Addr) error {
 
 // Mode returns the auth mode in force.
 func (g *Gate) Mode() spec.AuthMode { return g.settings.Load().mode }
+
+// Binding returns the address that the gateway listens on, and whether it serves TLS.
+func (g *Gate) Binding() (addr netip.AddrPort, tls bool) {
+	bound := g.binding.Load()
+	return netip.AddrPortFrom(bound.addr, bound.port), bound.tls
+}
 
 // GeneratedTokenPath returns the file of the token in force. It is empty unless the Gate made that token.
 func (g *Gate) GeneratedTokenPath() string { return g.settings.Load().generatedPath }

@@ -87,6 +87,8 @@ type Daemon struct {
 	gate    *auth.Gate
 	gateway *gateway.Gateway
 	url     string
+	// listener is the gateway section as of the start, or of the last warning that it needs a restart.
+	listener spec.Gateway
 
 	ready   atomic.Bool
 	systemd notifier
@@ -191,7 +193,7 @@ func (d *Daemon) assemble() error {
 		Info: func() control.Info {
 			return control.Info{PID: os.Getpid(), Version: d.Version, Sources: d.Sources, URL: d.url}
 		},
-		Report: d.Report, Servers: d.servers, Watcher: d.watcher, Pool: d.pool, Invoke: d.invoke, Bridge: d.bridge,
+		Report: d.Report, Servers: d.servers, Watcher: d.watcher, Pool: d.pool, Invoke: d.invoke, Bridge: d.bridge, Gate: d.gate,
 	}
 	return nil
 }

@@ -55,6 +55,10 @@ func (d *Daemon) claim(ctx context.Context) error {
 }
 
 func (d *Daemon) applyNetwork(ctx context.Context, cfg *spec.Config) error {
+	if !d.listener.SameListener(cfg.Gateway) {
+		d.listener = cfg.Gateway
+		d.Log.Info("warning: " + spec.ListenerChanged)
+	}
 	return errors.Join(d.gate.Apply(ctx, cfg), d.gateway.Apply(ctx, cfg))
 }
 
@@ -88,11 +92,15 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 }
 
 func (d *Daemon) listenPort(ctx context.Context, cfg *spec.Config) (net.Listener, error) {
+	d.listener = cfg.Gateway
 	port := cfg.Gateway.Port
 	if d.Network.Port != nil {
 		port = *d.Network.Port
 	}
 	address, err := auth.ListenAddress(cfg.Gateway, d.Network.Bind, port)
+	if err == nil {
+		err = d.gate.CheckAddress(address)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,8 @@ type API struct {
 	Pool    *pool.Pool
 	Invoke  *invoke.Controller
 	Bridge  *tools.Bridge
+	// Gate is nil in a private controller, which has no port to guard.
+	Gate *auth.Gate
 
 	mu sync.Mutex
 	// reloaded is the config as of the last reload.
@@ -62,6 +64,10 @@ func (a *API) Handler() http.Handler {
 	mux.HandleFunc("POST /v1/reload", reply(func(r *http.Request) (control.Reloaded, error) { return a.Reload(r.Context()) }))
 	mux.HandleFunc("POST /v1/sync", reply(func(r *http.Request) (struct{}, error) { return struct{}{}, a.sync(r.Context(), false) }))
 	mux.HandleFunc("POST /v1/restart", reply(func(r *http.Request) (struct{}, error) { return struct{}{}, a.Servers.Restart(r.FormValue("server")) }))
+	if a.Gate != nil {
+		mux.HandleFunc("POST /v1/token", reply(a.agentToken))
+		mux.HandleFunc("POST /v1/security", reply(a.securityAudit))
+	}
 	mux.HandleFunc("POST /v1/invoke", func(w http.ResponseWriter, r *http.Request) { a.Invoke.Serve(w, r, Operator, wire.MaxMessage) })
 	return mux
 }

@@ -4,6 +4,9 @@ package inproc
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,10 +60,16 @@ func Start(t testing.TB, config string, adjust ...func(*daemon.Options)) *Contro
 		check(t, err)
 		c.Token = strings.TrimSpace(string(token))
 	}
+	// The probe asks only whether the controller is ready, so any certificate will do.
+	probe := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} //nolint:gosec // See above.
 	check(t, harness.Until(func() error {
-		conn := c.Connect()
-		defer conn.Close()
-		_, err := conn.Do("GET", "/readyz", "", "")
+		response, err := probe.Get(d.URL() + "/readyz") //nolint:noctx // The controller answers at once.
+		if err == nil && response.StatusCode != http.StatusOK {
+			err = errors.New(response.Status)
+		}
+		if response != nil {
+			_ = response.Body.Close()
+		}
 		return err
 	}))
 	return c
