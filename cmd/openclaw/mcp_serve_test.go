@@ -175,6 +175,33 @@ func TestServeAnswersTheApprovalOfAnAgentsCall(t *testing.T) {
 	w.expect(agent.Use("permissions_list_open", "{}").Text, "approvals: 0")
 }
 
+func TestDoctorReportsAnApprovalPatternThatMissesAndNoGatewayDenies(t *testing.T) {
+	server, err := harness.Build("hack/faulty/cmd/faulty", false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := newServeWorld(t, harness.Servers{"docs": harness.Stdio(server, nil).With(`{"requireApproval":["echo","docs__cou*","whoamy","later_*"]}`)})
+	if _, err := w.Await("docs__whoami", "{}", "pid="); err != nil {
+		t.Fatal(err)
+	}
+	report, _ := w.CLI("mcp", "doctor")
+	w.expect(report, `own names, such as "count"`, `did you mean "whoami"`)
+	if found := strings.Count(report, "requireApproval"); found != 2 {
+		t.Errorf("%d findings in %s", found, report)
+	}
+
+	if err := w.Stop(); err != nil {
+		t.Fatal(err)
+	}
+	agent, err := harness.DialStdio(w.Command("mcp", "proxy"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer agent.Close()
+	reply, err := agent.Call("docs__echo", "{}")
+	w.expect(fmt.Sprint(string(reply), err), "no Gateway to ask")
+}
+
 func TestServeOutlastsAKilledGatewayWhichLosesNoMessage(t *testing.T) {
 	w := newServeWorld(t, harness.Servers{})
 	const sent = 20

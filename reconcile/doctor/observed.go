@@ -77,27 +77,37 @@ func (e *examination) checkTools() {
 		e.add(Info, fmt.Sprintf("a client's prefix, such as %s, would take these names past %d characters: %s; shorten the server's name, or point the client at %s",
 			ClientPrefix, pool.MaxName, abridge(long, ", "), spec.Command("proxy", e.server.Name)))
 	}
-	if filter := e.server.Settings.Access.Filter; filter != nil && len(items) > 0 {
-		e.checkPatterns("include", filter.Include, items)
-		e.checkPatterns("exclude", filter.Exclude, items)
+	if len(items) == 0 {
+		return
 	}
+	access := e.server.Settings.Access
+	if filter := access.Filter; filter != nil {
+		remedy := "correct it with " + spec.Command("tools", e.server.Name)
+		e.checkPatterns("toolFilter.include", filter.Include, items, remedy)
+		e.checkPatterns("toolFilter.exclude", filter.Exclude, items, remedy)
+	}
+	e.checkPatterns("requireApproval", access.RequireApproval, items, "it guards nothing until you correct it in the config")
 }
 
-// checkPatterns finds the names in a filter that match no tool. A glob may well be meant for tools to come.
-func (e *examination) checkPatterns(side string, patterns []string, items []pool.Item) {
+// checkPatterns finds the patterns that match no tool. A glob may well be meant for tools to come, unless it fits a pooled name.
+func (e *examination) checkPatterns(key string, patterns []string, items []pool.Item, remedy string) {
 	names := make([]string, len(items))
 	for i, item := range items {
 		names[i] = item.OwnName
 	}
 	for _, pattern := range patterns {
-		if strings.Contains(pattern, "*") || slices.Contains(names, pattern) {
+		if slices.ContainsFunc(names, func(name string) bool { return spec.Match(pattern, name) }) {
 			continue
 		}
-		message := fmt.Sprintf("toolFilter.%s names %q, which the server does not list", side, pattern)
-		if near := spec.Nearest(pattern, names); near != "" {
+		message := fmt.Sprintf("%s names %q, which the server does not list", key, pattern)
+		if i := slices.IndexFunc(items, func(item pool.Item) bool { return spec.Match(pattern, item.Name) }); i >= 0 {
+			message += fmt.Sprintf(" (write the server's own names, such as %q)", names[i])
+		} else if strings.Contains(pattern, "*") {
+			continue
+		} else if near := spec.Nearest(pattern, names); near != "" {
 			message += fmt.Sprintf(" (did you mean %q?)", near)
 		}
-		e.add(Warning, message+"; correct it with "+spec.Command("tools", e.server.Name))
+		e.add(Warning, message+"; "+remedy)
 	}
 }
 
