@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/go-logr/logr"
@@ -279,6 +281,37 @@ func TestInputsPastTheirLimitsAreToolErrors(t *testing.T) {
 	expect(t, agent.Try("conversation_get", `{"session_key":""}`).Text, "session_key")
 	expect(t, agent.Try("permissions_respond", `{"kind":"config","id":"1","decision":"deny"}`).Text, "kind")
 	expect(t, g.heard(), "!config")
+}
+
+func TestNullCountsAsAbsentAndOnlyAnUnknownToolIsAProtocolError(t *testing.T) {
+	g := newForeign()
+	agent := attach(t, g, Options{})
+	for _, arguments := range []string{`null`, `{"limit":null,"session_key":null}`} {
+		expect(t, agent.Use("events_poll", arguments).Text, "events: 0")
+		expect(t, agent.Try("messages_read", arguments).Text, "session_key")
+	}
+	agent.Use("messages_read", `{"session_key":" k ","limit":null}`)
+	expect(t, g.heard(), `sessions.get {"key":"k","limit":20}`)
+	expect(t, string(agent.Request("tools/call", `{"name":"nope"}`)().JSON()), "-32602", "unknown tool")
+}
+
+func TestAnAgentThatAsksAndNeverReadsIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in, toBridge := io.Pipe()
+		fromBridge, out := io.Pipe()
+		defer toBridge.Close()
+		defer fromBridge.Close()
+		bridge := New(Options{In: in, Out: out})
+		unread := &wire.Message{Method: notifyMessage, Params: wire.Object{}.With("content", wire.Quote(strings.Repeat("x", 1<<20)))}
+		for err := error(nil); err == nil; synctest.Wait() {
+			_, err = bridge.agent.out.Send(unread)
+		}
+		go func() { _, _ = io.WriteString(toBridge, `{"jsonrpc":"2.0","id":1,"method":"ping"}`+"\n") }()
+		began := time.Now()
+		if err := bridge.Serve(t.Context()); !errors.Is(err, wire.ErrBacklog) || time.Since(began) != wire.WriteTimeout {
+			t.Errorf("the bridge ended after %s with %v", time.Since(began), err)
+		}
+	})
 }
 
 func TestBadLinesAreAnsweredAndEndNothing(t *testing.T) {

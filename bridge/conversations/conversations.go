@@ -105,7 +105,7 @@ func (b *Bridge) getConversation(ctx context.Context, in sessionInput) (*mcp.Cal
 }
 
 func (b *Bridge) transcript(ctx context.Context, in sessionInput) (protocol.MessagesResult, error) {
-	return call[protocol.MessagesResult](ctx, b.link, protocol.MethodMessages, protocol.MessagesParams{Key: in.SessionKey, Limit: in.Limit})
+	return call[protocol.MessagesResult](ctx, b.link, protocol.MethodMessages, protocol.MessagesParams{Key: strings.TrimSpace(in.SessionKey), Limit: in.Limit})
 }
 
 func (b *Bridge) readMessages(ctx context.Context, in sessionInput) (*mcp.CallToolResult, error) {
@@ -124,7 +124,7 @@ func (b *Bridge) findMessage(ctx context.Context, in sessionInput) (jsontext.Val
 	}
 	if client.Offers(protocol.MethodGetMessage) {
 		got, err := protocol.Call[protocol.GetMessageResult](ctx, client, protocol.MethodGetMessage,
-			protocol.GetMessageParams{SessionKey: in.SessionKey, MessageID: in.MessageID})
+			protocol.GetMessageParams{SessionKey: strings.TrimSpace(in.SessionKey), MessageID: in.MessageID})
 		if err != nil || got.OK || got.UnavailableReason == "not_found" {
 			return got.Message, err
 		}

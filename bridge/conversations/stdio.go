@@ -42,8 +42,8 @@ type stdio struct {
 	// left is closed at the end of the agent's input.
 	left chan struct{}
 	// open ends with the connection.
-	open  context.Context
-	close context.CancelFunc
+	open context.Context
+	end  context.CancelCauseFunc
 }
 
 func newStdio(in io.Reader, out io.Writer, intercept func(*wire.Message) bool) *stdio {
@@ -51,10 +51,12 @@ func newStdio(in io.Reader, out io.Writer, intercept func(*wire.Message) bool) *
 		in: wire.NewLineReader(in, MaxLineBytes), intercept: intercept,
 		incoming: make(chan jsonrpc.Message), answered: make(chan struct{}, 1), left: make(chan struct{}),
 	}
-	s.open, s.close = context.WithCancel(context.Background())
-	s.out = wire.NewLineWriter(out, func(error) { s.close() })
+	s.open, s.end = context.WithCancelCause(context.Background())
+	s.out = wire.NewLineWriter(out, s.end)
 	return s
 }
+
+func (s *stdio) close() { s.end(nil) }
 
 // serve runs a session. A read of stdin cannot be interrupted, so the reader may outlast it.
 func (s *stdio) serve(ctx context.Context, server *mcp.Server) error {
@@ -65,6 +67,9 @@ func (s *stdio) serve(ctx context.Context, server *mcp.Server) error {
 	go s.readLines()
 	defer context.AfterFunc(ctx, s.close)()
 	_ = session.Wait() // The agent's leaving is the normal end.
+	if cause := context.Cause(s.open); errors.Is(cause, wire.ErrBacklog) {
+		return cause
+	}
 	flushing, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 	defer cancel()
 	_ = s.out.Flush(flushing)
@@ -134,6 +139,8 @@ func (s *stdio) drain() {
 		case <-s.answered:
 		case <-deadline:
 			return
+		case <-s.open.Done():
+			return
 		}
 	}
 }
@@ -182,7 +189,9 @@ func (s *stdio) Write(_ context.Context, message jsonrpc.Message) error {
 	if err != nil {
 		return err
 	}
-	err = s.out.SendWait(s.open, line)
+	if err = s.out.Reply(s.open, line); errors.Is(err, wire.ErrBacklog) {
+		s.end(err)
+	}
 	if response, ok := message.(*jsonrpc.Response); ok {
 		s.unanswered.Delete(response.ID)
 		select {

@@ -3,6 +3,7 @@ package conversations
 import (
 	"context"
 	stdjson "encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,7 @@ func (b *Bridge) addTools(server *mcp.Server) {
 		cursorHelp = "Only events after this cursor. Pass the last one seen."
 		filterHelp = "Only the messages of this session."
 	)
+	server.AddReceivingMiddleware(dropNulls)
 	add(server, reads("conversations_list", "List the conversations that can be replied to, last updated first.", properties{
 		"limit":                integer("At most this many.", 1, MaxConversations, 50),
 		"search":               text("Text to find in a key or name."),
@@ -69,6 +71,21 @@ func (b *Bridge) addTools(server *mcp.Server) {
 		"id":       filled("An id from permissions_list_open."),
 		"decision": {Type: "string", Enum: []any{"allow-once", "allow-always", "deny"}},
 	}, "kind", "id", "decision"), b.respond)
+}
+
+// dropNulls makes null count as absent in a call's arguments.
+// Models send it for the inputs that they leave out, and the SDK panics when it fills defaults into it.
+func dropNulls(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil {
+			arguments := jsontext.Value(call.Params.Arguments)
+			if inputs, err := wire.ParseObject(arguments); err == nil || arguments.Kind() == jsontext.KindNull {
+				given := slices.DeleteFunc(inputs, func(m wire.Member) bool { return m.Value.Kind() == jsontext.KindNull })
+				call.Params.Arguments = stdjson.RawMessage(given.JSON())
+			}
+		}
+		return next(ctx, method, request)
+	}
 }
 
 // add registers a tool. The SDK checks its input, fills in the defaults, and turns an error into an isError result.

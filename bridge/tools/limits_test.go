@@ -140,7 +140,7 @@ func TestAnAgentThatStopsReadingStallsNobodyAndIsDropped(t *testing.T) {
 		if _, err := fmt.Fprintf(deaf, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s__image","arguments":{"bytes":%d}}}`+"\n", sent, size); err != nil {
 			return
 		}
-		if got := a.call("s__echo", `{"text":"hi"}`); got != "hi" || sent*size > 2*(tools.MaxHeld+wire.MaxBacklog) {
+		if got := a.call("s__echo", `{"text":"hi"}`); got != "hi" || sent*size > 2*(wire.MaxHeld+wire.MaxBacklog) {
 			t.Fatalf("after %d unread results, the other agent got %s", sent, got)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,8 +14,6 @@ import (
 )
 
 const (
-	// MaxHeld bounds the responses that wait for an agent that is behind. Past it, or after wire.WriteTimeout, its session ends.
-	MaxHeld = 2 * wire.MaxMessage
 	// lastReplies is how long requests are still answered after the agent's input has ended.
 	lastReplies = 2 * time.Second
 	// MaxBatch bounds the messages of one JSON-RPC batch.
@@ -26,7 +23,6 @@ const (
 // lineSink sends an agent its messages as lines.
 type lineSink struct {
 	writer *wire.LineWriter
-	held   atomic.Int64
 }
 
 // send drops what an agent that is far behind has no room for.
@@ -37,14 +33,7 @@ func (l *lineSink) send(m *wire.Message) bool {
 
 // reply waits for room, since a response may not be dropped, and reports whether the agent is still reading.
 func (l *lineSink) reply(ctx context.Context, m *wire.Message) bool {
-	if l.send(m) {
-		return true
-	}
-	size := int64(m.Size())
-	defer l.held.Add(-size)
-	ctx, cancel := context.WithTimeout(ctx, wire.WriteTimeout)
-	defer cancel()
-	return l.held.Add(size) <= MaxHeld && l.writer.SendWait(ctx, m) == nil
+	return l.writer.Reply(ctx, m) == nil
 }
 
 // ServeLines serves one agent that speaks MCP as over stdio. It returns when the input has ended, or the

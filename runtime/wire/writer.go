@@ -6,11 +6,14 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
 const (
 	// MaxBacklog bounds the bytes that wait for a peer that is not reading.
 	MaxBacklog = 32 << 20
+	// MaxHeld bounds the responses that wait for room in the backlog.
+	MaxHeld = 2 * MaxMessage
 	// keptBuffer is the largest write buffer that an idle LineWriter holds on to.
 	keptBuffer = 8 << 10
 )
@@ -24,6 +27,8 @@ type LineWriter struct {
 	w io.Writer
 	// failed is told of the first write error.
 	failed func(error)
+	// held counts the bytes that wait in Reply.
+	held atomic.Int64
 
 	mu           sync.Mutex
 	queue, spare Frame
@@ -73,6 +78,22 @@ func (w *LineWriter) SendWait(ctx context.Context, m *Message) error {
 			return err
 		}
 	}
+}
+
+// Reply is SendWait for a response, of which a peer can ask for any number.
+// Past MaxHeld or WriteTimeout it gives ErrBacklog, and the session should end.
+func (w *LineWriter) Reply(ctx context.Context, m *Message) error {
+	if _, err := w.Send(m); !errors.Is(err, ErrBacklog) {
+		return err
+	}
+	size := int64(m.Size())
+	defer w.held.Add(-size)
+	if w.held.Add(size) > MaxHeld {
+		return ErrBacklog
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, WriteTimeout, ErrBacklog)
+	defer cancel()
+	return w.SendWait(ctx, m)
 }
 
 // Flush waits until all that was queued is written.
