@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// MaxResumable bounds the approved calls that wait for a modern agent to come back with input, and
-	// ResumableTTL how long each may. One that has been forgotten is asked about again.
+	// MaxResumable bounds the approved calls that wait for a modern agent to come back with input.
 	MaxResumable = 1024
+	// ResumableTTL is how long each may. One that has been forgotten is asked about again.
 	ResumableTTL = 10 * time.Minute
 )
 
