@@ -4,6 +4,7 @@
 package metrics
 
 import (
+	"maps"
 	"net/http"
 	"runtime"
 	"sync"
@@ -19,7 +20,13 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 )
 
-const prefix = "openclaw_mcp_"
+const (
+	prefix = "openclaw_mcp_"
+	// MaxToolLabels bounds the tools of one server that are counted by name, since a catalog can change without end.
+	MaxToolLabels = 500
+	// otherTools is the label of the rest.
+	otherTools = "(other)"
+)
 
 // Sources are what a scrape reads.
 type Sources struct {
@@ -38,6 +45,11 @@ type Metrics struct {
 
 	// series caches a *callSeries for each callKey, since looking labels up costs more than counting.
 	series sync.Map
+
+	// mu guards named, and orders the making and dropping of call series.
+	mu sync.Mutex
+	// named holds, by server, the tools that have their own label.
+	named map[string]map[string]bool
 }
 
 type callKey struct {
@@ -56,6 +68,7 @@ func New() *Metrics {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
 	return &Metrics{
+		named:      map[string]map[string]bool{},
 		calls:      counter("tool_calls_total", "Tool calls by how they ended. Server and tool are empty for a name that is not in the pool.", "server", "tool", "outcome"),
 		refreshes:  counter("oauth_refresh_total", "Requests for a token, logins aside: success, refused or error.", "server", "result"),
 		reconciles: counter("reconcile_total", "Reconciles by the first action that they took, or none.", "action"),
@@ -75,16 +88,34 @@ func (m *Metrics) Record(call pool.Invocation, done pool.Completion) {
 	key := callKey{call.Server, call.OwnName, done.Outcome}
 	cached, ok := m.series.Load(key)
 	if !ok {
-		series := &callSeries{count: m.calls.WithLabelValues(label(key.server), label(key.tool), string(key.outcome))}
-		if key.server != "" {
-			series.duration = m.callDuration.WithLabelValues(label(key.server))
-		}
-		cached, _ = m.series.LoadOrStore(key, series)
+		cached = m.seriesFor(key)
 	}
 	series := cached.(*callSeries)
 	if series.count.Inc(); series.duration != nil {
 		series.duration.Observe(done.Duration.Seconds())
 	}
+}
+
+func (m *Metrics) seriesFor(key callKey) *callSeries {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.named[key.server] == nil {
+		m.named[key.server] = map[string]bool{}
+	}
+	if tools := m.named[key.server]; len(tools) < MaxToolLabels {
+		tools[key.tool] = true
+	} else if !tools[key.tool] {
+		key.tool = otherTools
+	}
+	if cached, ok := m.series.Load(key); ok {
+		return cached.(*callSeries)
+	}
+	series := &callSeries{count: m.calls.WithLabelValues(label(key.server), label(key.tool), string(key.outcome))}
+	if key.server != "" {
+		series.duration = m.callDuration.WithLabelValues(label(key.server))
+	}
+	m.series.Store(key, series)
+	return series
 }
 
 // Reconciled counts a reconcile.
@@ -110,6 +141,9 @@ func (m *Metrics) Refreshed(server string, err error) {
 
 // Forget drops the series of a server that is gone.
 func (m *Metrics) Forget(server string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.named, server)
 	for key := range m.series.Range {
 		if key.(callKey).server == server {
 			m.series.Delete(key)
@@ -121,8 +155,27 @@ func (m *Metrics) Forget(server string) {
 	m.callDuration.DeletePartialMatch(labels)
 }
 
+// sweeping makes each report also drop the series of servers that it lacks. A call that was
+// waiting when its server was removed can end, and be counted, after Forget.
+func (m *Metrics) sweeping(report func() status.Report) func() status.Report {
+	return func() status.Report {
+		m.mu.Lock()
+		gone := maps.Clone(m.named)
+		m.mu.Unlock()
+		now := report()
+		for _, server := range append(now.Names(), "", pool.Builtin) {
+			delete(gone, server)
+		}
+		for server := range gone {
+			m.Forget(server)
+		}
+		return now
+	}
+}
+
 // Handler serves the metrics. It sets itself up at the first scrape.
 func (m *Metrics) Handler(sources Sources) http.Handler {
+	sources.Report = m.sweeping(sources.Report)
 	handler := sync.OnceValue(func() http.Handler {
 		registry := prometheus.NewRegistry()
 		registry.MustRegister(
