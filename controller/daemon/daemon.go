@@ -59,7 +59,7 @@ type Options struct {
 	// AuditLog is the file that gets a line for each call, or "-" for stdout.
 	AuditLog string
 
-	// ShutdownDelay is how long the controller serves on after /readyz has turned false, for a load balancer to notice.
+	// ShutdownDelay is how long a reachable controller serves on after /readyz has turned false, for a load balancer to notice.
 	ShutdownDelay time.Duration
 	// ShutdownTimeout is zero for DefaultShutdownTimeout.
 	ShutdownTimeout time.Duration
@@ -90,9 +90,10 @@ type Daemon struct {
 	// listener is the gateway section as of the start, or of the last warning that it needs a restart.
 	listener spec.Gateway
 
-	ready   atomic.Bool
-	systemd notifier
-	overdue context.CancelFunc
+	ready     atomic.Bool
+	departure departure
+	systemd   notifier
+	overdue   context.CancelFunc
 	// cleanup undoes what New has opened, last first.
 	cleanup []func()
 }
@@ -226,7 +227,7 @@ func (d *Daemon) readiness(ctx context.Context) error {
 	d.ready.Store(false)
 	d.systemd.stopping()
 	d.Log.Info("shutting down")
-	time.Sleep(d.ShutdownDelay)
+	d.departure.wait()
 	timer := time.AfterFunc(d.ShutdownTimeout, d.overdue)
 	d.cleanup = append(d.cleanup, func() { timer.Stop() })
 	return nil

@@ -74,7 +74,8 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 	if err != nil {
 		return err
 	}
-	d.manager.Add("port", controller.Serve(port, d.routes(), d.Log))
+	d.departure.delay = d.ShutdownDelay
+	d.manager.Add("port", controller.Serve(port, d.departure.wrap(d.routes()), d.Log))
 	socket, err := d.closing(controller.ListenLocal(ctx, d.dir))
 	if err != nil {
 		return fmt.Errorf("open the local socket: %w", err)

@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"net"
@@ -81,6 +82,41 @@ func TestReadinessAwaitsTheFirstStartsAndEndsBeforeCallsDo(t *testing.T) {
 	if _, err := c.Invoke("slow__whoami", "{}"); err != nil {
 		t.Errorf("a call failed during the shutdown delay: %v", err)
 	}
+}
+
+func TestAReplyDuringTheShutdownDelayEndsItsConnection(t *testing.T) {
+	c := harness.Start(t, harness.Options{Config: "{}", Args: []string{"--shutdown-delay", "1h"}})
+	defer c.Kill()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(c.URL, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	// "100 Continue" shows that the request was being served before the shutdown began.
+	const body = `{"tool":"mcp_status"}`
+	fmt.Fprintf(conn, "POST /tools/invoke HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", c.Token, len(body))
+	replies := bufio.NewReader(conn)
+	expect := func(status int, last bool) {
+		t.Helper()
+		response, err := http.ReadResponse(replies, nil)
+		if err != nil || response.StatusCode != status || response.Close != last {
+			t.Fatalf("got %+v, %v; want status %d, and Close %t", response, err, status, last)
+		}
+		_ = response.Body.Close()
+	}
+	expect(http.StatusContinue, false)
+	c.Signal(syscall.SIGTERM)
+	if err := harness.Until(func() error {
+		response, err := http.Head(c.URL + "/healthz")
+		if err == nil && !response.Close {
+			err = errors.New("new connections are still kept alive")
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	fmt.Fprint(conn, body)
+	expect(http.StatusOK, true)
 }
 
 func TestSystemdHearsOfReadinessReloadsAndShutdownInOrder(t *testing.T) {
