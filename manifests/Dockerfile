@@ -1,0 +1,27 @@
+# From the root of the repository:
+#   docker build -f manifests/Dockerfile --build-arg VERSION=v1.2.3 -t openclaw-mcp:v1.2.3 .
+# This image has not been built or run by the project's tests.
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH VERSION=dev
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
+    go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /openclaw ./cmd/openclaw
+
+# Stdio servers run in this container, and many start with npx. Build on this image to add what yours need.
+FROM node:24-bookworm-slim
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates tini \
+    && rm -rf /var/lib/apt/lists/* \
+    && groupadd --gid 65532 openclaw \
+    && useradd --uid 65532 --gid 65532 --home-dir /var/lib/openclaw --create-home openclaw
+COPY --from=build /openclaw /usr/local/bin/openclaw
+USER 65532:65532
+ENV HOME=/var/lib/openclaw
+WORKDIR /var/lib/openclaw
+EXPOSE 18789
+# tini reaps the orphans of servers. It signals only the controller, which drains its calls before it stops them.
+ENTRYPOINT ["tini", "--", "openclaw"]
+CMD ["gateway", "run", "--bind=lan"]

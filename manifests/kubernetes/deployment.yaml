@@ -1,0 +1,76 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: openclaw-mcp
+spec:
+  # Read docs/operations.md before raising this.
+  replicas: 1
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: openclaw-mcp
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: openclaw-mcp
+    spec:
+      automountServiceAccountToken: false
+      # A Service named openclaw-gateway would otherwise set OPENCLAW_GATEWAY_PORT.
+      enableServiceLinks: false
+      # The shutdown delay, 25 s for the calls in flight, and time for the servers to stop.
+      terminationGracePeriodSeconds: 50
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: controller
+          image: openclaw-mcp
+          args:
+            - gateway
+            - run
+            - --config=/etc/openclaw/openclaw.yaml
+            - --bind=lan
+            - --port=18789
+            - --metrics-addr=:9464
+            - --shutdown-delay=5s
+            - --log-format=json
+          env:
+            - {name: HOME, value: /var/lib/openclaw}
+          ports:
+            - {name: http, containerPort: 18789}
+            - {name: metrics, containerPort: 9464}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          # Stdio servers count towards these.
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          # Whole folders, since a subPath mount never sees an edit.
+          volumeMounts:
+            - {name: config, mountPath: /etc/openclaw, readOnly: true}
+            - {name: secrets, mountPath: /run/secrets/openclaw, readOnly: true}
+            - {name: home, mountPath: /var/lib/openclaw}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: config
+          configMap: {name: openclaw-mcp}
+        - name: secrets
+          secret: {secretName: openclaw-mcp, defaultMode: 0440}
+        - name: home
+          emptyDir: {}
+        - name: tmp
+          emptyDir: {}

@@ -1,0 +1,18 @@
+# Admits the pods of this namespace that are labelled as clients.
+# Egress stays open, since only your config knows where its servers are.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: openclaw-mcp
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: openclaw-mcp
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels:
+              mcp.openclaw.dev/client: "true"
+      ports:
+        - port: http

@@ -1,0 +1,5 @@
+gateway:
+  auth:
+    token: {source: file, id: /run/secrets/openclaw/gateway-token}
+mcp:
+  servers: {}

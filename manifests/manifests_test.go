@@ -1,0 +1,42 @@
+// Package manifests_test checks the shipped files, as far as that takes only Go. hack/interop.sh does the rest.
+package manifests_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
+)
+
+func TestEveryExampleLoadsWithNoFaultOrWarning(t *testing.T) {
+	t.Setenv("DOCS_TOKEN", "example")
+	t.Setenv("HOME", t.TempDir())
+	here, _ := filepath.Abs(".")
+	for name, servers := range map[string]int{
+		"examples/quickstart.yaml": 1, "examples/team/openclaw.yaml": 4, "examples/cluster/openclaw.yaml": 1, "examples/servers": 2, "kubernetes/openclaw.yaml": 0,
+	} {
+		src := load.Sources{Config: filepath.Join(here, name)}
+		if filepath.Ext(name) == "" {
+			src = load.Sources{Config: filepath.Join(here, "kubernetes/openclaw.yaml"), Manifests: []string{src.Config}}
+		}
+		cfg := load.Load(src)
+		remarks := append(cfg.AllProblems(), cfg.Warnings...)
+		for _, server := range cfg.Servers {
+			remarks = append(remarks, server.Warnings...)
+		}
+		if len(remarks) > 0 || len(cfg.Servers) != servers {
+			t.Errorf("%s has %d servers, and %v", name, len(cfg.Servers), remarks)
+		}
+	}
+}
+
+func TestTheOperatorGetsTheRulesThatAreTested(t *testing.T) {
+	rules, _ := os.ReadFile("prometheus/rules.yaml")
+	resource, _ := os.ReadFile("kubernetes/monitoring/prometheusrule.yaml")
+	_, spec, _ := strings.Cut(string(resource), "\nspec:")
+	if strings.ReplaceAll(spec, "\n  ", "\n") != "\n"+string(rules) {
+		t.Error("copy prometheus/rules.yaml, indented by two spaces, under spec in kubernetes/monitoring/prometheusrule.yaml")
+	}
+}
