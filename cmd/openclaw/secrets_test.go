@@ -3,7 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
@@ -86,4 +90,28 @@ func TestNeitherAnErrorNorAHookEchoesAServersSecret(t *testing.T) {
 		return nil
 	}))
 	r.revealsNone("5f3a")
+}
+
+func TestASecretsProgramDoesNotOutliveAKilledController(t *testing.T) {
+	t.Parallel()
+	const program = `{"source":"exec","id":"sh","args":["-c","sleep 0.2; sleep 600 & echo $! >\"$HOME/pid\"; wait"]}`
+	c := harness.Start(t, harness.Options{Config: harness.Servers{"s": harness.Stdio("true", nil).With(`{"env":{"KEY":` + program + `}}`)}.Config()})
+	var pid int
+	if err := harness.Until(func() (err error) {
+		text, _ := os.ReadFile(filepath.Join(c.Dir, "pid"))
+		pid, err = strconv.Atoi(strings.TrimSpace(string(text)))
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	c.Kill()
+	if err := harness.Until(func() error {
+		if harness.Alive(pid) {
+			return errors.New("the program's child lives on")
+		}
+		return nil
+	}); err != nil {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+		t.Error(err)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -54,7 +55,7 @@ func (a *auditor) checkFiles() {
 		found.note(holdsSecrets, cfg.Gateway.TLS.KeyPath)
 	}
 	for _, server := range cfg.Servers {
-		values = append(values, valuesOf(server.Launch)...)
+		values = append(values, upstream.References(server.Launch)...)
 		found.note(holdsSecrets, server.Launch.ClientKey)
 		if len(server.Secrets) > 0 {
 			found.note(mayHoldSecrets, server.Origin.File)
@@ -82,17 +83,6 @@ func (a *auditor) noteState(found files) {
 		}
 		return nil
 	})
-}
-
-func valuesOf(launch spec.Launch) []spec.Value {
-	values := slices.AppendSeq(slices.Collect(maps.Values(launch.Env)), maps.Values(launch.Headers))
-	if oauth := launch.OAuth; oauth != nil {
-		values = append(values, oauth.ClientSecret, oauth.PrivateKey)
-		if provider := oauth.IdentityProvider; provider != nil {
-			values = append(values, provider.ClientSecret, provider.IDToken)
-		}
-	}
-	return values
 }
 
 func (a *auditor) checkMode(path string, level secrecy) {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -31,7 +32,7 @@ func (r Resolver) run(ctx context.Context, ref spec.SecretRef, timeout time.Dura
 	cmd.Stdout, cmd.Env, cmd.WaitDelay = out, r.environ(), pipeGrace
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err := cmd.Run()
+	err := process.RunGuarded(cmd)
 	switch {
 	case out.data.Len() > MaxValueBytes:
 		return "", errTooLarge
