@@ -7,14 +7,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/go-logr/logr"
-
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 )
 
 const (
@@ -34,23 +31,6 @@ func ListenTCP(ctx context.Context, address, flag string) (net.Listener, error) 
 		return nil, fmt.Errorf("%s is already in use, perhaps by OpenClaw's Gateway or another controller; stop that, or choose another port with %s", address, flag)
 	}
 	return listener, err
-}
-
-// ListenLocal opens the socket of a state folder, whose lock the caller holds.
-func ListenLocal(ctx context.Context, dir state.Dir) (net.Listener, error) {
-	path, err := dir.Socket()
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(path) // It is a dead controller's, if it is there.
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Chmod(path, 0o600); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	return listener, nil
 }
 
 // Serve returns the controller that serves a listener. When it stops, so does the context of every request.

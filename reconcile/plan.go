@@ -116,7 +116,9 @@ func (p *planner) withdraw() Action {
 	if p.Serving != nil && (!p.Run || p.Revival.Parked) {
 		return Stop
 	}
-	wanted := p.Run && p.Starting == p.Launch
+	// One more try of a rollout that has failed gives way to the first try to bring back what was serving.
+	yields := p.outdated() && p.Next.Failures > 0 && p.needsConnection() && p.Revival.Failures <= 1 && !p.Settings.Recreate
+	wanted := p.Run && p.Starting == p.Launch && !yields
 	// A fresh edit goes ahead of a reconnect. One that has failed does not, or it would starve it.
 	reviving := p.Serving != nil && p.Starting == p.Serving.Launch && (!p.outdated() || p.Next.Failures > 0)
 	if p.Starting != "" && !p.Aborting && !wanted && !reviving {

@@ -47,6 +47,8 @@ func TestPlan(t *testing.T) {
 		"a waiting call does not bypass backoff":    {run("old", plain), Observed{Serving: old, Busy: true, Revival: waiting}, Step{Again: soon}},
 		"a fresh edit goes ahead of a reconnect":    {run("new", plain), Observed{Serving: old, Starting: "old"}, Step{Action: Abort}},
 		"a failing edit does not":                   {run("new", plain), Observed{Serving: old, Starting: "old", Next: due}, Step{}},
+		"and its retry gives way to one":            {run("new", plain), Observed{Serving: old, Starting: "new", Next: due}, Step{Action: Abort}},
+		"unless that fails too":                     {run("new", plain), Observed{Serving: old, Starting: "new", Next: due, Revival: due}, Step{}},
 		"a refused credential withdraws the tools":  {run("old", plain), Observed{Serving: old, Revival: parked}, Step{Action: Stop}},
 		"and is not tried again":                    {run("old", plain), Observed{Next: parked}, Step{}},
 		"a lazy entry is proved once":               {run("new", lazy), Observed{}, Step{Action: Start}},

@@ -10,9 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
-	"syscall"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,12 +34,8 @@ type Client struct {
 // New returns a client of the controller that uses a state folder.
 func New(dir state.Dir) *Client {
 	return Over(func(ctx context.Context) (net.Conn, error) {
-		path, err := dir.Socket()
-		if err != nil {
-			return nil, err
-		}
-		conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
-		if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTDIR) {
+		conn, err := dir.Dial(ctx)
+		if errors.Is(err, state.ErrNoListener) {
 			return nil, ErrNotRunning
 		}
 		return conn, err

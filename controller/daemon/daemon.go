@@ -117,7 +117,7 @@ func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 			return nil, err
 		}
 	}
-	d.watcher = watch.New(watch.Options{Sources: d.Sources, Files: d.files, Apply: d.apply, Saved: d.saved, Log: d.Log})
+	d.watcher = watch.New(watch.Options{Sources: d.Sources, Files: d.files, Apply: d.apply, Saved: d.saved(lastGood), Log: d.Log})
 	first := d.watcher.First()
 	if first.Config.Unusable {
 		return nil, ConfigError(first.Config.Problems)
@@ -182,7 +182,7 @@ func (d *Daemon) assemble() error {
 	d.servers = servers.New(servers.Options{
 		Pool: d.pool, Queue: queue, Resolver: upstream.Resolver(d.Sources.StateDir), InProcess: inProcess, Only: d.Only,
 		Dialer:   &upstream.Dialer{Supervisor: d.supervisor, Version: d.Version, HealthInterval: d.HealthInterval, HealthTimeout: d.HealthTimeout},
-		Observer: d.metrics, Saved: d.saved, Log: d.Log,
+		Observer: d.metrics, Saved: d.saved(catalogs), Log: d.Log,
 	})
 
 	var overdue context.Context
@@ -251,7 +251,9 @@ func (d *Daemon) apply(ctx context.Context, reading watch.Reading) {
 	d.servers.Apply(reading)
 	var err error
 	if d.Network != nil {
-		err = d.applyNetwork(ctx, reading.Config)
+		if err = d.applyNetwork(ctx, reading.Config); reading.Reload {
+			d.saved(theFolder)(d.dir.Probe())
+		}
 	}
 	d.health.observe(reading.Config, err, d.Log)
 	d.servers.Announce()

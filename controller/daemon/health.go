@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -17,6 +18,7 @@ type health struct {
 	conditions conditions.List
 	generation int64
 	hash       string
+	unsaved    [stateParts]error
 }
 
 // observe judges a config. applyErr is why its auth or webhook settings could not be put in force.
@@ -49,24 +51,39 @@ func (h *health) observe(cfg *spec.Config, applyErr error, log logr.Logger) {
 	}
 }
 
-// saved notes the outcome of a write to the state folder.
-func (d *Daemon) saved(err error) {
-	h := &d.health
+// The parts of the state folder that are written apart, so that one's success hides no other's failure.
+const (
+	theFolder = iota
+	lastGood
+	catalogs
+	stateParts
+)
+
+// saved returns the function that notes whether a part of the state folder is saved.
+func (d *Daemon) saved(part int) func(error) {
+	return func(err error) {
+		if d.health.saved(part, err) {
+			if err != nil {
+				d.Log.Error(err, "cannot write to the state folder")
+			}
+			d.servers.Announce()
+		}
+	}
+}
+
+// saved reports whether the outcome of a write changes the condition's status.
+func (h *health) saved(part int, err error) (changed bool) {
 	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.unsaved[part] = err
 	was := h.conditions.True(conditions.StateWritable)
-	if err == nil {
+	if failure := cmp.Or(h.unsaved[:]...); failure == nil {
 		h.conditions.Set(conditions.StateWritable, true, conditions.Valid, "", h.generation)
 	} else {
 		h.conditions.Set(conditions.StateWritable, false, conditions.WriteFailed,
-			err.Error()+"; servers run on, but catalogs and the last good config are not kept; free space or correct the folder's mode, then run openclaw mcp reload", h.generation)
+			failure.Error()+"; servers run on, but catalogs and the last good config are not kept; free space or correct the folder's mode, then run openclaw mcp reload", h.generation)
 	}
-	h.mu.Unlock()
-	if was && err != nil {
-		d.Log.Error(err, "cannot write to the state folder")
-	}
-	if was != (err == nil) {
-		d.servers.Announce()
-	}
+	return was != h.conditions.True(conditions.StateWritable)
 }
 
 // Report returns the status of the controller and of every server.

@@ -36,19 +36,21 @@ type Network struct {
 // claim takes the state folder, and makes the parts that only a reachable controller has.
 func (d *Daemon) claim(ctx context.Context) error {
 	unlock, err := d.dir.Lock()
-	if errors.Is(err, state.ErrLocked) {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
+	if err == nil {
+		d.cleanup = append(d.cleanup, unlock)
+	} else if !errors.Is(err, state.ErrLocked) {
+		return fmt.Errorf("cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	// One that began while the folder could not be written holds another lock, and is known by its socket.
+	if info, silent := control.New(d.dir).Info(ctx); err != nil || silent == nil {
 		holder := ""
-		if info, err := control.New(d.dir).Info(ctx); err == nil {
+		if silent == nil {
 			holder = fmt.Sprintf(" (pid %d, at %s)", info.PID, info.URL)
 		}
 		return fmt.Errorf("another controller%s is running on the state folder %s; stop it, or give this one its own with OPENCLAW_STATE_DIR or --profile", holder, d.Sources.StateDir)
-	} else if err != nil {
-		return fmt.Errorf("cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written", err)
 	}
-	d.cleanup = append(d.cleanup, unlock)
-	d.systemd.socket, d.systemd.log = d.Network.NotifySocket, d.Log
 	d.gate = auth.New(d.dir, d.Log, d.Network.AllowedOrigins)
 	d.gateway = gateway.New(gateway.Options{State: d.dir, Gate: d.gate, Log: d.Log, Version: d.Version, Retention: d.Network.TranscriptRetention})
 	return nil
@@ -69,6 +71,7 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 	}
 	// A webhook without its secret is no reason to keep the tools down.
 	d.health.observe(cfg, d.gateway.Apply(ctx, cfg), d.Log)
+	d.saved(theFolder)(d.dir.Probe())
 
 	port, err := d.listenPort(ctx, cfg)
 	if err != nil {
@@ -76,7 +79,7 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 	}
 	d.departure.delay = d.ShutdownDelay
 	d.manager.Add("port", controller.Serve(port, d.departure.wrap(d.routes()), d.Log))
-	socket, err := d.closing(controller.ListenLocal(ctx, d.dir))
+	socket, err := d.closing(d.dir.Listen(ctx))
 	if err != nil {
 		return fmt.Errorf("open the local socket: %w", err)
 	}

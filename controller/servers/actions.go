@@ -42,7 +42,8 @@ func (s *server) take(action reconcile.Action, now time.Time) {
 		s.serve(s.serving)
 	case reconcile.Vacate, reconcile.Sleep:
 		s.disconnect()
-		s.asleep = action == reconcile.Sleep
+		// A connection that we close ourselves has had a stable run.
+		s.asleep, s.serving.attempts = action == reconcile.Sleep, reconcile.Attempts{}
 	case reconcile.Stop:
 		s.log.Info("stopping")
 		s.serving = nil

@@ -20,6 +20,16 @@ type catalogStore struct {
 
 	mu      sync.Mutex
 	unsaved map[string]savedCatalog
+	failed  map[string]failedSave
+}
+
+type failedSave struct {
+	savedCatalog
+	err error
+}
+
+func newCatalogStore(dir state.Dir, saved func(error)) *catalogStore {
+	return &catalogStore{dir: dir, saved: saved, failed: map[string]failedSave{}}
 }
 
 type savedCatalog struct {
@@ -51,17 +61,46 @@ func LastCatalog(dir state.Dir, server string) *upstream.Catalog {
 func (c *catalogStore) save(tasks *sync.WaitGroup, target *upstream.Target, catalog *upstream.Catalog) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.enqueue(tasks, catalogFile(target.Name), savedCatalog{target.Digest, catalog})
+}
+
+// retry writes again what could not be written.
+func (c *catalogStore) retry(tasks *sync.WaitGroup) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for file, failure := range c.failed {
+		c.enqueue(tasks, file, failure.savedCatalog)
+	}
+}
+
+// enqueue has a catalog written. The caller holds c.mu.
+func (c *catalogStore) enqueue(tasks *sync.WaitGroup, file string, catalog savedCatalog) {
 	if c.unsaved == nil {
 		c.unsaved = map[string]savedCatalog{}
 		tasks.Go(func() {
 			for file, next, ok := c.next(); ok; file, next, ok = c.next() {
-				if old, _ := state.Load[savedCatalog](c.dir, file, catalogVersion); !reflect.DeepEqual(old, next) {
-					c.saved(state.Save(c.dir, file, catalogVersion, next))
-				}
+				c.saved(c.write(file, next))
 			}
 		})
 	}
-	c.unsaved[catalogFile(target.Name)] = savedCatalog{target.Digest, catalog}
+	c.unsaved[file] = catalog
+	delete(c.failed, file)
+}
+
+// write saves one catalog, and returns why that or any other is not saved.
+func (c *catalogStore) write(file string, catalog savedCatalog) (err error) {
+	if old, _ := state.Load[savedCatalog](c.dir, file, catalogVersion); !reflect.DeepEqual(old, catalog) {
+		err = state.Save(c.dir, file, catalogVersion, catalog)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, superseded := c.unsaved[file]; err != nil && !superseded {
+		c.failed[file] = failedSave{catalog, err}
+	}
+	for _, failure := range c.failed {
+		return failure.err
+	}
+	return err
 }
 
 func (c *catalogStore) next() (string, savedCatalog, bool) {

@@ -24,8 +24,8 @@ import (
 
 func TestMain(m *testing.M) {
 	faulty.RunIfChild()
-	// Each case runs real processes, so there are few. Flags on the command line still win.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "8", "rapid.steps": "20", "rapid.nofailfile": "true"} {
+	// Each case runs real processes, so there are few, and the other tests mostly wait. Flags on the command line still win.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "8", "rapid.steps": "20", "rapid.nofailfile": "true", "test.parallel": "8"} {
 		_ = flag.Set(name, value)
 	}
 	goleak.VerifyTestMain(m)

@@ -49,7 +49,7 @@ type Options struct {
 	// Only, if set, chooses the entries to run. The others are treated as absent.
 	Only     func(server string) bool
 	Observer Observer
-	// Saved is told the outcome of each write to the state folder.
+	// Saved is told, after each write, why some catalog is not saved, or nil if all are.
 	Saved func(error)
 	Log   logr.Logger
 }
@@ -64,7 +64,7 @@ func NewQueue() Queue { return workqueue.NewTypedDelayingQueue[string]() }
 type Reconciler struct {
 	Options
 	slots    startSlots
-	catalogs catalogStore
+	catalogs *catalogStore
 	tasks    sync.WaitGroup
 	life     context.Context //nolint:containedctx // It is the loop's lifetime, not a request's.
 	end      context.CancelFunc
@@ -79,7 +79,7 @@ type Reconciler struct {
 // New returns a Reconciler with no desired state.
 func New(options Options) *Reconciler {
 	r := &Reconciler{
-		Options: options, slots: newStartSlots(), catalogs: catalogStore{dir: options.Resolver.Store().State, saved: options.Saved},
+		Options: options, slots: newStartSlots(), catalogs: newCatalogStore(options.Resolver.Store().State, options.Saved),
 		servers: map[string]*server{}, changed: make(chan struct{}),
 	}
 	r.life, r.end = context.WithCancel(context.Background())
@@ -104,6 +104,9 @@ func (r *Reconciler) Apply(reading watch.Reading) {
 			s.publish(time.Now())
 			r.Queue.Add(name)
 		}
+	}
+	if reading.Reload {
+		r.catalogs.retry(&r.tasks)
 	}
 	r.Pool.SetPolicy(rules)
 	r.announce()
@@ -162,7 +165,7 @@ func (r *Reconciler) Restart(name string) error {
 	}
 	s.epoch++
 	s.restarts++
-	s.target = nil
+	s.target, s.resolveErr = nil, nil
 	s.retry()
 	s.publish(time.Now())
 	r.Queue.Add(name)

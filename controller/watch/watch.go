@@ -48,7 +48,7 @@ type Options struct {
 	Files func(*spec.Config) []string
 	// Apply receives each reading, one at a time.
 	Apply func(context.Context, Reading)
-	// Saved is told the outcome of each write to the state folder.
+	// Saved is told, after each reading, why the last good config is not saved, or nil if it is.
 	Saved func(error)
 	Log   logr.Logger
 
@@ -222,10 +222,10 @@ func (w *Watcher) answer(ctx context.Context, waiting []request) {
 
 // remember keeps the last good config for the next run.
 func (w *Watcher) remember() {
-	if reflect.DeepEqual(w.stored, w.applied.memory) {
-		return
+	var err error
+	if !reflect.DeepEqual(w.stored, w.applied.memory) {
+		err = state.Save(state.In(w.Sources.StateDir), w.memoryFile(), memoryVersion, w.applied.memory)
 	}
-	err := state.Save(state.In(w.Sources.StateDir), w.memoryFile(), memoryVersion, w.applied.memory)
 	if w.Saved(err); err == nil {
 		w.stored = w.applied.memory
 	}

@@ -104,7 +104,7 @@ func (p *Pool) Set(name string, binding Binding) {
 		next.shelf = newShelf(s, binding, p.options.RunHooks)
 	}
 	if old.MaxConcurrentCalls != binding.MaxConcurrentCalls {
-		next.limiter = newLimiter(binding.MaxConcurrentCalls)
+		next.limiter = old.limiter.resized(binding.MaxConcurrentCalls)
 	}
 
 	p.mu.Lock()

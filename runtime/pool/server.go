@@ -1,8 +1,6 @@
 package pool
 
 import (
-	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,8 +12,6 @@ const (
 	// After PauseAfter protocol failures in a row, a server gets no calls for PauseFor.
 	PauseAfter = 5
 	PauseFor   = 5 * time.Second
-	// MaxQueued bounds the calls that wait for one of a server's maxConcurrentCalls.
-	MaxQueued = 128
 )
 
 // server is what lasts across the bindings of one name.
@@ -89,47 +85,5 @@ func (s *server) judge(err error) {
 	} else if err != nil && upstream.FateOf(err) == upstream.Garbled && s.failures.Add(1) >= PauseAfter {
 		s.pausedUntil.Store(time.Now().Add(PauseFor).UnixNano())
 		s.pool.options.Wake(s.name)
-	}
-}
-
-// limiter holds calls back in order of arrival. A nil limiter holds none.
-type limiter struct {
-	slots  chan struct{}
-	queued atomic.Int32
-}
-
-func newLimiter(limit int) *limiter {
-	if limit == 0 {
-		return nil
-	}
-	return &limiter{slots: make(chan struct{}, limit)}
-}
-
-func (l *limiter) acquire(ctx context.Context, deadline time.Time) error {
-	if l == nil {
-		return nil
-	}
-	select {
-	case l.slots <- struct{}{}:
-		return nil
-	default:
-	}
-	defer l.queued.Add(-1)
-	if l.queued.Add(1) > MaxQueued {
-		return &Error{Overloaded, fmt.Sprintf("%d calls are running and %d waiting; retry later or raise maxConcurrentCalls", cap(l.slots), MaxQueued)}
-	}
-	select {
-	case l.slots <- struct{}{}:
-		return nil
-	case <-time.After(time.Until(deadline)):
-		return &Error{Overloaded, "the call's turn did not come within its timeout; retry later or raise maxConcurrentCalls"}
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (l *limiter) release() {
-	if l != nil {
-		<-l.slots
 	}
 }

@@ -37,6 +37,16 @@ func (d Dir) WriteFile(name string, data []byte) error {
 	return renameio.WriteFile(path, data, 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
 }
 
+// Probe returns why the folder cannot be written, or nil. It leaves no file behind.
+func (d Dir) Probe() error {
+	path, err := d.Prepare("probe")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(path) //nolint:errcheck // It may never have been made.
+	return os.WriteFile(path, []byte("\n"), 0o600)
+}
+
 // Remove deletes a file, if it exists.
 func (d Dir) Remove(name string) error {
 	if err := os.Remove(d.Path(name)); !errors.Is(err, os.ErrNotExist) {
