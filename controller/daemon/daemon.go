@@ -86,6 +86,7 @@ type Daemon struct {
 	// gate and gateway are nil in a private controller.
 	gate    *auth.Gate
 	gateway *gateway.Gateway
+	console console
 	url     string
 	// listener is the gateway section as of the start, or of the last warning that it needs a restart.
 	listener spec.Gateway
@@ -146,6 +147,7 @@ func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 	d.manager.Add("watcher", d.watcher)
 	if d.gateway != nil {
 		d.manager.Add("gateway", d.gateway)
+		d.manager.Add("ui", d.console.ui)
 	}
 	d.manager.Add("invoke", d.invoke)
 	d.manager.Add("bridge", d.bridge)
@@ -171,6 +173,7 @@ func (d *Daemon) assemble() error {
 	}
 	if d.gateway != nil {
 		calls.Approver = d.gateway.Approvals()
+		calls.Recorders = append(calls.Recorders, &d.console.traffic)
 	}
 	d.pool = pool.New(calls)
 
@@ -195,6 +198,9 @@ func (d *Daemon) assemble() error {
 			return control.Info{PID: os.Getpid(), Version: d.Version, Sources: d.Sources, URL: d.url}
 		},
 		Report: d.Report, Servers: d.servers, Watcher: d.watcher, Pool: d.pool, Invoke: d.invoke, Bridge: d.bridge, Gate: d.gate,
+	}
+	if d.gateway != nil {
+		d.assembleConsole(overdue)
 	}
 	return nil
 }

@@ -61,7 +61,7 @@ func (d *Daemon) applyNetwork(ctx context.Context, cfg *spec.Config) error {
 		d.listener = cfg.Gateway
 		d.Log.Info("warning: " + spec.ListenerChanged)
 	}
-	return errors.Join(d.gate.Apply(ctx, cfg), d.gateway.Apply(ctx, cfg))
+	return errors.Join(d.gate.Apply(ctx, cfg), d.gateway.Apply(ctx, cfg), d.applyConsole(ctx, cfg))
 }
 
 // listen opens the port, the socket and the metrics address.
@@ -69,14 +69,14 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 	if err := d.gate.Apply(ctx, cfg); err != nil {
 		return err
 	}
-	// A webhook without its secret is no reason to keep the tools down.
-	d.health.observe(cfg, d.gateway.Apply(ctx, cfg), d.Log)
-	d.saved(theFolder)(d.dir.Probe())
-
 	port, err := d.listenPort(ctx, cfg)
 	if err != nil {
 		return err
 	}
+	// A webhook without its secret, or a sandbox without its port, is no reason to keep the tools down.
+	d.health.observe(cfg, errors.Join(d.gateway.Apply(ctx, cfg), d.applyConsole(ctx, cfg)), d.Log)
+	d.saved(theFolder)(d.dir.Probe())
+
 	d.departure.delay = d.ShutdownDelay
 	d.manager.Add("port", controller.Serve(port, d.departure.wrap(d.routes()), d.Log))
 	socket, err := d.closing(d.dir.Listen(ctx))
@@ -120,6 +120,7 @@ func (d *Daemon) listenPort(ctx context.Context, cfg *spec.Config) (net.Listener
 	if err := d.gate.Bind(bound, secure != nil); err != nil {
 		return nil, err
 	}
+	d.console.gateway, d.console.secure = bound, secure
 	if bound.Addr().IsUnspecified() {
 		bound = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), bound.Port())
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/controller/metrics"
+	"github.com/openclaw-go/openclaw-mcp/controller/ui"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 )
 
@@ -16,12 +17,16 @@ import (
 func (d *Daemon) routes() http.Handler {
 	rest := d.probes(d.requiring(auth.Read, d.metricsHandler()))
 	rest.Handle("/channels/webhook", d.gateway.Webhook())
+	rest.Handle(ui.Root, d.console.ui)
+	rest.Handle(ui.Root+"/", d.console.ui)
 	rest.Handle("/{$}", d.gateway.WebSocket())
 	// The routes that carry calls are matched by hand: it is cheaper, and a server's name may hold what a mux would clean away.
 	return d.gate.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
 		case path == "/tools/invoke":
 			d.invoke.ServeHTTP(w, r)
+		case (path == "/mcp" || path == "/") && ui.WantsPage(r):
+			http.Redirect(w, r, ui.Page, http.StatusFound)
 		case path == "/mcp" || strings.HasPrefix(path, "/mcp/"):
 			d.serveMCP(w, r, path[min(len(path), len("/mcp/")):])
 		default:

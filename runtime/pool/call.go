@@ -30,6 +30,9 @@ type Call struct {
 	Action jsontext.Value
 	// FromApp marks a call by an MCP App, which may use just the tools that its server offers to apps.
 	FromApp bool
+	// ViewOf is set on a resources/read that fetches a tool's app, to the tool's own name in Scope.
+	// Whoever may use that tool may make the read, which is no call of its own to guards and recorders.
+	ViewOf string
 }
 
 // ToolCall returns a script's call of a tool by its pooled name. arguments may be nil.
@@ -90,8 +93,10 @@ func (p *Pool) Do(ctx context.Context, call *Call) (*wire.Message, *Error) {
 	return reply, failed
 }
 
-// guarded is false for completions, which only suggest text, and come with every keystroke.
-func (f *flight) guarded() bool { return f.Method != "completion/complete" }
+// guarded is false for completions, which only suggest text, and come with every keystroke, and for the read of an app.
+func (f *flight) guarded() bool { return f.Method != "completion/complete" && !f.readsView() }
+
+func (f *flight) readsView() bool { return f.ViewOf != "" && f.Method == "resources/read" }
 
 func (f *flight) attempt(ctx context.Context, now time.Time) (*wire.Message, error) {
 	if err := f.resolve(ctx); err != nil {
@@ -178,7 +183,9 @@ func (f *flight) resolve(ctx context.Context) error {
 
 // locate finds the tool that the call names, or that governs it, and puts the server's own names in the request.
 func (f *flight) locate() (e *entry, sec *section) {
-	if f.Method != "tools/call" {
+	if f.readsView() {
+		return f.view.find(f.Scope, f.ViewOf), f.view.byServer[f.Scope]
+	} else if f.Method != "tools/call" {
 		return f.locateNative()
 	}
 	name := f.Params.Text("name")

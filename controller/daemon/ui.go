@@ -1,0 +1,56 @@
+package daemon
+
+import (
+	"context"
+	"crypto/tls"
+	"math"
+	"net"
+	"net/netip"
+
+	"github.com/openclaw-go/openclaw-mcp/controller"
+	"github.com/openclaw-go/openclaw-mcp/controller/apps"
+	"github.com/openclaw-go/openclaw-mcp/controller/ui"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// console holds the parts that serve browsers. A private controller has none.
+type console struct {
+	ui      *ui.UI
+	apps    *apps.Host
+	traffic ui.Traffic
+	// gateway is where the port is bound, and secure its TLS settings, if any. The sandbox takes after both.
+	gateway netip.AddrPort
+	secure  *tls.Config
+}
+
+func (d *Daemon) assembleConsole(overdue context.Context) {
+	c := &d.console
+	c.apps = apps.New(apps.Options{Pool: d.pool, Transcript: d.gateway, Listen: d.listenSandbox, Log: d.Log})
+	d.cleanup = append(d.cleanup, c.apps.Close)
+	c.ui = ui.New(ui.Options{Controller: d.api, Gate: d.gate, Approvals: d.gateway.Approvals(), Traffic: &c.traffic, Apps: c.apps, Overdue: overdue})
+}
+
+func (d *Daemon) applyConsole(ctx context.Context, cfg *spec.Config) error {
+	d.console.traffic.Keep(d.servers.Has)
+	return d.console.apps.Apply(ctx, cfg.Apps)
+}
+
+func (d *Daemon) listenSandbox(ctx context.Context, port int) (net.Listener, error) {
+	gateway := d.console.gateway
+	listen := func(port int) (net.Listener, error) {
+		return controller.ListenTCP(ctx, netip.AddrPortFrom(gateway.Addr(), uint16(port)).String(), "mcp.apps.sandboxPort")
+	}
+	chosen := port != 0
+	if !chosen {
+		port = min(int(gateway.Port())+1, math.MaxUint16)
+	}
+	listener, err := listen(port)
+	// Whoever asks for any free port cannot keep the next one free.
+	if err != nil && !chosen && d.Network.Port != nil && *d.Network.Port == 0 {
+		listener, err = listen(0)
+	}
+	if err == nil && d.console.secure != nil {
+		listener = tls.NewListener(listener, d.console.secure)
+	}
+	return listener, err
+}

@@ -1,0 +1,126 @@
+// The frame of the page: sign-in, the stream of updates, and the choice of view.
+
+import * as api from "./api.js";
+import { drawApprovals } from "./approvals.js";
+import * as detail from "./detail.js";
+import { $, h, redraw, setClock, toast } from "./dom.js";
+import * as editor from "./editor.js";
+import * as servers from "./servers.js";
+import { merge, state } from "./state.js";
+
+const retryMs = 1500;
+const views = { "servers-view": servers, "config-view": editor, "server-view": detail };
+let current;
+let stream;
+
+function route() {
+  const query = new URLSearchParams(location.hash.slice(1));
+  const id = query.has("server") ? "server-view" : query.has("config") ? "config-view" : "servers-view";
+  const moved = current && current !== views[id];
+  if (moved) current.leave?.();
+  current = views[id];
+  for (const other of Object.keys(views)) $(other).hidden = other !== id;
+  $("tab-servers").ariaCurrent = current === editor ? null : "page";
+  $("tab-config").ariaCurrent = current === editor ? "page" : null;
+  current.enter?.(query);
+  current.draw();
+  if (moved) $(id).querySelector("h1").focus();
+}
+
+const faults = {
+  ConfigValid: ["The config has a fault.", "What was last good stays in force."],
+  StateWritable: ["The state folder cannot be written.", ""],
+};
+
+function banners({ broken, readOnly, mayEdit, path }) {
+  return [
+    broken.map(({ type, message }) =>
+      h("div.banner.bad", null, h("div", null, h("b", null, faults[type]?.[0] ?? type), " ", faults[type]?.[1], h("pre", { tabindex: 0 }, message)))),
+    readOnly && h("div.banner", null, h("div", null, h("b", null, "Read-only."), " ", h("code", null, path), " cannot be written here. Edit its source, and this page follows.")),
+    !readOnly && !mayEdit && h("div.banner", null, h("div", null, h("b", null, "Read-only."), " Changing the config takes the scope ", h("code", null, "operator.admin"), ".")),
+  ];
+}
+
+function draw() {
+  redraw($("banners"), { broken: state.conditions.filter((c) => !c.ok), readOnly: state.readOnly, mayEdit: state.viewer.mayEdit, path: state.path }, banners);
+  drawApprovals();
+  document.title = `${state.approvals.length ? `(${state.approvals.length}) ` : ""}MCP servers · OpenClaw`;
+  $("sign-out").hidden = !state.viewer.signedIn;
+  if (current) current.draw();
+  else route();
+}
+
+function showLink(live) {
+  const text = live ? "Live" : "Reconnecting";
+  if ($("link").textContent !== text) Object.assign($("link"), { textContent: text, className: `state ${live ? "good" : "warn"}` });
+  $("link").hidden = false;
+  $("console").classList.toggle("stale", !live);
+}
+
+// The console is only hidden, so that an unsaved edit outlasts a session.
+function showConsole(admitted) {
+  $("console").hidden = $("tabs").hidden = !admitted;
+  $("sign-in").hidden = admitted;
+  if (admitted) return;
+  current?.leave?.();
+  current = undefined;
+  $("link").hidden = $("sign-out").hidden = true;
+  $("secret").focus();
+}
+
+async function follow() {
+  stream?.abort();
+  const { signal } = (stream = new AbortController());
+  while (!signal.aborted) {
+    try {
+      for await (const update of api.lines("GET", "state?follow=true", undefined, signal)) {
+        merge(update);
+        setClock(update.now);
+        showConsole(true);
+        showLink(true);
+        draw();
+      }
+    } catch (error) {
+      if (signal.aborted) return;
+      if ([401, 403, 429].includes(error.status)) {
+        $("sign-in-error").textContent = error.message === "Unauthorized" ? "" : error.message;
+        return showConsole(false);
+      }
+    }
+    showLink(false);
+    await new Promise((resolve) => setTimeout(resolve, retryMs));
+  }
+}
+
+$("sign-in").onsubmit = async (event) => {
+  event.preventDefault();
+  try {
+    await api.signIn($("secret").value);
+    $("secret").value = $("sign-in-error").textContent = "";
+    follow();
+  } catch (error) {
+    $("sign-in-error").textContent = error.message === "Unauthorized" ? "The gateway does not accept that." : error.message;
+    $("secret").select();
+  }
+};
+
+$("sign-out").onclick = () => api.signOut().then(() => location.reload(), (error) => toast(error.message, "bad"));
+
+const themeKey = "openclaw.theme";
+const page = document.documentElement;
+const systemDark = matchMedia("(prefers-color-scheme: dark)");
+const systemTheme = () => (systemDark.matches ? "dark" : "light");
+const applyTheme = () => (page.dataset.theme = localStorage.getItem(themeKey) ?? systemTheme());
+systemDark.onchange = applyTheme;
+$("theme").onclick = () => {
+  const next = page.dataset.theme === "dark" ? "light" : "dark";
+  if (next === systemTheme()) localStorage.removeItem(themeKey);
+  else localStorage.setItem(themeKey, next);
+  applyTheme();
+};
+
+// A browser has six connections to a host, so tabs in the background give theirs up.
+document.onvisibilitychange = () => (document.hidden ? stream.abort() : follow());
+onhashchange = () => current && route();
+applyTheme();
+follow();

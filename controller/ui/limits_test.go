@@ -1,0 +1,73 @@
+package ui
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+)
+
+func TestASessionEndsByAgeOrByNumber(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var all sessions
+		first, second := all.open(auth.Identity{}), all.open(auth.Identity{})
+		for range MaxSessions - 2 {
+			all.open(auth.Identity{})
+		}
+		if closed(first.ended) {
+			t.Error("a session ended at the limit")
+		}
+		if all.open(auth.Identity{}); !closed(first.ended) {
+			t.Error("the oldest session outlasted the limit")
+		}
+		synctest.Wait()
+		time.Sleep(SessionTime - time.Second)
+		if closed(second.ended) {
+			t.Error("a session ended early")
+		}
+		time.Sleep(2 * time.Second)
+		if !closed(second.ended) {
+			t.Error("a session outlasted its time")
+		}
+	})
+}
+
+func TestASmallBodyIsBounded(t *testing.T) {
+	for size, refused := range map[int]bool{maxSmallBody: false, maxSmallBody + 1: true} {
+		r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(strings.Repeat(" ", size-2)+"{}"))
+		if _, refusal := decode[struct{}](r, maxSmallBody); (refusal != nil) != refused {
+			t.Errorf("%d bytes: %v", size, refusal)
+		}
+	}
+}
+
+func TestAPlotShowsCallsUntilTheyAgeOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var traffic Traffic
+		record := func(outcome pool.Outcome) {
+			traffic.Record(pool.Invocation{Server: "a"}, pool.Completion{Outcome: outcome})
+		}
+		record(pool.OK)
+		record(pool.Timeout)
+		time.Sleep((plotBars - 1) * barTime)
+		if got, want := *traffic.plot("a"), (plot{Calls: [plotBars]uint32{2}, Errors: [plotBars]uint32{1}}); got != want {
+			t.Errorf("got %v, want %v", got, want)
+		}
+		time.Sleep(barTime)
+		if got := traffic.plot("a"); got != nil {
+			t.Errorf("old calls are still plotted: %v", got)
+		}
+		record(pool.OK)
+		if got, want := *traffic.plot("a"), (plot{Calls: [plotBars]uint32{plotBars - 1: 1}}); got != want {
+			t.Errorf("got %v, want %v", got, want)
+		}
+		if traffic.Keep(func(string) bool { return false }); traffic.plot("a") != nil {
+			t.Error("a removed server keeps its counts")
+		}
+	})
+}

@@ -1,0 +1,94 @@
+package ui
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/reconcile"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/spec/document"
+	"github.com/openclaw-go/openclaw-mcp/spec/edit"
+)
+
+type saveRequest struct {
+	draft
+	// Publish asks for a reconcile now, and for a line at each step of its rollout.
+	Publish bool `json:"publish"`
+}
+
+// saved is one line of the answer to a save. In the last, no step is pending.
+type saved struct {
+	File  string `json:"file"`
+	Steps []step `json:"steps"`
+}
+
+// step is how far one server has come.
+type step struct {
+	reconcile.Change
+	Outcome outcome `json:"outcome"`
+	Message string  `json:"message,omitempty"`
+}
+
+type outcome string
+
+const (
+	pending outcome = "pending"
+	done    outcome = "done"
+	failed  outcome = "failed"
+)
+
+func (u *UI) save(w http.ResponseWriter, r request) *auth.Refusal {
+	in, refusal := decode[saveRequest](r.Request, document.MaxSize)
+	if refusal != nil {
+		return refusal
+	}
+	before := u.Controller.Servers.Config()
+	file, err := edit.Apply(u.Controller.Info().Sources, in.plan)
+	if err != nil {
+		return refuseEdit(err)
+	}
+	if !in.Publish {
+		_ = emit(w, saved{File: file}) // A browser that has gone needs no reply.
+		return nil
+	}
+	if _, err := u.Controller.Reload(r.Context()); err != nil {
+		return &auth.Refusal{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the config was saved, but the controller stopped before it could publish"}
+	}
+	streaming(w)
+	after := u.Controller.Servers.Config()
+	changes := planned(before, after)
+	// An entry that may be saved and cannot run, as with an unset variable, is in no plan. It has failed all the same.
+	for _, name := range after.Names() {
+		old, entry := before.Servers[name], after.Servers[name]
+		if entry.Enabled && len(entry.Problems) > 0 && (old == nil || !slices.Equal(old.Raw, entry.Raw)) &&
+			!slices.ContainsFunc(changes, func(c reconcile.Change) bool { return c.Server == name }) {
+			changes = append(changes, reconcile.Change{Server: name, Action: reconcile.Start})
+		}
+	}
+	// Each start ends within its connection timeout, so this does too.
+	for {
+		changed := u.Controller.Servers.Changed()
+		steps := progress(changes, u.Controller.Report())
+		if emit(w, saved{File: file, Steps: steps}) != nil || !slices.ContainsFunc(steps, func(s step) bool { return s.Outcome == pending }) || !r.await(changed) {
+			return nil
+		}
+	}
+}
+
+func progress(changes []reconcile.Change, report status.Report) []step {
+	steps := make([]step, len(changes))
+	for i, change := range changes {
+		steps[i] = step{Change: change, Outcome: done}
+		server := report.Find(change.Server)
+		if server == nil || !server.Enabled || server.Conditions.True(conditions.UpToDate) {
+			continue
+		}
+		steps[i].Outcome = pending
+		if c := server.Conditions.Find(conditions.UpToDate); c != nil && c.Reason != string(conditions.Starting) && c.Reason != string(conditions.RollingOut) {
+			steps[i].Outcome, steps[i].Message = failed, c.Message
+		}
+	}
+	return steps
+}
