@@ -111,8 +111,8 @@ func TestTheAuditLogFollowsARotationOnSIGHUP(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "audit.log")
 	c := harness.Start(t, harness.Options{Config: `{}`, Args: []string{"--audit-log", path}})
 	holds := func(path, text string) error {
-		if data, err := os.ReadFile(path); err != nil || !strings.Contains(string(data), text) || strings.Contains(string(data), "private") {
-			return fmt.Errorf("%s lacks %s, or has an argument: %v\n%s", path, text, err, data)
+		if data, _ := os.ReadFile(path); !strings.Contains(string(data), text) || strings.Contains(string(data), "private") {
+			return fmt.Errorf("%s lacks %s, or has an argument:\n%s", path, text, data)
 		}
 		return nil
 	}

@@ -16,11 +16,11 @@ import (
 )
 
 // answers returns what each route says to a call by the agent "ci", with the names taken out.
-func answers(c *inproc.Controller, tool string) string {
+func answers(c *inproc.Controller, tool string, eras []bool) string {
 	server, own, _ := strings.Cut(tool, pool.Separator)
 	all := []string{send(c, http.MethodPost, "", fmt.Sprintf(`{"tool":%q,"agentId":"ci"}`, tool))}
 	for _, call := range [][3]string{{"/mcp", tool, `{}`}, {"/mcp/" + server, own, `{}`}, {"/mcp?mode=search", "call_tool", fmt.Sprintf(`{"name":%q}`, tool)}} {
-		for _, modern := range []bool{false, true} {
+		for _, modern := range eras {
 			var reply []byte
 			session, err := harness.DialHTTP(c.URL()+call[0], auth.AgentToken(c.Token, "ci"), modern)
 			if err == nil {
@@ -42,9 +42,10 @@ func TestADeniedToolAnswersAsAnUnknownOneWhateverItsServerIsDoing(t *testing.T) 
 		"restarted": harness.Stdio("sh", append([]string{"-c", `[ -e "$0" ] && exec sleep 600; exec "$@"`, hold, command}, args...)).With(`{"requestTimeoutMs":20}`),
 	}
 	c := inproc.Start(t, servers.Config(policy))
+	eras := []bool{false, true}
 	alike := func(denied, unknown string) {
 		t.Helper()
-		if got, want := answers(c, denied), answers(c, unknown); got != want || strings.Contains(got, "pid=") {
+		if got, want := answers(c, denied, eras), answers(c, unknown, eras); got != want || strings.Contains(got, "pid=") {
 			t.Errorf("%s gives\n%s\nand %s gives\n%s", denied, got, unknown, want)
 		}
 	}
@@ -70,6 +71,7 @@ func TestADeniedToolAnswersAsAnUnknownOneWhateverItsServerIsDoing(t *testing.T) 
 	}); err != nil {
 		t.Fatal(err)
 	}
+	eras = []bool{true} // A legacy handshake would wait for the starts.
 	alike("hiddenslow__echo", "nobody__echo")
 	alike("restarted__whoami", "restarted__absent")
 }

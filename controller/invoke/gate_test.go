@@ -20,6 +20,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
 	"github.com/openclaw-go/openclaw-mcp/controller/local"
+	"github.com/openclaw-go/openclaw-mcp/controller/ui"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
@@ -61,12 +62,13 @@ func (p port) request(method, path, body string, headers ...string) *http.Respon
 	return response
 }
 
-// expect checks the statuses of /tools/invoke, /mcp, /mcp/s, /metrics and /healthz.
+// expect checks the statuses of /tools/invoke, a run in the UI, /mcp, /mcp/s, /metrics and /healthz.
 func (p port) expect(want string, headers ...string) {
 	p.t.Helper()
 	var got []string
 	for _, route := range [][3]string{
-		{"POST", "/tools/invoke", `{"tool":"s__echo"}`}, {"POST", "/mcp", initialize}, {"POST", "/mcp/s", initialize}, {"GET", "/metrics"}, {"GET", "/healthz"},
+		{"POST", "/tools/invoke", `{"tool":"s__echo"}`}, {"POST", ui.Root + "/api/run", `{"tool":"s__echo"}`},
+		{"POST", "/mcp", initialize}, {"POST", "/mcp/s", initialize}, {"GET", "/metrics"}, {"GET", "/healthz"},
 	} {
 		response := p.request(route[0], route[1], route[2], headers...)
 		got = append(got, fmt.Sprint(response.StatusCode))
@@ -81,12 +83,12 @@ func (p port) expect(want string, headers ...string) {
 }
 
 const (
-	admitted     = "200 200 200 200 200"
-	unauthorized = "401 401 401 401 200"
-	agentOnly    = "403 200 200 403 200"
-	readOnly     = "403 403 403 200 200"
-	foreign      = "403 403 403 403 403"
-	lockedOut    = "429 429 429 429 200"
+	admitted     = "200 200 200 200 200 200"
+	unauthorized = "401 401 401 401 401 200"
+	agentOnly    = "403 403 200 200 403 200"
+	readOnly     = "403 403 403 403 200 200"
+	foreign      = "403 403 403 403 403 403"
+	lockedOut    = "429 429 429 429 429 200"
 )
 
 func bearer(secret string) string { return "Authorization: Bearer " + secret }
@@ -148,7 +150,7 @@ func TestAReplacedSecretEndsAnOpenStream(t *testing.T) {
 }
 
 func TestALockoutHoldsOnEveryRouteEvenForTheRightSecret(t *testing.T) {
-	p := openPort(t, withGateway(`{"auth":{"token":"right","rateLimit":{"maxAttempts":4,"exemptLoopback":false}}}`))
+	p := openPort(t, withGateway(`{"auth":{"token":"right","rateLimit":{"maxAttempts":5,"exemptLoopback":false}}}`))
 	p.expect(unauthorized, bearer("wrong"))
 	p.expect(lockedOut, bearer("right"))
 	p.expect(lockedOut, bearer("right"), "X-Forwarded-For: 192.0.2.1")
