@@ -8,7 +8,9 @@ package process
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -106,10 +108,14 @@ func signalGroups(groups []int, signal syscall.Signal) []int {
 	return alive
 }
 
+// awaitGroups waits until nothing runs in the groups, and returns those that still exist. Where orphans are reaped
+// late or never, as in many containers, a group of zombies does. Telling so is costly, and is tried ever more seldom.
 func awaitGroups(groups []int, limit time.Duration) []int {
-	for deadline := time.Now().Add(limit); len(groups) > 0 && time.Now().Before(deadline); {
+	for deadline, poll := time.Now().Add(limit), 1; len(groups) > 0 && time.Now().Before(deadline); poll++ {
 		time.Sleep(groupPoll)
-		groups = signalGroups(groups, 0)
+		if groups = signalGroups(groups, 0); poll > 1 && bits.OnesCount(uint(poll)) == 1 && !slices.ContainsFunc(groups, groupRuns) {
+			break
+		}
 	}
 	return groups
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-logr/logr"
 	"go.uber.org/goleak"
@@ -95,6 +96,15 @@ func TestSweepEndsADeadOwnersGroupsEvenWithoutTheirLeader(t *testing.T) {
 	}
 	awaitDeath(t, led)
 	awaitDeath(t, leaderless)
+}
+
+func TestAStopDoesNotWaitForZombiesThatNobodyReaps(t *testing.T) {
+	t.Parallel()
+	cmd, _ := orphan(t, state.Dir(t.TempDir()), `echo $$; exec sleep 600`, func(*identity) {})
+	start := time.Now()
+	if endGroups([]int{cmd.Process.Pid}, harness.Patience); time.Since(start) >= harness.Patience || harness.Alive(cmd.Process.Pid) {
+		t.Error("the stop waited out its grace")
+	}
 }
 
 func TestSweepNeverSignalsAReusedID(t *testing.T) {

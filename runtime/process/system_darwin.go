@@ -31,5 +31,8 @@ func groupMembers(group int) []identity {
 	return members
 }
 
+// groupRuns is true of any group that can be signalled: macOS refuses a signal to one of zombies.
+func groupRuns(int) bool { return true }
+
 // Widen does nothing: macOS sizes pipes by itself.
 func Widen(*os.File) {}

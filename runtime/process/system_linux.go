@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/fnv"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,11 +23,16 @@ var epoch = sync.OnceValue(func() uint64 {
 	return sum.Sum64()
 })
 
-func identify(pid int) (identity, bool) {
+// statOf returns the fields that follow a process's command name, which may hold anything. See proc_pid_stat(5).
+func statOf(pid int) (fields []string, ok bool) {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// Fields follow the command name, which may hold anything. See proc_pid_stat(5).
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if err != nil || len(fields) < 20 {
+	fields = strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	return fields, err == nil && len(fields) >= 20
+}
+
+func identify(pid int) (identity, bool) {
+	fields, ok := statOf(pid)
+	if !ok {
 		return identity{}, false
 	}
 	session, _ := strconv.Atoi(fields[3])
@@ -49,6 +55,19 @@ func groupMembers(group int) []identity {
 		}
 	}
 	return members
+}
+
+// groupRuns reports whether a group that exists may have a member that is no zombie.
+func groupRuns(group int) bool {
+	runs := func(member identity) bool {
+		fields, ok := statOf(member.pid)
+		return ok && fields[0] != "Z"
+	}
+	if runs(identity{pid: group}) {
+		return true
+	}
+	members := groupMembers(group)
+	return len(members) == 0 || slices.ContainsFunc(members, runs) // With none, /proc is hidden.
 }
 
 // Widen enlarges a pipe that carries large messages, so that they take fewer turns to cross it.
