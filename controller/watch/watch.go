@@ -21,6 +21,8 @@ import (
 const (
 	// SettleTime separates the two reads that must agree, since half a YAML file is often valid.
 	SettleTime = 50 * time.Millisecond
+	// maxSyncWait bounds how long Sync waits for a secret's file that keeps changing.
+	maxSyncWait = time.Second
 	// The poll, for file systems without events, runs every minPoll, or less often so as to take 1/pollShare of the time.
 	minPoll   = 2 * time.Second
 	maxPoll   = 30 * time.Second
@@ -64,7 +66,9 @@ type Watcher struct {
 	// applied is in force, and candidate differs from it and awaits its second read.
 	applied   reading
 	candidate *reading
-	stored    load.Memory
+	// unsettledAt is when the first candidate since the last commit was read.
+	unsettledAt time.Time
+	stored      load.Memory
 }
 
 type reading struct {
@@ -77,6 +81,7 @@ type reading struct {
 type request struct {
 	reload bool
 	done   chan struct{}
+	made   time.Time
 }
 
 // New reads the sources for the first time, with what an earlier run remembered as last good.
@@ -93,7 +98,7 @@ func (w *Watcher) First() Reading { return w.applied.Reading }
 
 // Sync returns once the files, as they are now, are in force. With reload, they are applied even if unchanged.
 func (w *Watcher) Sync(ctx context.Context, reload bool) error {
-	r := request{reload, make(chan struct{})}
+	r := request{reload, make(chan struct{}), time.Now()}
 	for requests := w.requests; ; requests = nil {
 		select {
 		case requests <- r:
@@ -135,15 +140,21 @@ func (w *Watcher) Start(ctx context.Context) error {
 		if settled {
 			w.commit(ctx, now)
 		}
+		if now.same(&w.applied) || len(waiting) > 0 && time.Since(waiting[0].made) > maxSyncWait && now.Config.Hash == w.applied.Config.Hash {
+			w.answer(ctx, waiting)
+			waiting = nil
+		}
 		switch {
 		case now.same(&w.applied):
 			w.candidate = nil
-			w.answer(ctx, waiting)
-			waiting = nil
 			if timer.Stop(); !w.noPoll {
 				timer.Reset(min(max(minPoll, pollShare*now.took), maxPoll))
 			}
-		case settled || !now.same(w.candidate):
+		case settled || w.candidate == nil:
+			w.candidate, w.unsettledAt = &now, time.Now()
+			timer.Reset(SettleTime)
+		// A file that the config refers to puts the second read off only for a while.
+		case now.Config.Hash != w.candidate.Config.Hash || !now.same(w.candidate) && time.Since(w.unsettledAt) < SettleTime:
 			w.candidate = &now
 			timer.Reset(SettleTime)
 		}

@@ -2,11 +2,13 @@ package watch
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -142,6 +144,43 @@ func TestTheLastGoodConfigOutlivesABadFileAndARestart(t *testing.T) {
 		})
 		if w, _ := follow(t, dir, "c.json", func(*Options) {}); !w.First().Config.Servers["a"].Runnable() || len(w.First().Config.Problems) == 0 {
 			t.Errorf("%s: after a restart, got %+v", damage, w.First().Config)
+		}
+	}
+}
+
+func TestAFileThatNeverSettlesHoldsBackNoEditAndNoReload(t *testing.T) {
+	dir := t.TempDir()
+	run(t, dir, `conf a > c.json`)
+	var restless atomic.Bool
+	w, readings := follow(t, dir, "c.json", func(o *Options) {
+		files := o.Files
+		// Each read finds the secret changed, and sets off the next.
+		o.Files = func(cfg *spec.Config) []string {
+			if restless.Load() {
+				_ = os.WriteFile(files(cfg)[0], []byte(rand.Text()), 0o600)
+			}
+			return files(cfg)
+		}
+	})
+	restless.Store(true)
+	run(t, dir, `conf b > c.json`)
+	awaitServers(t, readings, "b")
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	if err := w.Sync(ctx, true); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAFileIsKnownByItsContentUpToALimit(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "secret")
+	for _, size := range []int{maxStamped, maxStamped + 1} {
+		if err := os.WriteFile(path, make([]byte, size), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		before := stamp(path)
+		if err := os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)); err != nil || (stamp(path) == before) != (size == maxStamped) {
+			t.Errorf("%d bytes: %v", size, err)
 		}
 	}
 }
