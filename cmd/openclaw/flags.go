@@ -52,6 +52,16 @@ func applyVariables(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
+// checkDurations refuses a negative duration, for which no flag has a meaning.
+func checkDurations(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if value, _ := flags.GetDuration(flag.Name); value < 0 {
+			err = fmt.Errorf("--%s cannot be negative; give a duration such as 15s", flag.Name)
+		}
+	})
+	return err
+}
+
 // logFlags choose how a long-running command logs.
 type logFlags struct{ format, level choice }
 

@@ -42,7 +42,7 @@ func (a *app) gatewayRunCommand() *cobra.Command {
 			"and serves their tools. SIGHUP reloads; SIGTERM finishes the calls in flight and stops every server.",
 		Example: "  openclaw gateway run\n  openclaw gateway run --config openclaw.yaml --port 18800 --log-format json",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err = applyVariables(flags); err != nil {
+			if err = errors.Join(applyVariables(flags), checkDurations(flags)); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("port") {

@@ -212,3 +212,12 @@ func TestAnUnreachableServerStallsNoOtherAndAListThatBreaksOffIsReported(t *test
 		t.Errorf("got %+v", ready)
 	}
 }
+
+func TestAServerThatHangsKeepsTheControllerUnreadyOnlyUpToALimit(t *testing.T) {
+	t.Parallel()
+	start := time.Now()
+	r := run(t, harness.Servers{"stuck": hanging(), "s": inproc.Faulty()})
+	if r.answers(""); time.Since(start) < pool.FirstListWait {
+		t.Errorf("it was ready after %s", time.Since(start))
+	}
+}

@@ -214,3 +214,33 @@ func TestResumeLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestNotesPastTheLimitAreDroppedForAnAgentThatIsBehind(t *testing.T) {
+	t.Parallel()
+	c := dial(t, scripted(t, spec.Stdio))
+	for _, steps := range []int{maxNotes, maxNotes + 2} {
+		agent := &peer{behind: func() bool { c.mu.Lock(); defer c.mu.Unlock(); return len(c.pending) > 0 }}
+		r := toolCall("progress", fmt.Sprintf(`{"steps":%d}`, steps), harness.Patience)
+		r.Agent, r.Meta = agent.agent(), wire.Object{}.With(wire.MetaProgressToken, jsontext.Value("1"))
+		// One more than the limit may be on its way to the agent.
+		if _, err := c.send(r); err != nil || agent.notes < maxNotes || agent.notes > maxNotes+1 {
+			t.Errorf("%d of %d notes came, and %v", agent.notes, steps, err)
+		}
+	}
+}
+
+func TestAbandonedRequestsAreRememberedUpToALimit(t *testing.T) {
+	t.Parallel()
+	c := dial(t, scripted(t, spec.Stdio, "--hang", "tools/call"))
+	gone, cancel := context.WithCancel(t.Context())
+	cancel()
+	for calls := 1; calls <= maxAbandoned+1; calls++ {
+		_, _ = c.Call(gone, toolCall("echo", `{}`, time.Hour))
+		c.mu.Lock()
+		remembered := len(c.abandoned)
+		c.mu.Unlock()
+		if remembered != min(calls, maxAbandoned) {
+			t.Fatalf("%d of %d are remembered", remembered, calls)
+		}
+	}
+}

@@ -176,9 +176,15 @@ func (c *client) lists(listing Listing, name string) bool {
 type peer struct {
 	notes int
 	ask   func(context.Context) error
+	// behind, if set, holds each notification up for as long as it is true.
+	behind func() bool
 }
 
-func (p *peer) Notify(*wire.Message) { p.notes++ }
+func (p *peer) Notify(*wire.Message) {
+	for p.notes++; p.behind != nil && p.behind(); {
+		time.Sleep(time.Millisecond)
+	}
+}
 
 func (p *peer) Ask(ctx context.Context, _ string, _ wire.Object) (*wire.Message, error) {
 	return &wire.Message{Result: jsontext.Value(`{"action":"decline"}`)}, p.ask(ctx)
