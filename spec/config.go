@@ -39,9 +39,9 @@ type Config struct {
 	// Problems are faults of a whole file or section. Faults of one entry are in its Server.
 	Problems []Problem
 	Warnings []Problem
-	// Unusable says that the main file, or an auth or policy section, has a fault and no
-	// last good form. What could not be read then admits nobody and allows nothing.
-	Unusable bool
+	// Unusable holds the parts that have a fault and no last good form.
+	// An unusable gateway takes none of its configured secrets, and an unusable policy allows nothing.
+	Unusable Parts
 }
 
 // DefaultSessionIdleTTL applies when mcp.sessionIdleTtlMs is absent.
@@ -50,6 +50,11 @@ const DefaultSessionIdleTTL = 10 * time.Minute
 // Names returns the server names in byte order.
 func (c *Config) Names() []string {
 	return slices.Sorted(maps.Keys(c.Servers))
+}
+
+// ProblemsOf returns the faults of files and sections that touch any of the parts.
+func (c *Config) ProblemsOf(parts Parts) []Problem {
+	return slices.DeleteFunc(slices.Clone(c.Problems), func(p Problem) bool { return p.Touches&parts == 0 })
 }
 
 // AllProblems returns the faults of the sources, then those of each enabled entry.

@@ -32,7 +32,22 @@ type Problem struct {
 	Key     string `json:"path,omitempty"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
+	// Touches is set in a Config's own Problems: the parts that the fault keeps from being read.
+	Touches Parts `json:"-"`
 }
+
+// Parts is a set of parts of a Config. A command that uses only some of them is not stopped by a fault in the others.
+type Parts uint8
+
+// The parts.
+const (
+	// ServersPart is which entries there are.
+	ServersPart Parts = 1 << iota
+	// PolicyPart is the tool policy.
+	PolicyPart
+	// GatewayPart is the listener and its auth.
+	GatewayPart
+)
 
 // ProblemKind marks the problems that some commands treat apart. Most problems have none.
 type ProblemKind string

@@ -46,17 +46,19 @@ func (a *app) locate(ctx context.Context) (load.Sources, *control.Client, error)
 	return sources, nil, nil
 }
 
-// config loads the sources. It fails on a fault of a whole file or section, but not on one of an entry.
-func (a *app) config(ctx context.Context) (*spec.Config, load.Sources, error) {
-	sources, _, err := a.locate(ctx)
-	if err != nil {
-		return nil, sources, err
-	}
+// loadParts loads the sources for a command that uses some parts of them. It fails on a fault of a file or
+// section that touches those, but not on one of an entry. It warns of other faults, except variables that are not set here.
+func (a *app) loadParts(sources load.Sources, parts spec.Parts) (*spec.Config, error) {
 	cfg := load.Load(sources)
-	if len(cfg.Problems) > 0 {
-		return nil, sources, configError(cfg.Problems)
+	if faults := cfg.ProblemsOf(parts); len(faults) > 0 {
+		return nil, configError(faults)
 	}
-	return cfg, sources, nil
+	for _, problem := range cfg.Problems {
+		if problem.Kind != spec.UnsetVariable {
+			a.warn(problem.Error())
+		}
+	}
+	return cfg, nil
 }
 
 // server returns an entry, or an error that suggests a near name.

@@ -11,6 +11,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/registry"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/doctor"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -34,8 +35,8 @@ func (a *app) examine(ctx context.Context, reg *registry.Registry, names []strin
 	cfg := load.Load(reg.Sources)
 	if len(names) == 0 {
 		names = status.Sorted(cfg.Names())
-	} else if cfg.Servers[names[0]] == nil && unreadable(cfg) {
-		return configError(cfg.Problems)
+	} else if faults := cfg.ProblemsOf(spec.ServersPart); cfg.Servers[names[0]] == nil && len(faults) > 0 {
+		return configError(faults)
 	}
 	report, err := reg.Examine(ctx, cfg, names, probe)
 	if err == nil {

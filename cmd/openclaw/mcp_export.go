@@ -11,6 +11,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/clients"
 )
 
@@ -57,7 +58,14 @@ func (a *app) export(ctx context.Context, target, agent string, viaProxy bool) (
 		Prefix: func(server string) string { return pool.Prefix(server) + pool.Separator },
 		Token:  func(server string) (string, error) { return a.accessToken(ctx, server) },
 	}
-	if job.Config, job.Sources, err = a.config(ctx); err != nil {
+	if job.Sources, _, err = a.locate(ctx); err != nil {
+		return out, err
+	}
+	parts := spec.ServersPart
+	if job.Client != "" {
+		parts |= spec.PolicyPart
+	}
+	if job.Config, err = a.loadParts(job.Sources, parts); err != nil {
 		return out, err
 	}
 	if job.Client == "" {

@@ -19,7 +19,7 @@ func (a *app) mcpListCommand() *cobra.Command {
 		Use: "list", Short: "List the configured servers", Args: cobra.NoArgs,
 		Example: "  openclaw mcp list\n  openclaw mcp list --json",
 		RunE: a.onRegistry(func(_ context.Context, reg *registry.Registry, _ []string) error {
-			cfg, err := loadEntries(reg.Sources)
+			cfg, err := a.loadParts(reg.Sources, spec.ServersPart)
 			if err != nil {
 				return err
 			}

@@ -63,7 +63,7 @@ func (a *app) logins(ctx context.Context) (*spec.Config, oauth.Store, error) {
 	if err != nil {
 		return nil, oauth.Store{}, err
 	}
-	cfg, err := loadEntries(sources)
+	cfg, err := a.loadParts(sources, spec.ServersPart)
 	return cfg, upstream.Resolver(sources.StateDir).Store(), err
 }
 

@@ -34,7 +34,7 @@ func (a *app) mcpPinCommand() *cobra.Command {
 }
 
 func (a *app) pin(ctx context.Context, reg *registry.Registry, name string, dryRun bool) error {
-	cfg, err := loadEntries(reg.Sources)
+	cfg, err := a.loadParts(reg.Sources, spec.ServersPart)
 	if err == nil {
 		_, err = registry.Find(cfg, name)
 	}

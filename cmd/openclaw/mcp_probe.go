@@ -10,6 +10,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/controller/registry"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 func (a *app) mcpProbeCommand() *cobra.Command {
@@ -19,7 +20,7 @@ func (a *app) mcpProbeCommand() *cobra.Command {
 			"connections are left alone. It exits 1 if any server fails.",
 		Example: "  openclaw mcp probe\n  openclaw mcp probe memory --json",
 		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, names []string) error {
-			cfg, err := loadEntries(reg.Sources)
+			cfg, err := a.loadParts(reg.Sources, spec.ServersPart|spec.PolicyPart)
 			if err != nil {
 				return err
 			} else if len(names) == 0 {

@@ -42,7 +42,7 @@ func (a *app) mcpShowCommand() *cobra.Command {
 		SuggestFor: []string{"get", "describe"},
 		Example:    "  openclaw mcp show context7\n  openclaw mcp show -o yaml\n  openclaw mcp show docs --show-secrets",
 		RunE: a.onRegistry(func(_ context.Context, reg *registry.Registry, args []string) error {
-			cfg, err := loadEntries(reg.Sources)
+			cfg, err := a.loadParts(reg.Sources, spec.ServersPart)
 			var server *spec.Server
 			if err == nil && len(args) > 0 {
 				server, err = registry.Find(cfg, args[0])

@@ -88,7 +88,7 @@ func (a *app) report(ctx context.Context) (status.Report, error) {
 	} else if client != nil {
 		return client.Status(ctx)
 	}
-	cfg, err := loadEntries(sources)
+	cfg, err := a.loadParts(sources, spec.ServersPart)
 	if err != nil {
 		return status.Report{}, err
 	}

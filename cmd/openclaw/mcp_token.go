@@ -49,8 +49,8 @@ func (a *app) agentToken(ctx context.Context, agent string) (string, error) {
 		return "", err
 	}
 	cfg := load.Load(sources)
-	if client == nil && len(cfg.Problems) > 0 {
-		return "", configError(cfg.Problems)
+	if faults := cfg.ProblemsOf(spec.GatewayPart); client == nil && len(faults) > 0 {
+		return "", configError(faults)
 	}
 	if !slices.ContainsFunc(cfg.Policy.Agents, func(known spec.Agent) bool { return strings.EqualFold(strings.TrimSpace(known.ID), agent) }) {
 		fmt.Fprintf(a.stderr, "%s the config has no agent %q, so only the global policy applies to this token\n", paint(a.stderr, yellow, "note:"), agent)

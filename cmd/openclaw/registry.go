@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/registry"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/doctor"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
-	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 // registry returns the registry of the sources that a command works on.
@@ -30,19 +27,6 @@ func (a *app) onRegistry(run func(context.Context, *registry.Registry, []string)
 		}
 		return run(cmd.Context(), reg, args)
 	}
-}
-
-// loadEntries loads the sources for a command that reads only servers, and so needs no variable of another section.
-func loadEntries(sources load.Sources) (*spec.Config, error) {
-	cfg := load.Load(sources)
-	if unreadable(cfg) {
-		return nil, configError(cfg.Problems)
-	}
-	return cfg, nil
-}
-
-func unreadable(cfg *spec.Config) bool {
-	return slices.ContainsFunc(cfg.Problems, func(p spec.Problem) bool { return p.Kind != spec.UnsetVariable })
 }
 
 // reportSaved says what an edit did to an entry, and then what would keep that entry from working well.

@@ -108,6 +108,7 @@ func (e ConfigError) Error() string { return spec.Describe(e) }
 func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 	options.Version, options.ShutdownTimeout = cmp.Or(options.Version, "dev"), cmp.Or(options.ShutdownTimeout, DefaultShutdownTimeout)
 	d := &Daemon{Options: options, dir: state.In(options.Sources.StateDir), manager: controller.NewManager(options.Log), metrics: metrics.New()}
+	d.health.private = d.Network == nil
 	defer func() {
 		if err != nil {
 			d.release()
@@ -120,8 +121,12 @@ func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 	}
 	d.watcher = watch.New(watch.Options{Sources: d.Sources, Files: d.files, Apply: d.apply, Saved: d.saved(lastGood), Log: d.Log})
 	first := d.watcher.First()
-	if first.Config.Unusable {
-		return nil, ConfigError(first.Config.Problems)
+	needs := spec.ServersPart | spec.PolicyPart
+	if d.Network != nil {
+		needs |= spec.GatewayPart
+	}
+	if first.Config.Unusable&needs != 0 {
+		return nil, ConfigError(first.Config.ProblemsOf(needs))
 	}
 	if missing := slices.IndexFunc(first.Config.Warnings, func(p spec.Problem) bool { return p.Kind == spec.MissingFile }); missing >= 0 && d.ConfigRequired {
 		return nil, ConfigError{first.Config.Warnings[missing]}

@@ -14,6 +14,9 @@ import (
 
 // health holds the conditions of the controller as a whole.
 type health struct {
+	// private leaves out the faults of sections that only a listener uses.
+	private bool
+
 	mu         sync.Mutex
 	conditions conditions.List
 	generation int64
@@ -25,6 +28,10 @@ type health struct {
 func (h *health) observe(cfg *spec.Config, applyErr error, log logr.Logger) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.private {
+		used := *cfg
+		used.Problems, cfg = cfg.ProblemsOf(spec.ServersPart|spec.PolicyPart), &used
+	}
 	if h.hash != cfg.Hash {
 		h.hash = cfg.Hash
 		h.generation++

@@ -117,7 +117,7 @@ func sectionFields(from, to *spec.Config) (fields []Field) {
 	} {
 		path, old, now := strings.Split(section.path, "."), from.Sections[section.path], to.Sections[section.path]
 		// Where a variable has no value, the section was not read, and only its text can tell.
-		read := !from.Unusable && !to.Unusable
+		read := from.Unusable|to.Unusable == 0
 		if section.same && read && spec.References(string(old)+string(now)) == nil {
 			continue
 		}

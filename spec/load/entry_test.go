@@ -194,8 +194,13 @@ func TestAFaultyGuardFailsClosed(t *testing.T) {
 	} {
 		cfg := Load(sources(t, files{"c.json": text}))
 		says(t, cfg.Problems, want)
-		equal(t, cfg.Unusable, true)
-		equal(t, cfg.Policy.Tools, denyAll())
+		says(t, cfg.ProblemsOf(cfg.Unusable), want)
+		if cfg.Unusable == spec.GatewayPart {
+			equal(t, cfg.Policy.Tools, spec.ToolPolicy{})
+		} else {
+			equal(t, cfg.Policy.Tools, denyAll())
+		}
+		equal(t, cfg.Unusable == spec.GatewayPart, strings.Contains(text, "auth: ") || strings.Contains(text, "trustedProxies"))
 		equal(t, cfg.Gateway, Load(Sources{}).Gateway)
 	}
 }
@@ -204,7 +209,7 @@ func TestAFaultElsewhereStopsOnlyItsSection(t *testing.T) {
 	cfg := Load(sources(t, files{"c.json": `{mcp: {apps: {enabled: true, sandboxOrigin: 'https://h/path'}, servers: {a: {command: 'x'}}}, channels: {webhook: {}}}`}))
 	says(t, cfg.Problems, "expected an origin")
 	says(t, cfg.Problems, "has no secret")
-	if cfg.Unusable || cfg.Apps.Enabled || cfg.Webhook != nil || !cfg.Servers["a"].Runnable() {
+	if cfg.Unusable != 0 || cfg.Apps.Enabled || cfg.Webhook != nil || !cfg.Servers["a"].Runnable() {
 		t.Errorf("got %+v", cfg)
 	}
 }

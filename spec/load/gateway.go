@@ -15,7 +15,7 @@ const maxPort = 65535
 
 func (l *loader) readGateway(root *document.Node) {
 	section[spec.Gateway]{
-		path: "gateway", read: (*reader).gateway, guards: true,
+		path: "gateway", read: (*reader).gateway, part: spec.GatewayPart,
 		of:     func(c *spec.Config) *spec.Gateway { return &c.Gateway },
 		closed: spec.Gateway{Port: spec.DefaultPort, Bind: "loopback", Auth: spec.Auth{Mode: spec.AuthToken, RateLimit: spec.DefaultRateLimit}},
 	}.load(l, root)

@@ -73,7 +73,9 @@ type loader struct {
 	contents map[string][]byte
 	files    map[string]file
 	noted    map[string]bool
-	reported map[spec.Problem]bool
+	// reported gives the place of each fault in the Config's Problems, and reading the parts that a new one touches.
+	reported map[spec.Problem]int
+	reading  spec.Parts
 	// plugins holds the roots that have been read, since two folders can lead to one.
 	plugins map[string]bool
 	// includes and included count the includes of the source that is being read, and their values.
@@ -89,23 +91,26 @@ func newLoader(src Sources) *loader {
 		contents: map[string][]byte{},
 		files:    map[string]file{},
 		noted:    map[string]bool{},
-		reported: map[spec.Problem]bool{},
+		reported: map[spec.Problem]int{},
 		plugins:  map[string]bool{},
 	}
 }
 
 func (l *loader) load() *spec.Config {
+	const everything = spec.ServersPart | spec.PolicyPart | spec.GatewayPart
+	l.reading = everything
 	root, readable := l.mainFile()
 	l.readEnv(root)
 	plugins := l.readSections(root)
 	if !readable {
-		l.cfg.Unusable = true
+		l.cfg.Unusable = everything
 		plugins = pluginRules{}
 	}
+	l.reading = spec.ServersPart
 	if !l.collect(l.src.Config, root, "") && l.previous.record(l.src.Config).Servers == nil {
-		l.cfg.Unusable = true
+		l.cfg.Unusable |= spec.ServersPart
 	}
-	if l.cfg.Unusable {
+	if l.cfg.Unusable&(spec.ServersPart|spec.PolicyPart) != 0 {
 		l.cfg.Policy.Tools = denyAll()
 	}
 	for i, source := range l.src.MCPConfigs {
@@ -138,10 +143,12 @@ func (l *loader) mainFile() (root *document.Node, readable bool) {
 // report adds faults of a file or section, each once.
 func (l *loader) report(problems ...spec.Problem) {
 	for _, problem := range problems {
-		if !l.reported[problem] {
-			l.reported[problem] = true
-			l.cfg.Problems = append(l.cfg.Problems, problem)
+		index, known := l.reported[problem]
+		if !known {
+			index = len(l.cfg.Problems)
+			l.reported[problem], l.cfg.Problems = index, append(l.cfg.Problems, problem)
 		}
+		l.cfg.Problems[index].Touches |= l.reading
 	}
 }
 

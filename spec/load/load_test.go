@@ -100,7 +100,7 @@ func TestAMissingOrEmptyMainFileReadsAsEmpty(t *testing.T) {
 		equal(t, cfg.Warnings[0].Kind, spec.MissingFile)
 		equal(t, cfg.Inputs, []string{src.Config, src.at(".env")})
 		equal(t, cfg.Gateway, spec.Gateway{Port: spec.DefaultPort, Bind: "loopback", Auth: spec.Auth{Mode: spec.AuthToken, RateLimit: spec.DefaultRateLimit}})
-		equal(t, cfg.Unusable, false)
+		equal(t, cfg.Unusable, 0)
 	}
 }
 
@@ -170,7 +170,7 @@ func TestAFaultyIncludeFailsClosed(t *testing.T) {
 	} {
 		cfg := Load(sources(t, files{"c.json": text, "l.json": "[]"}))
 		says(t, cfg.Problems, want)
-		equal(t, cfg.Unusable, true)
+		equal(t, cfg.Unusable != 0, true)
 		equal(t, cfg.Policy.Tools, denyAll())
 	}
 }

@@ -14,7 +14,7 @@ func denyAll() spec.ToolPolicy { return spec.ToolPolicy{Deny: []string{"*"}} }
 // readPolicy reads each policy section apart, so that a fault in one holds back no restriction in another.
 func (l *loader) readPolicy(root *document.Node) {
 	part := func(path string, read func(*reader, *document.Node) spec.Policy) spec.Policy {
-		return section[spec.Policy]{path: path, guards: true, of: func(c *spec.Config) *spec.Policy { return &c.Policy },
+		return section[spec.Policy]{path: path, part: spec.PolicyPart, of: func(c *spec.Config) *spec.Policy { return &c.Policy },
 			read: func(r *reader, n *document.Node) spec.Policy {
 				if n.Absent() {
 					return spec.Policy{}

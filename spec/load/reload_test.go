@@ -69,7 +69,7 @@ func TestABadFileLeavesItsLastGoodFormInForce(t *testing.T) {
 			equal(t, cfg.Servers["included"].Launch.Cwd, src.at("sub/w"))
 			equal(t, cfg.Policy.Tools.Deny, []string{"d"})
 			equal(t, cfg.Gateway.Auth.Token.Text, "hunter2")
-			equal(t, cfg.Unusable, false)
+			equal(t, cfg.Unusable, 0)
 		})
 	}
 }
@@ -94,7 +94,7 @@ func TestABadSectionKeepsItsLastGoodFormWhileTheRestApplies(t *testing.T) {
 	equal(t, cfg.Names(), []string{"extra", "manifest", "new", "plugin"})
 	equal(t, cfg.Policy, spec.Policy{Tools: spec.ToolPolicy{Deny: []string{"d"}}, HTTPDeny: []string{"h"}})
 	equal(t, cfg.Gateway.Auth.Token.Text, "hunter2")
-	equal(t, cfg.Unusable, false)
+	equal(t, cfg.Unusable, 0)
 }
 
 func TestASlipInTheMapOfServersRemovesNone(t *testing.T) {
@@ -139,14 +139,14 @@ func TestALostVariableStopsNothingAndIsNeverStored(t *testing.T) {
 	cfg, memory := Reload(src, memory)
 	equal(t, cfg.Servers["extra"].Launch.Env["A"].Text, "hunter2")
 	equal(t, cfg.Gateway.Auth.Token.Text, "hunter2")
-	equal(t, cfg.Unusable, false)
+	equal(t, cfg.Unusable, 0)
 
 	stored, err := json.Marshal(memory)
 	must(t, err)
 	equal(t, strings.Contains(string(stored), "hunter2"), false)
 	cfg, _ = settle(t, src, memory)
 	equal(t, cfg.Servers["extra"].Runnable(), false)
-	equal(t, cfg.Unusable, true)
+	equal(t, cfg.Unusable != 0, true)
 }
 
 func TestALastGoodEntryResolvesEachPathAgainstItsOwnFile(t *testing.T) {

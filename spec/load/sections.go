@@ -18,8 +18,8 @@ type section[T any] struct {
 	of func(*spec.Config) *T
 	// closed stands in for a faulty section with no last good form.
 	closed T
-	// guards marks auth and policy, without which the controller must not start.
-	guards bool
+	// part is what the section belongs to, if it is one that cannot simply be off.
+	part spec.Parts
 }
 
 // load reads the section into the Config, and returns it.
@@ -34,6 +34,7 @@ func (s section[T]) load(l *loader, root *document.Node) T {
 func (s section[T]) value(l *loader, root *document.Node) (value T) {
 	path := strings.Split(s.path, ".")
 	n := root.Get(path...)
+	l.reading = s.part
 	l.cfg.Sections[s.path] = n.JSON()
 	reachable := l.check(root, nil, func(r *reader) { r.reach(root, path) })
 	if l.check(n, path, func(r *reader) { value = s.read(r, n) }) && reachable {
@@ -50,11 +51,11 @@ func (s section[T]) value(l *loader, root *document.Node) (value T) {
 		if value = s.read(&r, n); err == nil && len(r.problems) == 0 {
 			return value
 		}
-		if inForce := l.previous.inForce; inForce != nil && !inForce.Unusable && s.of != nil {
+		if inForce := l.previous.inForce; inForce != nil && inForce.Unusable&s.part == 0 && s.of != nil {
 			return *s.of(inForce)
 		}
 	}
-	l.cfg.Unusable = l.cfg.Unusable || s.guards
+	l.cfg.Unusable |= s.part
 	return s.closed
 }
 
