@@ -263,3 +263,16 @@ func TestBadRemoteSettingsFailAtOnceAndNoRedirectIsFollowed(t *testing.T) {
 		t.Error("a redirect was followed")
 	}
 }
+
+func TestAPrivateProxysFirstListIsCompleteWithOrWithoutASavedCatalog(t *testing.T) {
+	broken := filepath.Join(t.TempDir(), "broken")
+	c := prepare(t, harness.Servers{"slow": harness.Stdio(faulty.Command("--start-delay", "1200ms", "--exit-if", broken))})
+	for range 2 {
+		a := startAgent(t, c).initialize()
+		a.say(request(1, "tools/list", ""))
+		a.reply(1, "slow__echo")
+		must(t, a.out.Close())
+		until(t, "the proxy exits", a.process.Exited)
+		must(t, os.WriteFile(broken, nil, 0o600)) // Only the saved catalog can now give the list.
+	}
+}

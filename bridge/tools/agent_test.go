@@ -76,6 +76,12 @@ type agent struct {
 
 func attach(t *testing.T, c *inproc.Controller, w way, to control.Attachment, name, capabilities string) *agent {
 	t.Helper()
+	return attachAs(t, c, w, wire.LastLegacy, to, name, capabilities)
+}
+
+// attachAs is attach with the revision that a legacy agent asks for.
+func attachAs(t *testing.T, c *inproc.Controller, w way, version string, to control.Attachment, name, capabilities string) *agent {
+	t.Helper()
 	a := &agent{way: w, t: t, name: name, capabilities: capabilities, notes: make(chan *wire.Message, 1000), waiting: map[string]chan *wire.Message{}}
 	var opened func()
 	if w.http {
@@ -88,7 +94,7 @@ func attach(t *testing.T, c *inproc.Controller, w way, to control.Attachment, na
 		a.hello = a.result("server/discover", `{}`)
 		return a
 	}
-	a.hello = a.result("initialize", `{"protocolVersion":"2025-11-25","capabilities":`+capabilities+`,"clientInfo":{"name":"test","version":"1"}}`)
+	a.hello = a.result("initialize", `{"protocolVersion":"`+version+`","capabilities":`+capabilities+`,"clientInfo":{"name":"test","version":"1"}}`)
 	a.write(t.Context(), &wire.Message{Method: "notifications/initialized"})
 	if opened != nil {
 		opened()

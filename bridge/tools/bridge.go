@@ -102,7 +102,7 @@ func (b *Bridge) announce() {
 }
 
 func (b *Bridge) fingerprint(who pool.Call) pool.Fingerprint {
-	view, _, err := b.Pool.View(who.Caller)
+	view, _, err := b.Pool.ViewOf(&who)
 	if err != nil {
 		return pool.Fingerprint{}
 	}

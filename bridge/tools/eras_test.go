@@ -70,7 +70,10 @@ func TestProgressCarriesTheAgentsTokenAndComesBeforeTheResult(t *testing.T) {
 
 func TestLogsReachTheCallerFromItsLevelUp(t *testing.T) {
 	everyMix(t, "", func(t *testing.T, a *agent, server string) {
-		a.call(server+"__log", `{"text":"unasked","level":"alert"}`)
+		// With no level set, only the older revisions let a server log.
+		if a.call(server+"__log", `{"text":"unasked","level":"alert"}`); !a.modern && !strings.HasPrefix(server, "new") {
+			contains(t, a.note("notifications/message").Text("data"), "unasked")
+		}
 		meta := `{"` + wire.MetaLogLevel + `":"warning"}`
 		if !a.modern {
 			meta = `{}`

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -123,7 +124,7 @@ func (b *Bridge) checkHeaders(header http.Header, version string, m *wire.Messag
 	if named && !mirrors(header[wire.HeaderName], name, true) {
 		return mismatch(wire.HeaderName)
 	}
-	if view, _, err := b.Pool.View(access.Caller); err == nil && m.Method == "tools/call" {
+	if view, _, err := b.Pool.ViewOf(&pool.Call{Caller: access.Caller}); err == nil && m.Method == "tools/call" {
 		for _, mirrored := range view.Headers(access.Scope, name) {
 			if value, present := mirrored.Value(m.Params); !mirrors(header[mirrored.Name], value, present) {
 				return mismatch(mirrored.Name)

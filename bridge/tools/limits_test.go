@@ -9,8 +9,10 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
+	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
+	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
@@ -156,4 +158,49 @@ func TestAShutdownFinishesCallsInFlight(t *testing.T) {
 		c.Stop()
 		contains(t, string(await(t, response).JSON()), `"done"`)
 	}
+}
+
+// standalone opens the stream of an HTTP session.
+func standalone(t *testing.T, c *inproc.Controller, session string) *wire.EventReader {
+	t.Helper()
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, c.URL()+"/mcp", nil)
+	request.Header = http.Header{"Authorization": {"Bearer " + c.Token}, "Accept": {"text/event-stream"}, wire.HeaderSession: {session}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = response.Body.Close() })
+	events := new(wire.EventReader)
+	events.Attach(response.Body)
+	return events
+}
+
+func TestWatchLimit(t *testing.T) {
+	a := attach(t, inproc.Start(t, harness.Servers{"s": inproc.Faulty("--resources")}.Config()), way{}, control.Attachment{}, "ada", `{}`)
+	uri := func(i int) string { return fmt.Sprintf(`{"uri":"%s%d"}`, faulty.ItemPrefix, i) }
+	for i := range pool.MaxWatched {
+		a.result("resources/subscribe", uri(i))
+	}
+	contains(t, string(a.request("resources/subscribe", uri(pool.MaxWatched)).JSON()), "already subscribed")
+	a.result("resources/unsubscribe", uri(0))
+	a.result("resources/subscribe", uri(pool.MaxWatched))
+}
+
+func TestOnlyTheFirstWordsOfASearchCount(t *testing.T) {
+	a := attach(t, inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config()), way{}, control.Attachment{Search: true}, "ada", `{}`)
+	for before, want := range map[int]string{tools.MaxTerms - 1: `"matches":1`, tools.MaxTerms: `"matches":0`} {
+		contains(t, a.call("search_tools", `{"query":"`+strings.Repeat("zzz ", before)+`crash"}`), want)
+	}
+}
+
+func TestAnOversizedResultOfAnAgentsOwnProcessShowsInStatus(t *testing.T) {
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty().With(`{"sharing":"session"}`)}.Config())
+	a := attach(t, c, way{}, control.Attachment{}, "ada", `{}`)
+	contains(t, a.call("s__image", fmt.Sprintf(`{"bytes":%d}`, wire.MaxMessage*3/4)), "larger than 64 MiB")
+	contains(t, a.call("s__echo", `{"text":"hi"}`), "hi")
+	report, err := c.Client().Status(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	contains(t, string(wire.Encode(report)), "larger than 64 MiB")
 }

@@ -104,6 +104,7 @@ func (r *request) initialize(ctx context.Context) *wire.Message {
 		who := pool.Call{Caller: r.Caller, Scope: r.Scope, Agent: r.agent}
 		s := r.session
 		s.listener = &listener{Watcher: pool.Watcher{Call: who, Notify: func(m *wire.Message) { s.standalone.send(m) }}, wants: r.offered()}
+		r.bridge.Pool.HearLogs(&s.listener.Watcher, s.logLevel)
 		context.AfterFunc(s.life, r.bridge.listen(s.listener))
 	}
 	return d.complete(wire.Object{}.With("protocolVersion", wire.Quote(version)).With("serverInfo", d.info))
@@ -167,7 +168,7 @@ func (r *request) listTools(ctx context.Context) *wire.Message {
 		return badCursor()
 	}
 	r.bridge.Pool.AwaitStart(ctx, r.Scope)
-	view, _, err := r.bridge.Pool.View(r.Caller)
+	view, _, err := r.bridge.Pool.ViewOf(r.call())
 	if err != nil {
 		return failure(wire.CodeInvalidParams, err.Error())
 	}

@@ -127,6 +127,9 @@ func (p *parkedCall) Notify(m *wire.Message) {
 	p.out.send(m)
 }
 
+// Post drops the notification, since a modern agent has no session.
+func (p *parkedCall) Post(*wire.Message) {}
+
 // Ask waits for the agent to come back with an answer.
 func (p *parkedCall) Ask(ctx context.Context, method string, params wire.Object) (*wire.Message, error) {
 	q := question{method, params.Without("elicitationId"), make(chan jsontext.Value, 1)}

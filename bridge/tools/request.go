@@ -28,7 +28,7 @@ type request struct {
 
 // respond answers a request. It returns nil for one that was cancelled, which gets no response.
 func (s *session) respond(ctx context.Context, m *wire.Message, out sink) (response *wire.Message, kept bool) {
-	r := &request{session: s, id: m.ID, method: m.Method, params: m.Params, out: out, peer: peer{s, out}}
+	r := &request{session: s, id: m.ID, method: m.Method, params: m.Params, out: out, peer: peer{session: s, out: out}}
 	if refused := r.identify(); refused != nil {
 		return &wire.Message{ID: m.ID, Error: refused}, false
 	}
@@ -59,7 +59,9 @@ func (r *request) identify() *wire.Error {
 	case !slices.Contains(spec.ProtocolVersions, version):
 		return unsupportedVersion(version)
 	}
+	r.peer.modern = true
 	r.agent.Modern, r.agent.Capabilities, r.agent.LogLevel = true, r.meta.Object(wire.MetaCapabilities), r.meta.Text(wire.MetaLogLevel)
+	r.kept = len(r.agent.Capabilities) > 0 // A request of the server may be checked against them after the call has ended.
 	if r.meta = r.meta.Without(wire.MetaVersion, wire.MetaCapabilities, wire.MetaClientInfo, wire.MetaLogLevel); len(r.meta) == 0 {
 		r.meta = nil
 	}
@@ -118,6 +120,8 @@ func (r *request) forward(ctx context.Context) *wire.Message {
 	if r.method == "tools/call" && (r.params.Text("name") == "" || r.params.Has("arguments") && r.params.Get("arguments").Kind() != '{') {
 		return failure(wire.CodeInvalidParams, "tools/call needs a name, and arguments that are an object")
 	}
+	// We offer no tasks, so MCP has us run the request as a plain one. The agent could not follow a task that the server began.
+	r.params = r.params.Without("task")
 	if r.agent.Modern && (canBeAsked(r.agent.Capabilities) || r.params.Has("requestState")) {
 		return r.forwardParking(ctx)
 	}

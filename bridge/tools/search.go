@@ -56,7 +56,7 @@ func (r *request) search(ctx context.Context, arguments wire.Object) *wire.Messa
 		return toolError("search_tools needs a query with a word in it, and takes a limit from 1 to " + strconv.Itoa(MaxMatches))
 	}
 	r.bridge.Pool.AwaitStart(ctx, r.Scope)
-	view, _, err := r.bridge.Pool.View(r.Caller)
+	view, _, err := r.bridge.Pool.ViewOf(r.call())
 	if err != nil {
 		return toolError(err.Error())
 	}

@@ -112,11 +112,18 @@ func (s *session) hear(m *wire.Message) {
 type peer struct {
 	session *session
 	out     sink
+	modern  bool
 }
 
 var _ upstream.Peer = (*peer)(nil)
 
 func (p *peer) Notify(m *wire.Message) { p.deliver(m) }
+
+func (p *peer) Post(m *wire.Message) {
+	if p.session.id != 0 && !p.modern {
+		p.session.standalone.send(m)
+	}
+}
 
 func (p *peer) deliver(m *wire.Message) bool {
 	return p.out.send(m) || p.session.id != 0 && p.session.standalone.send(m)

@@ -55,11 +55,12 @@ func (s *server) live() *status.Live {
 	if dropped := droppedEnv(s.entry); len(dropped) > 0 {
 		live.Notices = append(live.Notices, "env keys were dropped, since they change what code a program loads: "+strings.Join(dropped, ", "))
 	}
+	oversized := s.r.Pool.Usage(s.name).Oversized
 	if s.conn != nil {
-		live.PID = s.conn.PID()
-		if oversized := s.conn.Oversized(); oversized != "" {
-			live.Notices = append(live.Notices, oversized)
-		}
+		live.PID, oversized = s.conn.PID(), s.conn.Oversized()
+	}
+	if oversized != "" {
+		live.Notices = append(live.Notices, oversized)
 	}
 	if s.serving != nil {
 		catalog := s.serving.catalog

@@ -131,7 +131,7 @@ func (f *flight) attempt(ctx context.Context, now time.Time) (*wire.Message, err
 	}
 	defer b.limiter.release()
 	// A restriction that came while the call waited holds for it.
-	if f.pool.current.Load() != f.view.snapshot {
+	if f.pool.current.Load() != f.view.common {
 		return nil, errRebound
 	}
 
@@ -147,7 +147,7 @@ func (f *flight) attempt(ctx context.Context, now time.Time) (*wire.Message, err
 
 // resolve finds the call's tool and applies policy. A tool that is denied looks like one that does not exist.
 func (f *flight) resolve(ctx context.Context) error {
-	view, caller, err := f.pool.View(f.Call.Caller)
+	view, caller, err := f.pool.ViewOf(f.Call)
 	if err != nil {
 		return err
 	}

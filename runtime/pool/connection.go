@@ -107,7 +107,10 @@ func (s *server) ownConnection(ctx context.Context, b *bound, call *Call, deadli
 	err := s.await(ctx, b, i.ready, deadline)
 	if err == errRebound { //nolint:errorlint // await returns it bare.
 		if i.err == nil && i.conn.Err() == nil {
-			return i.conn, release, nil
+			return i.conn, func() {
+				s.noteOversized(i.conn)
+				release()
+			}, nil
 		}
 		s.endInstances(func(other *instance) bool { return other == i })
 		if i.err != nil {
@@ -125,20 +128,47 @@ func (s *server) startInstance(per *PerSession, call *Call) *instance {
 	s.instances[i.owner] = i
 	agent := call.Agent
 	agent.Capabilities, _ = wire.ParseObject(agent.Capabilities.JSON()) // They may lie in the request's buffer.
-	s.pool.tasks.Go(func() {
-		i.conn, i.err = per.Dial(life, upstream.Options{Owner: &agent, Notify: func(m *wire.Message) { s.relay(i.owner, m) }})
-		close(i.ready)
-		if i.err == nil {
-			s.rewatch(i.owner, i.conn)
-			select {
-			case <-life.Done():
-			case <-i.conn.Down():
-			}
-			s.endInstances(func(other *instance) bool { return other == i })
-			i.conn.Drain(s.pool.life)
-		}
-	})
+	s.pool.tasks.Go(func() { s.runInstance(life, i, per, &agent) })
 	return i
+}
+
+// runInstance connects, and keeps the owner's lists current until life or the connection ends.
+func (s *server) runInstance(life context.Context, i *instance, per *PerSession, agent *upstream.Agent) {
+	changed := make(chan struct{}, 1)
+	i.conn, i.err = per.Dial(life, upstream.Options{
+		Owner:  agent,
+		Notify: func(m *wire.Message) { s.relay(i.owner, m) },
+		Changed: func() {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		},
+	})
+	if close(i.ready); i.err != nil {
+		return
+	}
+	s.rewatch(i.owner, i.conn)
+	for life.Err() == nil && i.conn.Err() == nil {
+		s.follow(i, i.conn.Catalog())
+		select {
+		case <-changed:
+		case <-life.Done():
+		case <-i.conn.Down():
+		}
+	}
+	s.follow(i, nil)
+	s.endInstances(func(other *instance) bool { return other == i })
+	i.conn.Drain(s.pool.life)
+}
+
+// noteOversized keeps for status what an instance, which status does not see, has refused.
+func (s *server) noteOversized(conn *upstream.Conn) {
+	if text := conn.Oversized(); text != "" {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.oversized = text
+	}
 }
 
 func (s *server) releaseInstance(i *instance, ttl time.Duration) {

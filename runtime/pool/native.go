@@ -90,7 +90,7 @@ func (f *flight) locateNative() (*entry, *section) {
 
 // List gathers the prompts, resources or templates that a caller may see. It starts no server.
 func (p *Pool) List(ctx context.Context, call *Call, listing upstream.Listing) ([]jsontext.Value, error) {
-	view, _, err := p.View(call.Caller)
+	view, _, err := p.ViewOf(call)
 	if err != nil {
 		return nil, err
 	}

@@ -64,11 +64,12 @@ type Pool struct {
 	// resumable holds the approvals of calls that went back to their agents for input.
 	resumable rounds
 
-	mu      sync.Mutex
-	servers map[string]*server
-	policy  *policy.Policy
-	changed chan struct{}
-	hearers map[*Watcher]string
+	mu       sync.Mutex
+	servers  map[string]*server
+	policy   *policy.Policy
+	changed  chan struct{}
+	hearers  map[*Watcher]string
+	ownLists map[*instance]ownList
 }
 
 // New returns an empty pool, with a policy that has no rules.
@@ -78,7 +79,7 @@ func New(options Options) *Pool {
 	}
 	p := &Pool{
 		options: options, born: time.Now(), servers: map[string]*server{},
-		policy: policy.Compile(spec.Policy{}), changed: make(chan struct{}), hearers: map[*Watcher]string{},
+		policy: policy.Compile(spec.Policy{}), changed: make(chan struct{}), hearers: map[*Watcher]string{}, ownLists: map[*instance]ownList{},
 	}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
@@ -172,7 +173,9 @@ func (p *Pool) snapshot() *snapshot {
 				starting[name] = b.Catalog == nil
 			}
 		}
-		p.current.Store(newSnapshot(shelves, starting, p.policy, p.changed))
+		s := newSnapshot(shelves, starting, p.policy, p.changed)
+		p.addVariants(s)
+		p.current.Store(s)
 	}
 	return p.current.Load()
 }

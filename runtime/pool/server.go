@@ -28,6 +28,7 @@ type server struct {
 
 	mu        sync.Mutex
 	instances map[owner]*instance
+	oversized string
 	watchers  map[watchKey]map[*Watcher]struct{}
 }
 
@@ -62,6 +63,8 @@ type Usage struct {
 	LastUsed time.Time
 	// PausedUntil is in the past unless repeated protocol failures have paused the server.
 	PausedUntil time.Time
+	// Oversized describes the last reply that an agent's own connection refused for its size, if any.
+	Oversized string
 }
 
 // Usage reports on one server.
@@ -73,7 +76,7 @@ func (p *Pool) Usage(name string) Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Usage{
-		Busy:     s.active.Load() > 0 || len(s.watchers) > 0,
+		Busy: s.active.Load() > 0 || len(s.watchers) > 0, Oversized: s.oversized,
 		LastUsed: time.Unix(0, s.lastUsed.Load()), PausedUntil: time.Unix(0, s.pausedUntil.Load()),
 	}
 }

@@ -31,6 +31,11 @@ type snapshot struct {
 	// sorted returns the entries in order of name.
 	sorted func() []*entry
 
+	// variants are the snapshots of agents whose own connections list other things.
+	// common is the snapshot that this one is a variant of, or itself.
+	variants map[owner]func() *snapshot
+	common   *snapshot
+
 	// views caches a *View for each *policy.Rules, of which a config has few.
 	views sync.Map
 }
@@ -56,6 +61,7 @@ func newSnapshot(shelves []*shelf, starting map[string]bool, rules *policy.Polic
 		policy: rules, outdated: outdated, starting: starting,
 		byServer: make(map[string]*section, len(shelves)), byPrefix: make(map[string]*section, len(shelves)), byScheme: map[string]*section{},
 	}
+	s.common = s
 	order := func(sh *shelf) string { return strings.TrimPrefix(sh.server.name, Builtin) }
 	slices.SortFunc(shelves, func(a, b *shelf) int { return cmp.Compare(order(a), order(b)) })
 

@@ -40,7 +40,15 @@ const (
 
 // View returns the pool as a caller sees it, and the caller with its agent and session key filled in.
 func (p *Pool) View(caller policy.Caller) (*View, policy.Caller, error) {
-	s := p.snapshot()
+	return p.snapshot().view(caller)
+}
+
+// ViewOf is View for the agent of a call, whose own connections may list other things than their servers first did.
+func (p *Pool) ViewOf(call *Call) (*View, policy.Caller, error) {
+	return p.snapshotFor(call).view(call.Caller)
+}
+
+func (s *snapshot) view(caller policy.Caller) (*View, policy.Caller, error) {
 	caller, err := s.policy.Resolve(caller)
 	if err != nil {
 		return nil, caller, &Error{Invalid, err.Error()}

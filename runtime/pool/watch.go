@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
@@ -40,7 +41,7 @@ func (p *Pool) Subscribe(ctx context.Context, w *Watcher, uri string) error {
 }
 
 func (p *Pool) subscribe(ctx context.Context, w *Watcher, uri string, deadline time.Time) error {
-	view, _, err := p.View(w.Call.Caller)
+	view, _, err := p.ViewOf(&w.Call)
 	if err != nil {
 		return err
 	}
@@ -84,16 +85,27 @@ func (p *Pool) subscribe(ctx context.Context, w *Watcher, uri string, deadline t
 
 // Unsubscribe undoes Subscribe.
 func (p *Pool) Unsubscribe(w *Watcher, uri string) {
-	if sec, own := p.snapshot().resolveURI(w.Call.Scope, uri); sec != nil {
+	if sec, own := p.snapshotFor(&w.Call).resolveURI(w.Call.Scope, uri); sec != nil {
 		sec.server.unwatch(w, func(other string) bool { return other == own })
 	}
 }
 
 // HearLogs passes to w the logs, from level up, that servers send while they work for nobody.
+// With no level it passes just those of the agent's own connections, since a shared server's may be about another's work.
 func (p *Pool) HearLogs(w *Watcher, level string) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.hearers[w] = level
+	p.mu.Unlock()
+	if level == "" {
+		return
+	}
+	var asking sync.WaitGroup
+	for _, sec := range p.snapshot().within(w.Call.Scope) {
+		if conn := sec.server.liveConnection(ownerOf(&w.Call)); conn != nil {
+			asking.Go(func() { conn.EnableLogs(p.life) })
+		}
+	}
+	asking.Wait()
 }
 
 // Leave ends all that w has asked for.
@@ -137,7 +149,10 @@ func (s *server) relay(from owner, m *wire.Message) {
 		params = params.With("_meta", meta.Without(wire.MetaSubscriptionID).JSON())
 	}
 	for w, level := range audience {
-		view, _, err := s.pool.View(w.Call.Caller)
+		if level == "" && from != (owner{}) {
+			level = wire.UnaskedLevel
+		}
+		view, _, err := s.pool.ViewOf(&w.Call)
 		if err != nil || w.Call.Scope != "" && w.Call.Scope != s.name {
 			continue
 		}

@@ -41,7 +41,7 @@ type Agent struct {
 	// Modern agents answer input_required results themselves.
 	Modern       bool
 	Capabilities wire.Object
-	// LogLevel is the least severe level of the logs that the agent wants. Empty means none.
+	// LogLevel is the least severe level of the logs that the agent has asked for, if it has.
 	LogLevel string
 	Peer     Peer
 }
@@ -49,6 +49,8 @@ type Agent struct {
 // Peer reaches an agent. Its methods may be called concurrently, and after the request that brought it has ended.
 type Peer interface {
 	Notify(m *wire.Message)
+	// Post queues a notification on the agent's session, if it is a legacy one. It never waits.
+	Post(m *wire.Message)
 	// Ask sends the agent a request, and returns its response.
 	Ask(ctx context.Context, method string, params wire.Object) (*wire.Message, error)
 }
@@ -73,6 +75,12 @@ func (c *Conn) Call(ctx context.Context, r *Request) (*wire.Message, error) {
 		c.oversized.Store(new(fmt.Sprintf("a call of %.100q failed: %v", cmp.Or(r.Params.Text("name"), r.Method), err)))
 	}
 	switch {
+	case err == nil && reply.Error != nil && reply.Error.Code == codeElicitationRequired:
+		data, _ := wire.ParseObject(reply.Error.Data)
+		for _, raw := range data.Array("elicitations") {
+			params, _ := wire.ParseObject(raw)
+			c.elicitations.open(params, r.Agent.Peer)
+		}
 	case err != nil || !NeedsInput(reply):
 	case !r.Agent.Modern:
 		reply, err = c.supplyInput(ctx, r, reply)

@@ -39,8 +39,11 @@ type Conn struct {
 	// logging is set once a legacy server was asked for its logs.
 	logging atomic.Bool
 	// established is set once the handshake and the first lists are through.
-	established atomic.Bool
-	readings    readings
+	established  atomic.Bool
+	readings     readings
+	elicitations elicitations
+	// rootsAnswered is closed when the server's latest request for roots is over. It is nil if there was none.
+	rootsAnswered atomic.Pointer[<-chan struct{}]
 
 	// life ends with Close, which then waits for tasks.
 	life    context.Context //nolint:containedctx // It is the connection's lifetime, not a request's.

@@ -135,6 +135,7 @@ func (c *Conn) initialize(ctx context.Context, version string) error {
 	if err := c.listFirst(ctx); err != nil {
 		return err
 	}
+	c.awaitRoots()
 	c.established.Store(true)
 	c.scheduleHealth()
 	return nil

@@ -29,7 +29,7 @@ type exchange struct {
 	// call is nil for our own requests.
 	call     *Request
 	deadline time.Time
-	// token is the agent's progress token, for which the server is given id.
+	// token is the agent's progress token, for which the server is given id. It is a copy, since a note may outlast the request's buffer.
 	token jsontext.Value
 	notes chan *wire.Message
 	done  chan outcome
@@ -62,7 +62,7 @@ func (c *Conn) request(ctx context.Context, method string, params wire.Object) (
 
 // roundTrip sends one request and waits for its response. A timeout of zero leaves only ctx to end the wait.
 func (c *Conn) roundTrip(ctx context.Context, method string, params, meta wire.Object, call *Request, timeout time.Duration) (*wire.Message, error) {
-	x := &exchange{call: call, done: make(chan outcome, 1), deadline: time.Now().Add(timeout), token: meta.Get(wire.MetaProgressToken)}
+	x := &exchange{call: call, done: make(chan outcome, 1), deadline: time.Now().Add(timeout), token: meta.Get(wire.MetaProgressToken).Clone()}
 	if call != nil && call.Agent.Peer != nil && (x.token != nil || call.Agent.LogLevel != "") {
 		x.notes = make(chan *wire.Message, maxNotes)
 	}

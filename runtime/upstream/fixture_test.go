@@ -186,6 +186,8 @@ func (p *peer) Notify(*wire.Message) {
 	}
 }
 
+func (p *peer) Post(*wire.Message) {}
+
 func (p *peer) Ask(ctx context.Context, _ string, _ wire.Object) (*wire.Message, error) {
 	return &wire.Message{Result: jsontext.Value(`{"action":"decline"}`)}, p.ask(ctx)
 }

@@ -17,6 +17,8 @@ const (
 	// maxAsks bounds a server's requests that wait for an agent, and askTimeout how long each may.
 	maxAsks    = 64
 	askTimeout = 10 * time.Minute
+	// rootsLag is the time that a server gets to adopt roots, since MCP has no way to say that it has.
+	rootsLag = 200 * time.Millisecond
 )
 
 // ask is a server's request that waits for an agent.
@@ -110,15 +112,9 @@ func (c *Conn) notice(m *wire.Message, parent *exchange) {
 		}
 	case "notifications/message":
 		c.options.Output("log", c.printable(m.Params.JSON()))
-		if x, idle := c.audience(parent); idle {
-			c.options.Notify(m)
-		} else if x != nil && wire.Wanted(m, x.call.Agent.LogLevel) {
-			x.note(m)
-		}
+		c.passLog(m, parent)
 	case "notifications/elicitation/complete":
-		if x, _ := c.audience(parent); x != nil && x.call.Agent.Peer != nil && !x.call.Agent.Modern {
-			c.spawn(func() { x.call.Agent.Peer.Notify(m) })
-		}
+		c.elicitations.complete(m)
 	case "notifications/cancelled":
 		c.mu.Lock()
 		waiting := c.asks[string(m.Params.Get("requestId"))]
@@ -126,6 +122,19 @@ func (c *Conn) notice(m *wire.Message, parent *exchange) {
 		if waiting.cancel != nil {
 			waiting.cancel()
 		}
+	}
+}
+
+// passLog gives a log to the agent that the server is working for or, if there is none, to Options.Notify.
+func (c *Conn) passLog(m *wire.Message, parent *exchange) {
+	switch x, idle := c.audience(parent); {
+	case idle:
+		c.options.Notify(m)
+	case x == nil:
+	case wire.Wanted(m, x.call.Agent.LogLevel):
+		x.note(m)
+	case x.call.Agent.LogLevel == "" && !x.call.Agent.Modern && x.call.Agent.Peer != nil && wire.Wanted(m, wire.UnaskedLevel):
+		x.call.Agent.Peer.Post(m)
 	}
 }
 
@@ -187,7 +196,7 @@ func (c *Conn) serve(m *wire.Message, parent *exchange) {
 		respond(refusal(wire.CodeInvalidRequest, "no agent has a call in progress"))
 		return
 	default:
-		respond(refusal(wire.CodeInvalidRequest, `several agents are using this server, so it is unclear which to ask; set sharing: "session" in its entry`))
+		respond(refusal(wire.CodeInvalidRequest, `several agents are using this server, or a call that was given up may still be running, so it is unclear which to ask; set sharing: "session" in its entry`))
 		return
 	}
 
@@ -198,6 +207,9 @@ func (c *Conn) serve(m *wire.Message, parent *exchange) {
 		c.asks[string(m.ID)] = ask{agent.Session, cancel}
 	}
 	c.mu.Unlock()
+	if m.Method == "roots/list" {
+		c.rootsAnswered.Store(new(ctx.Done()))
+	}
 	if full || !c.spawn(func() {
 		defer cancel()
 		response := c.askAgent(ctx, agent, m.Method, m.Params)
@@ -226,6 +238,7 @@ func (c *Conn) askAgent(ctx context.Context, agent Agent, method string, params 
 	case params.Text("mode") == "url" && !agent.Capabilities.Object(capability).Has("url"):
 		return refusal(wire.CodeInvalidParams, "the caller does not support URL elicitation")
 	}
+	c.elicitations.open(params, agent.Peer)
 	response, err := agent.Peer.Ask(ctx, method, params)
 	if err != nil {
 		return refusal(wire.CodeInternalError, "the caller did not answer: "+err.Error())
@@ -247,6 +260,17 @@ func (c *Conn) isAsking(call *Request) bool {
 		}
 	}
 	return false
+}
+
+// awaitRoots keeps the call that started a server from overtaking the roots that the server asked for as it started.
+func (c *Conn) awaitRoots() {
+	if answered := c.rootsAnswered.Load(); answered != nil {
+		select {
+		case <-*answered:
+			c.pause(rootsLag)
+		case <-time.After(optionalWait):
+		}
+	}
 }
 
 // RootsChanged passes an agent's notice on to its own legacy server.

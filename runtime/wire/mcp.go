@@ -80,6 +80,9 @@ func Severity(level string) int {
 	return 1 + slices.Index([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
 }
 
+// UnaskedLevel is the least severe level of the logs that reach a legacy agent which has set none.
+const UnaskedLevel = "info"
+
 // Wanted reports whether a log notification reaches an agent that asked for minimum. No minimum means no logs.
 func Wanted(log *Message, minimum string) bool {
 	return minimum != "" && Severity(log.Params.Text("level")) >= Severity(minimum)
