@@ -204,3 +204,18 @@ func TestAnOversizedResultOfAnAgentsOwnProcessShowsInStatus(t *testing.T) {
 	}
 	contains(t, string(wire.Encode(report)), "larger than 64 MiB")
 }
+
+func TestABadSchemaOrALongNameAffectsOneToolAndStatusSaysWhy(t *testing.T) {
+	fits := strings.Repeat("a", pool.MaxName-len("s__"))
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty("--tool", `{"name":"bad","inputSchema":{"type":"array"}}`,
+		"--tool", `{"name":"`+fits+`"}`, "--tool", `{"name":"`+fits+`b"}`)}.Config())
+	contains(t, attach(t, c, way{}, control.Attachment{}, "ada", `{}`).call("s__"+fits, `{}`), fits)
+	report, err := c.Client().Status(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := string(wire.Encode(report))
+	if contains(t, text, "which clients reject", fits+`b\" is offered as`); strings.Count(text, "is offered as") != 1 {
+		t.Errorf("got %s", text)
+	}
+}

@@ -83,6 +83,9 @@ func countTools(live *status.Live, items []pool.Item, remote *pool.View) {
 		if live.CatalogBytes += len(item.Definition); !item.Utility {
 			live.Tools++
 		}
+		if item.Shortened {
+			live.Notices = append(live.Notices, fmt.Sprintf("%.100q is offered as %s, since a name holds at most %d characters", item.OwnName, item.Name, pool.MaxName))
+		}
 		if !remote.Allows(item.Name) {
 			live.Notices = append(live.Notices, fmt.Sprintf("%s is denied over HTTP; see openclaw mcp call --explain %[1]s", item.Name))
 		}

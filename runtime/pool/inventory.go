@@ -20,6 +20,8 @@ type Item struct {
 	Filtered, Unpinned bool
 	// Utility marks the tools that we add for resources and prompts.
 	Utility bool
+	// Shortened marks a name that was cut to MaxName.
+	Shortened bool
 }
 
 // Servers names every server in the pool, the built-in one too.
@@ -44,6 +46,7 @@ func (v *View) Inventory(server string) []Item {
 	for i := range sec.entries {
 		e := &sec.entries[i]
 		items[i] = Item{Name: e.name, OwnName: e.ownName, Definition: e.raw, Filtered: e.filtered, Unpinned: e.unpinned, Utility: e.utility != nil}
+		items[i].Shortened = toolClaim(sec.prefix, server, e.ownName).shortened
 		if !v.allows(e) || !e.forModel {
 			d := v.explain(e)
 			if items[i].Hidden = d.Rule; e.hidden == "" && e.forModel {

@@ -20,6 +20,8 @@ type claim struct {
 	name string
 	// exact means that name is what its owner wrote, unchanged.
 	exact bool
+	// shortened means that it was longer than limit.
+	shortened bool
 	// identity holds the raw names, and limit the longest name allowed.
 	identity string
 	limit    int
@@ -37,7 +39,7 @@ func newClaim(before, raw, filler, identity string, limit int) claim {
 	}
 	c := claim{name: before + clean, exact: clean == raw, identity: identity, limit: limit}
 	if len(c.name) > limit {
-		c.name, c.exact = c.hashed(), false
+		c.name, c.exact, c.shortened = c.hashed(), false, true
 	}
 	return c
 }
