@@ -43,7 +43,7 @@ func (d Dir) Probe() error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(path) //nolint:errcheck // It may never have been made.
+	defer os.Remove(path)
 	return os.WriteFile(path, []byte("\n"), 0o600)
 }
 

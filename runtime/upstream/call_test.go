@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
@@ -54,25 +58,31 @@ func TestACallWhoseReplyIsCutOffIsLostAndNotRepeated(t *testing.T) {
 
 func TestProgressExtendsATimeoutUpToItsCap(t *testing.T) {
 	t.Parallel()
-	const timeout = 500 * time.Millisecond
-	c := dial(t, scripted(t, spec.Stdio))
-	run := func(steps int) (*peer, time.Duration, error) {
-		agent, start := new(peer), time.Now()
-		r := toolCall("progress", fmt.Sprintf(`{"steps":%d,"ms":25}`, steps), timeout)
-		r.Agent, r.Meta = agent.agent(), wire.Object{}.With(wire.MetaProgressToken, jsontext.Value(`"mine"`))
-		_, err := c.send(r)
-		return agent, time.Since(start), err
-	}
-	var endless sync.WaitGroup
-	defer endless.Wait()
-	endless.Go(func() {
-		if _, took, err := run(2000); FateOf(err) != TimedOut || took < MaxTimeoutFactor*timeout || mentions(err, "within 500ms") {
-			t.Errorf("endless progress ended after %s with %v", took, err)
+	type work struct{ Steps int }
+	server := mcp.NewServer(&mcp.Implementation{Name: "s"}, nil)
+	server.AddTool(&mcp.Tool{Name: "work", InputSchema: map[string]string{"type": "object"}}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		var w work
+		for _ = json.Unmarshal(r.Params.Arguments, &w); w.Steps > 0 && ctx.Err() == nil; w.Steps-- {
+			time.Sleep(999 * time.Millisecond)
+			_ = r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: r.Params.GetProgressToken()})
 		}
+		return &mcp.CallToolResult{}, nil
 	})
-	if agent, _, err := run(60); err != nil || agent.notes != 60 {
-		t.Errorf("got %v after %d notes", err, agent.notes)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		conn, err := new(Dialer).Dial(t.Context(), InProcess("s", server), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		for steps, want := range map[int]string{MaxTimeoutFactor: "<nil>", MaxTimeoutFactor + 1: "no reply within 10s"} {
+			agent, r := new(peer), toolCall("work", fmt.Sprintf(`{"Steps":%d}`, steps), time.Second)
+			r.Agent, r.Meta = agent.agent(), wire.Object{}.With(wire.MetaProgressToken, jsontext.Value(`"mine"`))
+			if _, err := conn.Call(t.Context(), r); fmt.Sprint(err) != want || agent.notes != MaxTimeoutFactor {
+				t.Errorf("%d steps: got %v after %d notes", steps, err, agent.notes)
+			}
+		}
+		time.Sleep(time.Second) // The server's last step ends.
+	})
 }
 
 func TestNoiseOnStdoutIsSkippedAndLogged(t *testing.T) {
@@ -113,6 +123,9 @@ func TestOutputLineLimit(t *testing.T) {
 }
 
 func TestAResultPastTheMessageLimitFailsOnlyItsCall(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("under the race detector, messages of this size take a minute")
+	}
 	t.Parallel()
 	const envelope = 256
 	for name, launch := range map[string]func(*testing.T) spec.Launch{

@@ -104,13 +104,13 @@ func answer(w http.ResponseWriter, m *wire.Message, result string) bool {
 // client is a Conn, and the output of its server.
 type client struct {
 	*Conn
-	mu     sync.Mutex
-	output []string
+	writing sync.Mutex
+	output  []string
 }
 
 func (c *client) printed() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	return strings.Join(c.output, "\n")
 }
 
@@ -124,8 +124,8 @@ func tryDial(t *testing.T, dialer Dialer, launch spec.Launch, timeout time.Durat
 	t.Cleanup(dialer.Supervisor.Close)
 	c := new(client)
 	c.Conn, err = dialer.Dial(t.Context(), target, Options{Timeout: timeout, Output: func(stream, line string) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
+		c.writing.Lock()
+		defer c.writing.Unlock()
 		c.output = append(c.output, stream+": "+line)
 	}})
 	if err == nil {
