@@ -28,8 +28,10 @@ func (h hider) tree(n *document.Node, parent, key string) {
 	switch n.Kind {
 	case document.Null, document.Bool:
 	case document.Number, document.String:
-		if parent == "pins" || key == "clientKey" || key == "client_key" {
+		if key == "clientKey" || key == "client_key" {
 			return
+		} else if parent == "pins" {
+			key = "" // A tool's name makes no secret of its digest, but a server may be named pins too.
 		}
 		if hidden := h.value(key, n.Text); hidden != n.Text {
 			n.Kind, n.Text = document.String, hidden

@@ -84,3 +84,9 @@ func FuzzArgs(f *testing.F) {
 		}
 	})
 }
+
+func TestAServerNamedPinsKeepsItsSecrets(t *testing.T) {
+	if got := string(JSON([]byte(`{"pins":{"url":"https://a.example/?token=secret"}}`), "S")); got != `{"pins":{"url":"https://a.example/?token=S"}}` {
+		t.Errorf("got %s", got)
+	}
+}
