@@ -11,8 +11,9 @@ import (
 const (
 	// LeaseTime is how long a view stays in memory, and may make requests.
 	LeaseTime = 10 * time.Minute
-	// MaxViews and MaxLeasedBytes bound the leases together. Past either, the oldest ends.
-	MaxViews       = 32
+	// MaxViews bounds the leases. Past it, the oldest ends.
+	MaxViews = 32
+	// MaxLeasedBytes does the same for what they hold in all.
 	MaxLeasedBytes = 64 << 20
 )
 

@@ -113,6 +113,19 @@ func TestTheSandboxOpensAndClosesWithTheConfigAndServesOnlyItsFrame(t *testing.T
 	api(t, c, "state", "").want(t, http.StatusOK, "already in use", "mcp.apps.sandboxPort")
 }
 
+func TestServersHearOfAppsOnlyWhileTheyAreOn(t *testing.T) {
+	const extension = "io.modelcontextprotocol/ui"
+	c := start(t, `{mcp: {apps: {enabled: false}, servers: {a: {`+child()+`}}}}`)
+	declared, err := c.Await("a__capabilities", "{}", "{")
+	must(t, err)
+	lacks(t, declared, extension)
+	published := api(t, c, "config/save", draftOf(t, c).with("false", "true")).want(t, http.StatusOK, "mcp.apps.enabled")
+	contains(t, published.body[strings.LastIndex(published.body, `"outcome"`):], "done")
+	declared, err = c.Invoke("a__capabilities", "{}")
+	must(t, err)
+	contains(t, declared, extension)
+}
+
 func TestOnlyADescriptorReachesTheDisk(t *testing.T) {
 	c := start(t, `{mcp: {apps: {enabled: true}, servers: {a: {`+appServer{html: "<p>html-marker"}.entry(t)+`}}}}`)
 	view := show(t, c, "a", `,"args":{"x":"argument-marker"},"sessionKey":"work"`).App

@@ -2,6 +2,7 @@ package ui_test
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
@@ -30,7 +32,7 @@ func TestABrowserSignsInAndOut(t *testing.T) {
 }
 
 func TestTheSwitchWorksByKeyboardAndChangesOnlyItsKey(t *testing.T) {
-	config := "{mcp: {servers: {\n  // Keep me.\n  \"it's a\": {" + child() + ", enabled: true},\n}}}\n"
+	config := "{mcp: {servers: {\n  // Keep me.\n  \"it's a\": {" + child() + "},\n}}}\n"
 	b, c := newTab(t), start(t, config)
 	b.visit(c, "")
 	b.see(".server .status", "Ready")
@@ -40,7 +42,7 @@ func TestTheSwitchWorksByKeyboardAndChangesOnlyItsKey(t *testing.T) {
 	b.enter(".server .switch", " ")
 	b.see(".server .status", "Disabled")
 	b.see(`[data-group="Enabled"]`, "0")
-	if got, want := configOf(t, c), strings.Replace(config, "enabled: true", "enabled: false", 1); got != want {
+	if got, want := configOf(t, c), strings.Replace(config, "]},", "], enabled: false},", 1); got != want {
 		t.Errorf("the config is\n%s\nwant\n%s", got, want)
 	}
 	b.until("document.activeElement.role + document.activeElement.ariaBusy", "switchnull")
@@ -118,6 +120,24 @@ func TestMarkupFromServersStaysText(t *testing.T) {
 	b.see(".result .output", markup)
 	b.see(".server-heading .traffic", "1 call")
 	b.until(find("#planted")+" + document.title", "nullMCP servers")
+}
+
+func TestTheFormSendsEachKindOfValueAsTyped(t *testing.T) {
+	const tool = `{"name":"mirror","inputSchema":{"type":"object","required":["s"],"properties":{"s":{"type":"string"},"skipped":{"type":"string"},
+		"n":{"type":"integer"},"b":{"type":"boolean"},"e":{"enum":["x",7]},"o":{"type":"object"},"anything":true}}}`
+	server := faulty.New(faulty.Options{Only: []string{"mirror"}})
+	server.AddTool(strings.ReplaceAll(tool, "\n", ""))
+	listener := httptest.NewServer(server)
+	t.Cleanup(listener.Close)
+	b := signedIn(t, start(t, `{mcp: {servers: {a: {transport: "streamable-http", url: "`+listener.URL+`"}}}}`), "#server=a&tool=mirror")
+	b.enter(`[name="n"]`, "12345678901234567890")
+	b.until(find(`[name="b"]`)+".value = 'false', "+find(`[name="e"]`)+".value = '7'", "7")
+	b.enter(`[name="o"]`, "{")
+	b.click(".runner .primary")
+	b.see(".result", "o must be JSON")
+	b.enter(`[name="o"]`, "}")
+	b.click(".runner .primary")
+	b.see(".result .output", `{"s": "", "n": 12345678901234567890, "b": false, "e": 7, "o": {}}`)
 }
 
 func TestThePageFollowsABrokenAndAReadOnlyConfig(t *testing.T) {
@@ -217,8 +237,7 @@ func TestAnAppIsConfinedAndComesBackReadOnlyAfterARestart(t *testing.T) {
 	b.click(".runner .primary")
 	contains(t, b.see(".result", "ran show"), "MCP Apps are off")
 
-	must(t, c.WriteConfig(strings.Replace(config, "false", "true", 1)))
-	must(t, harness.Until(func() error { _, err := c.CLI("mcp", "reload"); return err }))
+	reload(t, c, strings.Replace(config, "false", "true", 1))
 	b.click(".runner .primary")
 	b.inApp("heard.textContent", "ran show")
 	b.inApp(ask("tools/call", `{name: "app_only"}`), "ran app_only")
@@ -240,6 +259,21 @@ func TestAnAppIsConfinedAndComesBackReadOnlyAfterARestart(t *testing.T) {
 	b.click(".runner .primary")
 	b.inApp("heard.textContent", "ran show")
 	b.inApp(ask("tools/call", `{name: "app_only"}`), "ran app_only")
+}
+
+func TestAnAppsWaitingCallsLeaveThePageFreeToApproveThem(t *testing.T) {
+	b := newTab(t)
+	b.visit(start(t, `{mcp: {apps: {enabled: true}, servers: {a: {`+appServer{html: plainApp}.entry(t)+`, requireApproval: ["guarded"]}}}}`), "#server=a&tool=show")
+	b.click(".runner .primary")
+	b.inApp("heard.textContent", "ran show")
+	// Two are sent and 64 wait their turn.
+	guarded := ask("tools/call", `{name: "guarded"}`)
+	b.inApp("(heard.hidden = true, window.calls = Array.from({length: 66}, () => "+guarded+"), "+guarded+")", "too many requests")
+	for _, waiting := range []string{"2", "1"} {
+		b.until(find("#approvals")+".children.length", waiting)
+		b.click(`[data-decision="allow-always"]`)
+	}
+	b.inApp("Promise.all(calls).then((all) => all.filter((reply) => reply.includes('ran guarded')).length)", "66")
 }
 
 func TestTheReactExampleRendersAndCallsOnlyItsOwnServer(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 )
 
 // need skips a test for want of something outside Go, except in CI, which must have it.
-func need(t *testing.T, what string) {
+func need(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatal("CI must provide " + what)
@@ -53,14 +53,14 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 
 // tab is a page in a browser profile of its own.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 	// app is the context of the latest frame with an opaque origin.
 	app atomic.Int64
 }
 
 // newTab fails the test if one of the UI's own scripts throws or breaks the page's policy.
-func newTab(t *testing.T) *tab {
+func newTab(t testing.TB) *tab {
 	t.Helper()
 	browser, err := chromium()
 	if errors.Is(err, exec.ErrNotFound) {
@@ -94,7 +94,7 @@ func newTab(t *testing.T) *tab {
 }
 
 // signedIn opens the UI at a fragment.
-func signedIn(t *testing.T, c *harness.Controller, fragment string) *tab {
+func signedIn(t testing.TB, c *harness.Controller, fragment string) *tab {
 	t.Helper()
 	b := newTab(t)
 	b.visit(c, fragment)

@@ -5,11 +5,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/registry"
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
-	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/edit"
@@ -125,35 +123,14 @@ func (u *UI) enable(r request, in switchRequest) (struct{}, *auth.Refusal) {
 	if in.Enabled == nil {
 		return struct{}{}, invalid("enabled must be true or false")
 	}
-	errGone := errors.New("no such server")
-	_, err := edit.Apply(u.Controller.Info().Sources, func(cfg *spec.Config) ([]edit.Change, error) {
-		server := cfg.Servers[in.Server]
-		if server == nil {
-			return nil, errGone
-		}
-		return switched(server, *in.Enabled), nil
-	})
-	if errors.Is(err, errGone) {
+	entries := registry.Registry{Sources: u.Controller.Info().Sources}
+	_, err := entries.Configure(r.Context(), in.Server, registry.Patch{Enabled: in.Enabled}, false)
+	if _, unknown := errors.AsType[*registry.UnknownServerError](err); unknown {
 		return struct{}{}, unknownServer(in.Server)
 	} else if err == nil {
 		err = u.Controller.Watcher.Sync(r.Context(), false)
 	}
 	return struct{}{}, refuseEdit(err)
-}
-
-// switched keeps to the entry's own spelling, since another client may read it too.
-func switched(server *spec.Server, on bool) (changes []edit.Change) {
-	set := func(key string, value jsontext.Value) {
-		changes = append(changes, edit.Change{Path: []string{"mcp", "servers", server.Name, key}, Value: value})
-	}
-	entry, _ := wire.ParseObject(server.Raw)
-	if entry.Has("disabled") {
-		set("disabled", wire.Encode(!on))
-	}
-	if entry.Has("enabled") || !entry.Has("disabled") {
-		set("enabled", wire.Encode(on))
-	}
-	return changes
 }
 
 // refuseEdit returns nil for no error.

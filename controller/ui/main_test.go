@@ -35,32 +35,32 @@ func child(flags ...string) string {
 	return fmt.Sprintf("command: %s, args: %s", quote(command), wire.Encode(args))
 }
 
-func start(t *testing.T, config string) *harness.Controller {
+func start(t testing.TB, config string) *harness.Controller {
 	t.Helper()
 	return harness.Start(t, harness.Options{Config: config})
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func awaitTool(t *testing.T, c *harness.Controller, tool, want string) {
+func awaitTool(t testing.TB, c *harness.Controller, tool, want string) {
 	t.Helper()
 	_, err := c.Await(tool, "{}", want)
 	must(t, err)
 }
 
-func configOf(t *testing.T, c *harness.Controller) string {
+func configOf(t testing.TB, c *harness.Controller) string {
 	t.Helper()
 	content, err := os.ReadFile(c.ConfigPath)
 	must(t, err)
 	return string(content)
 }
 
-func contains(t *testing.T, got string, wants ...string) {
+func contains(t testing.TB, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
 		if !strings.Contains(got, want) {
@@ -69,7 +69,7 @@ func contains(t *testing.T, got string, wants ...string) {
 	}
 }
 
-func lacks(t *testing.T, got string, unwanted ...string) {
+func lacks(t testing.TB, got string, unwanted ...string) {
 	t.Helper()
 	for _, text := range unwanted {
 		if strings.Contains(got, text) {
@@ -84,7 +84,7 @@ type reply struct {
 	body   string
 }
 
-func open(t *testing.T, method, url, body string, headers ...string) *http.Response {
+func open(t testing.TB, method, url, body string, headers ...string) *http.Response {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
 	t.Cleanup(cancel)
@@ -101,7 +101,7 @@ func open(t *testing.T, method, url, body string, headers ...string) *http.Respo
 }
 
 // send makes a request with headers of the form "Name: value", and follows no redirect.
-func send(t *testing.T, method, url, body string, headers ...string) reply {
+func send(t testing.TB, method, url, body string, headers ...string) reply {
 	t.Helper()
 	response := open(t, method, url, body, headers...)
 	defer response.Body.Close()
@@ -111,7 +111,7 @@ func send(t *testing.T, method, url, body string, headers ...string) reply {
 }
 
 // api is a GET, or with a body a POST, under the bearer token.
-func api(t *testing.T, c *harness.Controller, path, body string, headers ...string) reply {
+func api(t testing.TB, c *harness.Controller, path, body string, headers ...string) reply {
 	t.Helper()
 	method := http.MethodGet
 	if body != "" {
@@ -120,7 +120,7 @@ func api(t *testing.T, c *harness.Controller, path, body string, headers ...stri
 	return send(t, method, c.URL+"/settings/api/"+path, body, append(headers, "Authorization: Bearer "+c.Token)...)
 }
 
-func (r reply) want(t *testing.T, status int, texts ...string) reply {
+func (r reply) want(t testing.TB, status int, texts ...string) reply {
 	t.Helper()
 	if r.status != status {
 		t.Fatalf("status %d, want %d: %.1000s", r.status, status, r.body)
@@ -129,7 +129,7 @@ func (r reply) want(t *testing.T, status int, texts ...string) reply {
 	return r
 }
 
-func decoded[T any](t *testing.T, r reply) (value T) {
+func decoded[T any](t testing.TB, r reply) (value T) {
 	t.Helper()
 	must(t, json.Unmarshal([]byte(r.want(t, http.StatusOK).body), &value, json.MatchCaseInsensitiveNames(true)))
 	return value
@@ -142,7 +142,7 @@ type appServer struct {
 }
 
 // entry starts the server, and returns the members of its entry.
-func (a appServer) entry(t *testing.T) string {
+func (a appServer) entry(t testing.TB) string {
 	t.Helper()
 	const uri = "ui://test/view.html"
 	server := mcp.NewServer(&mcp.Implementation{Name: "app", Version: "1"}, nil)

@@ -14,6 +14,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
 func signIn(t *testing.T, c *harness.Controller, secret string) (cookie, csrf string) {
@@ -166,6 +167,13 @@ func TestProblemsStandAtTheirLinesInTheDraft(t *testing.T) {
 	}
 }
 
+func TestADraftIsBounded(t *testing.T) {
+	c := start(t, `{}`)
+	body := draftOf(t, c).with()
+	api(t, c, "config/check", strings.Repeat(" ", document.MaxSize-len(body))+body).want(t, http.StatusOK)
+	api(t, c, "config/check", strings.Repeat(" ", document.MaxSize-len(body)+1)+body).want(t, http.StatusRequestEntityTooLarge)
+}
+
 func TestPublishingAnEntryThatCannotRunIsAFailure(t *testing.T) {
 	c := start(t, `{}`)
 	d := draftOf(t, c)
@@ -190,7 +198,7 @@ func TestAnEditGoesToTheFileThatDefinesTheEntry(t *testing.T) {
 
 	got, err := os.ReadFile(other)
 	must(t, err)
-	if want := strings.NewReplacer("theirs", "/absent/b", "true", "false").Replace(theirs); string(got) != want {
+	if want := `{"mcpServers": {"b": {"command": "/absent/b"}}}`; string(got) != want {
 		t.Errorf("the other file is %s, want %s", got, want)
 	}
 	if got, want := configOf(t, c), strings.Replace(ours, "ours", "absent", 1); got != want {

@@ -8,6 +8,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/edit"
 )
@@ -57,16 +58,7 @@ func (u *UI) save(w http.ResponseWriter, r request) *auth.Refusal {
 		return &auth.Refusal{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the config was saved, but the controller stopped before it could publish"}
 	}
 	streaming(w)
-	after := u.Controller.Servers.Config()
-	changes := planned(before, after)
-	// An entry that may be saved and cannot run, as with an unset variable, is in no plan. It has failed all the same.
-	for _, name := range after.Names() {
-		old, entry := before.Servers[name], after.Servers[name]
-		if entry.Enabled && len(entry.Problems) > 0 && (old == nil || !slices.Equal(old.Raw, entry.Raw)) &&
-			!slices.ContainsFunc(changes, func(c reconcile.Change) bool { return c.Server == name }) {
-			changes = append(changes, reconcile.Change{Server: name, Action: reconcile.Start})
-		}
-	}
+	changes := followed(before, u.Controller.Servers.Config())
 	// Each start ends within its connection timeout, so this does too.
 	for {
 		changed := u.Controller.Servers.Changed()
@@ -77,18 +69,32 @@ func (u *UI) save(w http.ResponseWriter, r request) *auth.Refusal {
 	}
 }
 
+// followed adds to the plan the edited entries that may be saved and cannot run, as with an unset variable.
+func followed(before, after *spec.Config) []reconcile.Change {
+	changes := planned(before, after)
+	for _, name := range after.Names() {
+		old, entry := before.Servers[name], after.Servers[name]
+		if entry.Enabled && len(entry.Problems) > 0 && (old == nil || !slices.Equal(old.Raw, entry.Raw)) &&
+			!slices.ContainsFunc(changes, func(c reconcile.Change) bool { return c.Server == name }) {
+			changes = append(changes, reconcile.Change{Server: name, Action: reconcile.Start})
+		}
+	}
+	return changes
+}
+
+// progress judges each change as "mcp wait" would, except that a failed attempt ends the wait.
 func progress(changes []reconcile.Change, report status.Report) []step {
 	steps := make([]step, len(changes))
 	for i, change := range changes {
-		steps[i] = step{Change: change, Outcome: done}
-		server := report.Find(change.Server)
-		if server == nil || !server.Enabled || server.Conditions.True(conditions.UpToDate) {
-			continue
+		s := step{Change: change, Outcome: done}
+		for _, unmet := range report.Unmet(change.Server) {
+			if unmet.Reason == conditions.Starting || unmet.Reason == conditions.RollingOut {
+				s.Outcome, s.Message = pending, ""
+			} else if unmet.Server == change.Server && (s.Outcome == done || unmet.Type == conditions.UpToDate) {
+				s.Outcome, s.Message = failed, unmet.Message
+			}
 		}
-		steps[i].Outcome = pending
-		if c := server.Conditions.Find(conditions.UpToDate); c != nil && c.Reason != string(conditions.Starting) && c.Reason != string(conditions.RollingOut) {
-			steps[i].Outcome, steps[i].Message = failed, c.Message
-		}
+		steps[i] = s
 	}
 	return steps
 }

@@ -24,8 +24,9 @@ import (
 )
 
 const (
-	// Root is the path under which the UI serves, and to which its cookie is confined. Page is its one page.
+	// Root is the path under which the UI serves, and to which its cookie is confined.
 	Root = "/settings"
+	// Page is its one page.
 	Page = Root + "/mcp"
 
 	// maxSmallBody bounds the requests that carry neither a config nor a tool's arguments.
