@@ -37,10 +37,11 @@ func cutLastWord(name string) (rest, word string) {
 	return name[:start], strings.ToLower(name[start:])
 }
 
-// URL masks the user, the password and secret query values. References stay as written.
+// URL masks the user, the password, random-looking parts of the path and secret query values. References stay as written.
 func URL(address string) string { return masking(Mask).url(address) }
 
-// Args masks the secrets of a command line: values of secret flags, assignments and headers, and those within URLs.
+// Args masks the secrets of a command line: values of secret flags, assignments and headers,
+// those within URLs, and random-looking words that nothing names.
 func Args(args []string) []string { return masking(Mask).args(args) }
 
 // InArgs returns the secrets that Args masks.
@@ -112,6 +113,8 @@ func (h hider) text(text string) string {
 		return h.embedded(text)
 	case strings.Contains(text, "PRIVATE KEY-----"):
 		return h(text)
+	case isConnectionString(text):
+		return h.fields(text)
 	case strings.Contains(text, " "):
 		return strings.Join(h.words(strings.Split(text, " ")), " ")
 	case strings.Contains(text, "://"):
@@ -133,9 +136,17 @@ func isIssuedToken(text string) bool {
 func (h hider) args(args []string) []string {
 	out := slices.Clone(args)
 	for i, arg := range args {
-		if i > 0 && isFlag(args[i-1]) && !strings.HasPrefix(arg, "--") && secretFlag(args[i-1]) && !isSetting(args[i-1], arg) {
+		var flag string
+		if i > 0 && isFlag(args[i-1]) && !strings.HasPrefix(arg, "--") {
+			flag = args[i-1]
+		}
+		switch user, _, _ := strings.Cut(arg, ":"); {
+		case secretFlag(flag) && !isSetting(flag, arg), isRandom(arg) && !namesIdentifier(flag):
 			out[i] = h.secret(arg)
-		} else {
+		case (flag == "-u" || flag == "--user") && user != arg && !strings.Contains(arg, "://") && strings.Trim(user, "0123456789") != "":
+			// Numbers are the user and group of a container.
+			out[i] = h.userinfo(arg)
+		default:
 			out[i] = h.arg(arg)
 		}
 	}
@@ -165,13 +176,13 @@ func (h hider) arg(arg string) string {
 	offset := 0
 	for range nestedNames {
 		rest := arg[offset:]
-		index := strings.IndexAny(rest, "=: {")
-		if index <= 0 || rest[index] == ' ' || rest[index] == '{' || strings.HasPrefix(rest[index:], "://") {
+		index := strings.IndexAny(rest, "=: {;")
+		if index <= 0 || rest[index] != '=' && rest[index] != ':' || strings.HasPrefix(rest[index:], "://") {
 			break
 		}
 		name, value := rest[:index], strings.TrimLeft(rest[index+1:], " ")
 		offset = len(arg) - len(value)
-		if secretFlag(name) && !isSetting(name, value) {
+		if secretFlag(name) && !isSetting(name, value) || isFlag(name) && isRandom(value) && !namesIdentifier(name) {
 			return arg[:offset] + h.secret(value)
 		}
 	}
@@ -192,6 +203,7 @@ func (h hider) url(address string) string {
 	}
 	address, fragment, hasFragment := strings.Cut(address, "#")
 	address, query, hasQuery := strings.Cut(address, "?")
+	address = h.path(address)
 	if hasQuery {
 		address += "?" + h.query(query)
 	}
@@ -199,6 +211,40 @@ func (h hider) url(address string) string {
 		address += "#" + h.query(fragment)
 	}
 	return start + address
+}
+
+// path hides the segments that are keys, as hosted servers hand them out. The host and a commit stay.
+func (h hider) path(address string) string {
+	segments := strings.Split(address, "/")
+	for i := 1; i < len(segments); i++ {
+		isHost := i == 2 && segments[1] == "" && strings.HasSuffix(segments[0], ":")
+		if segment := segments[i]; !isHost && (isIssuedToken(segment) || isRandom(segment) && !(isCommit(segment) && strings.Contains(address, "git"))) {
+			segments[i] = h(segment)
+		}
+	}
+	return strings.Join(segments, "/")
+}
+
+// isConnectionString recognises name=value fields with a password among them, after a semicolon.
+func isConnectionString(text string) bool {
+	_, rest, _ := strings.Cut(text, ";")
+	return slices.ContainsFunc(strings.Split(rest, ";"), func(field string) bool {
+		name, _, ok := strings.Cut(strings.TrimSpace(field), "=")
+		return ok && !strings.ContainsAny(name, " ?&") && (SecretKey(name) || strings.EqualFold(name, "pwd"))
+	})
+}
+
+// fields hides the secrets of each part of a connection string: Server=db;User Id=sa;Password=x.
+func (h hider) fields(text string) string {
+	fields := strings.Split(text, ";")
+	for i, field := range fields {
+		if name, value, ok := strings.Cut(field, "="); ok && strings.EqualFold(strings.TrimSpace(name), "pwd") {
+			fields[i] = name + "=" + h.secret(value)
+		} else {
+			fields[i] = h.arg(field)
+		}
+	}
+	return strings.Join(fields, ";")
 }
 
 func (h hider) userinfo(userinfo string) string {
@@ -217,7 +263,7 @@ func (h hider) query(query string) string {
 		if err != nil {
 			name = written
 		}
-		if ok && (SecretKey(name) || isIssuedToken(value) || slices.Contains([]string{"key", "code", "session", "sig"}, strings.ToLower(name))) {
+		if ok && (SecretKey(name) || isIssuedToken(value) || isRandom(value) && !namesIdentifier(name) || slices.Contains([]string{"key", "code", "session", "sig"}, strings.ToLower(name))) {
 			pairs[i] = written + "=" + h.secret(value)
 		}
 	}

@@ -49,6 +49,9 @@ func TestArgsMasksEveryFormOfSecret(t *testing.T) {
 		"--no-auth|server|--auth|--verbose":             "--no-auth|server|--auth|--verbose",
 		"--key|tls.pem|--url=https://u:p@h":             "--key|tls.pem|--url=https://***:***@h",
 		"-c|A=1 run --password abc now":                 "-c|A=1 run --password *** now",
+		"Server=db;User Id=sa;Password=a@b;A=1|DSN=x":   "Server=db;User Id=sa;Password=***;A=1|DSN=***",
+		"sqlserver://h;user=sa;password=a|A=1;Pwd=b c":  "sqlserver://h;user=sa;password=***|A=1;Pwd=***",
+		"--user|me:abc|-u|${U}:${P}":                    "--user|***:***|-u|${U}:${P}",
 		"ghp_0123456789abcdefghij":                      "***",
 		`--config|{"apiKey":"abc","n":1}|{ "n": 1 }|{}`: `--config|{"apiKey":"***","n":1}|{ "n": 1 }|{}`,
 	} {
@@ -58,6 +61,35 @@ func TestArgsMasksEveryFormOfSecret(t *testing.T) {
 	}
 	if got := InArgs([]string{"--token", "abc", "https://h/?key=def", "x"}); !slices.Equal(got, []string{"abc", "def"}) {
 		t.Errorf("found %q", got)
+	}
+}
+
+func TestAKeyThatNothingNamesIsKnownByItsForm(t *testing.T) {
+	for _, key := range []string{
+		"ZjQ5YTk3MDItYjM1Ny00MzAwLWI3ZTc6OTk4==", "3f2b8c1e-7a54-4d09-9c6b-1e2f3a4b5c6d", "fc-0123456789abcdef0a1b2c3d4e5f6789",
+		"private_zctpwlX7ZkIAr7oqdfLPxw", "sk-ak-abcdefghijklmnopqrstu", "a1b2c3d4e5f6a7b8c9d0",
+	} {
+		for _, line := range []string{"https://h/s/KEY/mcp", "${BASE}/KEY?config=KEY", "-y|server|KEY", "-t|KEY|--license=KEY", "-c|relay https://h/KEY"} {
+			args := strings.Split(strings.ReplaceAll(line, "KEY", key), "|")
+			got := strings.Join(Args(args), "|")
+			if strings.HasPrefix(line, "$") {
+				got = URL(args[0])
+			} else if !slices.Contains(InArgs(args), key) {
+				t.Errorf("%s is not found in %s", key, line)
+			}
+			if got != strings.ReplaceAll(line, "KEY", Mask) {
+				t.Errorf("got %s", got)
+			}
+		}
+	}
+}
+
+func TestNamesAndIdentifiersAreNoKeys(t *testing.T) {
+	args := strings.Fields(`a1b2c3d4e5f6a7b8c9d mcp-server-s3-ec2-k8s-v2 MyCompanyKnowledgeBaseServer Meta-Llama-3-70B-Instruct 12345678901234567890123
+		@modelcontextprotocol/server-memory /srv/3f2b8c1e-7a54-4d09-9c6b-1e2f3a4b5c6d --tenant-id 3f2b8c1e-7a54-4d09-9c6b-1e2f3a4b5c6d -u 1000:1000
+		https://raw.githubusercontent.com/a/b/0a1b2c3d4e0a1b2c3d4e0a1b2c3d4e0a1b2c3d4e/x.py http://a1b2c3d4e5f6a7b8c9d0/mcp https://h/${A1B2C3D4E5F6A7B8C9D0}/mcp`)
+	if found := InArgs(args); found != nil {
+		t.Errorf("found %q", found)
 	}
 }
 
