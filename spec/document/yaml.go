@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -11,38 +12,63 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
+// maxSearched is the largest text that is parsed again, some twenty times, to find the line of a syntax error.
+const maxSearched = 1 << 20
+
 // YAMLDocuments returns the top value of each document of a YAML text. An error is a spec.Problem.
 func YAMLDocuments(name, text string) ([]*yaml.Node, error) {
-	var roots []*yaml.Node
+	roots, fault := decodeYAML(text)
+	if fault == (yamlFault{}) {
+		return roots, nil
+	}
+	if len(text) <= maxSearched {
+		fault.line = faultyLine(text)
+	}
+	if strings.HasPrefix(fault.message, "unknown anchor") {
+		// The name is left out, for it may be a password that starts with a star.
+		fault.message = "an alias has no anchor before it"
+	}
+	return nil, spec.Problem{
+		Position: spec.Position{File: name, Line: fault.line},
+		Message:  "invalid YAML: " + fault.message,
+		Remedy:   "indent with spaces, evenly, and quote values that hold any of : # * { [",
+	}
+}
+
+// yamlFault is an error of the library, which gives the line only within its message.
+type yamlFault struct {
+	line    int
+	message string
+}
+
+func decodeYAML(text string) (roots []*yaml.Node, fault yamlFault) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var parsed yaml.Node
 		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
-			return roots, nil
+			return roots, fault
 		} else if err != nil {
-			return nil, yamlProblem(name, text, err)
+			fault.message = strings.TrimPrefix(err.Error(), "yaml: ")
+			if _, err := fmt.Sscanf(fault.message, "line %d:", &fault.line); err == nil {
+				_, fault.message, _ = strings.Cut(fault.message, ": ")
+			}
+			return nil, fault
 		}
 		roots = append(roots, parsed.Content[0])
 	}
 }
 
-// yamlProblem moves the line into the position. The library reports it only within its message.
-func yamlProblem(name, text string, err error) spec.Problem {
-	problem := spec.Problem{
-		Position: spec.Position{File: name},
-		Message:  strings.TrimPrefix(err.Error(), "yaml: "),
-		Remedy:   "indent with spaces, evenly, and quote values that hold any of : # * { [",
+// faultyLine returns the first line with which the text fails as it does whole. The library's own
+// line is that of the enclosing block or the one before it, and some faults have none.
+func faultyLine(text string) int {
+	// The library takes its first line for no line, and then names the end of what it has read.
+	lines := strings.SplitAfter("\n"+text, "\n")
+	upTo := func(line int) yamlFault {
+		_, fault := decodeYAML(strings.Join(lines[:line+1], ""))
+		return fault
 	}
-	if _, err := fmt.Sscanf(problem.Message, "line %d:", &problem.Line); err == nil {
-		_, problem.Message, _ = strings.Cut(problem.Message, ": ")
-	}
-	if rest, ok := strings.CutPrefix(problem.Message, "unknown anchor '"); ok {
-		// The name is left out, for it may be a password that starts with a star.
-		anchor, _, _ := strings.Cut(rest, "'")
-		before, _, _ := strings.Cut(text, "*"+anchor)
-		problem.Line, problem.Message = 1+strings.Count(before, "\n"), "an alias has no anchor before it"
-	}
-	problem.Message = "invalid YAML: " + problem.Message
-	return problem
+	last := len(lines) - 1
+	whole := upTo(last)
+	return max(1, sort.Search(last, func(line int) bool { return upTo(line) == whole }))
 }
 
 func parseYAML(name, text string) ([]*Node, error) {
