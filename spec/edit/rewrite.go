@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 // span is where a member stands in the text, as byte offsets.
@@ -77,8 +78,12 @@ func (w *rewriter) steps(s *span, old, want *document.Node) []step {
 	var inherited map[string]bool
 	for _, member := range s.children {
 		if !member.merge {
-			steps = append(steps, step{member, had[member.key], wanted[member.key]})
-			delete(wanted, member.key)
+			key := member.key
+			if wanted[key] == nil {
+				key = w.respell(member, old, wanted)
+			}
+			steps = append(steps, step{member, had[member.key], wanted[key]})
+			delete(wanted, key)
 			continue
 		}
 		if inherited = w.inherited(member, want); inherited == nil {
@@ -93,6 +98,23 @@ func (w *rewriter) steps(s *span, old, want *document.Node) []step {
 		}
 	}
 	return steps
+}
+
+// respell renames a member that goes to our spelling of it, if that is new, so that it keeps its place and
+// its comments. It returns the member's key from then on.
+func (w *rewriter) respell(member *span, object *document.Node, wanted map[string]*document.Node) string {
+	old, at := object.Get(member.key), w.past(member.first, `"'`)
+	if old == nil || !strings.HasPrefix(w.text[at:], member.key) {
+		return member.key
+	}
+	// Where one key becomes two, the last has its value.
+	for _, ours := range slices.Backward(load.Respell(object.WithChildren([]*document.Node{old})).Children) {
+		if wanted[ours.Key].Is(old.Kind) && object.Get(ours.Key) == nil {
+			w.replace(at, at+len(member.key), ours.Key)
+			return ours.Key
+		}
+	}
+	return member.key
 }
 
 func byKey(object *document.Node) map[string]*document.Node {

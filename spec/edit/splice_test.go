@@ -123,3 +123,16 @@ func TestSpliceRefusesWhatItCannotDo(t *testing.T) {
 		}
 	}
 }
+
+func TestARespelledKeyKeepsItsPlaceAndComments(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"a.json", "{\n  // how\n  \"type\": \"http\", // why\n  url: 'u',\n}", "{\n  // how\n  \"transport\": \"streamable-http\", // why\n  url: 'u',\n}"},
+		{"a.yaml", "# how\ntype: http  # why\nurl: u\n", "# how\ntransport: streamable-http  # why\nurl: u\n"},
+		{"b.yaml", "{type: http, url: u}\n", "{transport: streamable-http, url: u}\n"},
+	} {
+		got, err := Splice(c.name, []byte(c.text), 0, Change{[]string{"transport"}, []byte(`"streamable-http"`)}, Change{Path: []string{"type"}})
+		if string(got) != c.want {
+			t.Errorf("got %q, %v; want %q", got, err, c.want)
+		}
+	}
+}
