@@ -79,7 +79,7 @@ func (r Report) Count(actions ...Action) (count int) {
 	return count
 }
 
-// Run imports every entry that it can. An error means that the config is as it was.
+// Run imports every entry that it can. An error means that the config and .env are as they were.
 func (i Import) Run() (Report, error) {
 	var entries []*candidate
 	var notes, paths []string
@@ -95,18 +95,18 @@ func (i Import) Run() (Report, error) {
 	}
 	var p *plan
 	report := Report{DryRun: i.DryRun, Config: i.Sources.Config, EnvFile: filepath.Join(i.Sources.StateDir, ".env"), Notes: notes}
-	_, err := edit.Preview(i.Sources, func(cfg *spec.Config) ([]edit.Change, error) {
+	decide := func(cfg *spec.Config) ([]edit.Change, error) {
 		p = i.plan(cfg, entries)
 		return p.changes, nil
-	})
-	if err == nil && !i.DryRun && len(p.changes) > 0 {
-		report.Config, err = edit.Apply(i.Sources, func(cfg *spec.Config) ([]edit.Change, error) {
-			// The secrets go first and under the config's lock, so that no entry ever lacks its variables.
-			if p = i.plan(cfg, entries); len(p.secrets) == 0 {
-				return p.changes, nil
-			}
-			return p.changes, appendVariables(report.EnvFile, p.secrets)
-		})
+	}
+	after, err := edit.Preview(i.Sources, decide)
+	switch {
+	case i.DryRun && after != nil && err != nil:
+		// The entries are still of use to whoever edits the file's source.
+		report.Notes, err = append(report.Notes, err.Error()), nil
+	case err == nil && !i.DryRun && len(p.changes) > 0:
+		// The secrets go first, so that no entry ever lacks its variables.
+		report.Config, err = edit.ApplyWith(i.Sources, decide, func() (func() error, error) { return appendVariables(report.EnvFile, p.secrets) })
 	}
 	if err != nil {
 		return Report{}, err

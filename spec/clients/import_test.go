@@ -251,3 +251,18 @@ func TestConcurrentImportsKeepEachOthersSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestAReadOnlyConfigTakesNoImportAndLeavesNoSecret(t *testing.T) {
+	h := newHome(t)
+	h.must(os.Chmod(h.write("state/openclaw.json", "{}"), 0o444))
+	path := h.write("a.json", `{mcpServers:{s:{command:"x",env:{API_KEY:"hush"}}}}`)
+	if _, err := h.try(path, clients.Import{}); err == nil || !strings.Contains(err.Error(), "edit its source") {
+		t.Errorf("got %v", err)
+	}
+	if report := h.run(path, clients.Import{DryRun: true}); report.Count(clients.Added) != 1 || !strings.Contains(strings.Join(report.Notes, ""), "read-only") {
+		t.Errorf("got %+v", report)
+	}
+	if got := h.read("state/.env"); got != "" {
+		t.Errorf(".env holds %s", got)
+	}
+}

@@ -95,32 +95,42 @@ func (m mover) variable(key, value string) string {
 }
 
 // appendVariables adds to a .env file those of the variables that it lacks, and makes it private.
-func appendVariables(path string, variables map[string]string) error {
+func appendVariables(path string, variables map[string]string) (undo func() error, err error) {
+	undo = func() error { return nil }
+	if len(variables) == 0 {
+		return undo, nil
+	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
 	old, err := load.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
+		return nil, err
 	}
 	text, err := document.Decode(path, old)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if text, err = withVariables(text, variables); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	content, err := document.Encode(text, old)
 	if err != nil || bytes.Equal(content, old) {
-		return err
+		return undo, err
 	}
 	if !edit.Writable(path) {
-		return fmt.Errorf("%s is %w, so the secrets have no place; make it writable", path, edit.ErrReadOnly)
+		return nil, fmt.Errorf("%s is %w, so the secrets have no place; make it writable", path, edit.ErrReadOnly)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+		return nil, err
 	}
-	return writePrivate(path, content)
+	return func() error {
+		if missing {
+			return os.Remove(path)
+		}
+		return writePrivate(path, old)
+	}, writePrivate(path, content)
 }
 
 // writePrivate replaces a file atomically. renameio.WriteFile would keep a wider mode.

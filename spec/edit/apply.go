@@ -33,6 +33,15 @@ func (e *InvalidError) Error() string { return spec.Describe(e.Problems) }
 // wherever it is defined. It returns the file that was written, or the main one if nothing differs.
 // An error of plan is returned as it is. plan runs again if a file changes under it, and should be quick.
 func Apply(src load.Sources, plan func(*spec.Config) ([]Change, error)) (file string, err error) {
+	return ApplyWith(src, plan, func() (func() error, error) { return func() error { return nil }, nil })
+}
+
+// Companion writes something that an edit depends on, and returns the way to take that back.
+type Companion func() (undo func() error, err error)
+
+// ApplyWith is Apply with a companion. That runs under the lock, once the edit has passed every
+// check and before it is written, and is undone if the write fails all the same.
+func ApplyWith(src load.Sources, plan func(*spec.Config) ([]Change, error), companion Companion) (file string, err error) {
 	unlock, err := lock(src)
 	if err != nil {
 		return "", err
@@ -41,7 +50,7 @@ func Apply(src load.Sources, plan func(*spec.Config) ([]Change, error)) (file st
 	for range attempts {
 		var d *draft
 		if d, _, err = prepare(src, plan); err == nil {
-			if err = d.write(); err == nil {
+			if err = d.write(companion); err == nil {
 				return cmp.Or(d.first, src.Config), nil
 			}
 		}
@@ -53,9 +62,13 @@ func Apply(src load.Sources, plan func(*spec.Config) ([]Change, error)) (file st
 }
 
 // Preview returns the Config that Apply would leave, or the fault that it would find. It writes nothing.
+// With ErrReadOnly for a file, it returns the Config too.
 func Preview(src load.Sources, plan func(*spec.Config) ([]Change, error)) (*spec.Config, error) {
-	_, after, err := prepare(src, plan)
-	return after, err
+	d, after, err := prepare(src, plan)
+	if err != nil {
+		return nil, err
+	}
+	return after, d.writable()
 }
 
 func prepare(src load.Sources, plan func(*spec.Config) ([]Change, error)) (*draft, *spec.Config, error) {

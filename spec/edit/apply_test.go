@@ -180,7 +180,7 @@ func TestAReadOnlyFileSaysToEditItsSource(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	cfg, err := Preview(src, fixed(set("mcp.servers.a", `{}`)))
-	if err != nil || cfg.Servers["a"] == nil || onDisk(t, src)["c.json"] != "{}" {
+	if !errors.Is(err, ErrReadOnly) || cfg.Servers["a"] == nil || onDisk(t, src)["c.json"] != "{}" {
 		t.Errorf("preview: %v", err)
 	}
 }
@@ -228,12 +228,24 @@ func TestRepairsRespellAnEntryWithoutChangingItsMeaning(t *testing.T) {
 	})
 	must(t, err)
 	after := load.Load(src)
-	want := jsontext.Value(`{"url":"https://x/","timeout":5,"transport":"streamable-http","sslVerify":false,"enabled":false,"toolFilter":{"exclude":["rm"]}}`)
+	want := jsontext.Value(`{"url":"https://x/","transport":"streamable-http","sslVerify":false,"enabled":false,"timeout":5,"toolFilter":{"exclude":["rm"]}}`)
 	a, was := after.Servers["a"], before.Servers["a"]
 	if string(a.Raw) != string(want) || len(a.Warnings) > 0 || fmt.Sprint(a.Launch, a.Enabled, a.Settings.Access.Filter) != fmt.Sprint(was.Launch, was.Enabled, was.Settings.Access.Filter) {
 		t.Errorf("got %s, %v", a.Raw, a.Warnings)
 	}
 	if text := onDisk(t, src)["c.json"]; !strings.Contains(text, "/* mine */") || !strings.Contains(text, "b: {type: 'http'") {
 		t.Errorf("got %s", text)
+	}
+}
+
+func TestACompanionIsUndoneWhenTheWriteFails(t *testing.T) {
+	src := load.Sources{StateDir: t.TempDir(), Config: filepath.Join(t.TempDir(), "c.json")}
+	undone := false
+	_, err := ApplyWith(src, func(*spec.Config) ([]Change, error) { return []Change{{[]string{"a"}, []byte("1")}}, nil }, func() (func() error, error) {
+		// No file can be renamed over a folder.
+		return func() error { undone = true; return nil }, os.Mkdir(src.Config, 0o700)
+	})
+	if err == nil || !undone {
+		t.Errorf("got %v, undone: %t", err, undone)
 	}
 }

@@ -105,32 +105,52 @@ func readOnly(file string) error {
 	return fmt.Errorf("%s is %w; edit its source, such as the ConfigMap or repository that it comes from, or make it writable", file, ErrReadOnly)
 }
 
-// write checks every file before it replaces any.
-func (d *draft) write() error {
-	files := slices.Sorted(maps.Keys(d.after))
-	for _, file := range files {
+func (d *draft) writable() error {
+	for _, file := range slices.Sorted(maps.Keys(d.after)) {
 		if !Writable(file) {
 			return readOnly(file)
 		}
+	}
+	return nil
+}
+
+// write checks every file before it replaces any.
+func (d *draft) write(companion Companion) error {
+	if err := d.writable(); err != nil {
+		return err
+	}
+	for file := range d.after {
 		// A file that cannot be read has no bytes, which equal only those of a missing one.
 		if now, _ := load.ReadFile(file); !bytes.Equal(now, d.before[file]) {
 			return errChanged
 		}
 	}
-	for _, file := range files {
-		var err error
+	undo, err := companion()
+	if err != nil {
+		return err
+	}
+	written, err := d.replaceAll()
+	if err != nil && written == 0 {
+		return errors.Join(err, undo())
+	}
+	return err
+}
+
+func (d *draft) replaceAll() (written int, err error) {
+	for _, file := range slices.Sorted(maps.Keys(d.after)) {
 		if content := d.after[file]; content == nil {
 			err = os.Remove(file)
 		} else {
 			err = replace(target(file), content)
 		}
 		if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS) {
-			return readOnly(file)
+			return written, readOnly(file)
 		} else if err != nil {
-			return fmt.Errorf("write %s: %w", file, err)
+			return written, fmt.Errorf("write %s: %w", file, err)
 		}
+		written++
 	}
-	return nil
+	return written, nil
 }
 
 // replace swaps in new content atomically, with the mode and owner of the old. A new file is private.
