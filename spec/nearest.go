@@ -4,7 +4,8 @@ import "strings"
 
 // Nearest returns the name that a mistyped one most likely meant, or "" if none is close.
 func Nearest(typed string, names []string) string {
-	for slips := range min(2, 1+len(typed)/4) + 1 {
+	// Any one letter is a slip away from any other.
+	for slips := range min(2, 1+len(typed)/4, max(0, len(typed)-1)) + 1 {
 		for _, name := range names {
 			if WithinSlips(strings.ToLower(typed), strings.ToLower(name), slips) {
 				return name
