@@ -56,6 +56,7 @@ func toolsOfEntry(t *testing.T, entry harness.Entry) (names []string) {
 }
 
 func TestAnImportedServerIsServedAndItsExportsKeepItsFilter(t *testing.T) {
+	t.Parallel()
 	binary, err := harness.Build("hack/faulty/cmd/faulty", false)
 	if err != nil {
 		t.Fatal(err)

@@ -103,6 +103,7 @@ func (w *serveWorld) until(read func() string, want string) {
 }
 
 func TestServeCarriesAConversationBothWays(t *testing.T) {
+	t.Parallel()
 	w := newServeWorld(t, harness.Servers{})
 	w.post(`{"id":"m1","sender":"ada","senderName":"Ada","text":"see this","attachments":[{"mimeType":"image/png","fileName":"a.png","data":"aGk="}]}`)
 	agent, _, end := w.serve("-v")
@@ -143,6 +144,7 @@ func TestServeCarriesAConversationBothWays(t *testing.T) {
 }
 
 func TestServeAnswersTheApprovalOfAnAgentsCall(t *testing.T) {
+	t.Parallel()
 	server, err := harness.Build("hack/faulty/cmd/faulty", false)
 	if err != nil {
 		t.Fatal(err)
@@ -176,6 +178,7 @@ func TestServeAnswersTheApprovalOfAnAgentsCall(t *testing.T) {
 }
 
 func TestDoctorReportsAnApprovalPatternThatMissesAndNoGatewayDenies(t *testing.T) {
+	t.Parallel()
 	server, err := harness.Build("hack/faulty/cmd/faulty", false)
 	if err != nil {
 		t.Fatal(err)
@@ -203,6 +206,7 @@ func TestDoctorReportsAnApprovalPatternThatMissesAndNoGatewayDenies(t *testing.T
 }
 
 func TestServeOutlastsAKilledGatewayWhichLosesNoMessage(t *testing.T) {
+	t.Parallel()
 	w := newServeWorld(t, harness.Servers{})
 	const sent = 20
 	for i := range sent {
@@ -223,6 +227,7 @@ func TestServeOutlastsAKilledGatewayWhichLosesNoMessage(t *testing.T) {
 }
 
 func TestServeReachesTheLocalGatewayOverTLS(t *testing.T) {
+	t.Parallel()
 	w := newServeWorld(t, harness.Servers{}, `{"gateway":{"tls":{"enabled":true}}}`)
 	agent, _, end := w.serve()
 	defer end()
@@ -230,6 +235,7 @@ func TestServeReachesTheLocalGatewayOverTLS(t *testing.T) {
 }
 
 func TestServeSendsAnotherGatewayOnlyTheSecretOfItsFlags(t *testing.T) {
+	t.Parallel()
 	w, other := newServeWorld(t, harness.Servers{}), newServeWorld(t, harness.Servers{})
 	address, file := "ws"+strings.TrimPrefix(other.URL, "http"), filepath.Join(w.Dir, "other.token")
 	agent, _, end := w.serve("--url", address)
@@ -246,6 +252,7 @@ func TestServeSendsAnotherGatewayOnlyTheSecretOfItsFlags(t *testing.T) {
 }
 
 func TestServeAnswersAPipeThatHasAlreadyEnded(t *testing.T) {
+	t.Parallel()
 	w := newServeWorld(t, harness.Servers{})
 	cmd := w.Command("mcp", "serve")
 	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"conversations_list","_meta":` +

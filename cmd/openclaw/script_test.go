@@ -29,6 +29,7 @@ import (
 // TestScripts runs the real binary through each file of testdata/script. $CONFIG is the config file. The
 // programs faulty, npx, uvx, node and cua-driver are MCP servers, and https://mcp.example.com is a local one behind OAuth.
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	bin := scriptPrograms(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireExplicitExec: true,

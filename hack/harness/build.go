@@ -16,18 +16,23 @@ import (
 )
 
 // Binary returns the path of the openclaw binary: $OPENCLAW_BIN, or else one built once a process.
-func Binary() (string, error) { return binary() }
-
-var binary = sync.OnceValues(func() (string, error) {
+func Binary() (string, error) {
 	if given := os.Getenv("OPENCLAW_BIN"); given != "" {
 		return filepath.Abs(given)
 	}
 	return Build("cmd/openclaw", false)
-})
+}
 
 // Build compiles a main package, named by its folder in the repository, into the cache folder
-// that the scripts use too, and returns the program's path.
+// that the scripts use too, and returns the program's path. A process builds each program once.
 func Build(folder string, race bool) (string, error) {
+	once, _ := builds.LoadOrStore(fmt.Sprint(folder, race), sync.OnceValues(func() (string, error) { return compile(folder, race) }))
+	return once.(func() (string, error))()
+}
+
+var builds sync.Map
+
+func compile(folder string, race bool) (string, error) {
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("find the repository: %w", err)
