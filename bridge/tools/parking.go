@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// MaxParked bounds the calls that wait for a modern agent's input, and ParkedTTL how long each may.
+	// MaxParked bounds the calls that wait for a modern agent's input.
 	MaxParked = 1024
+	// ParkedTTL bounds how long each may.
 	ParkedTTL = 10 * time.Minute
 	// statePrefix marks a requestState as ours. Any other belongs to a modern server, and is passed on.
 	statePrefix = "openclaw."

@@ -17,9 +17,10 @@ import (
 
 const (
 	defaultMatches = 8
-	// MaxMatches bounds the tools that one search returns, and MaxTerms the words of its query that count.
+	// MaxMatches bounds the tools that one search returns.
 	MaxMatches = 50
-	MaxTerms   = 32
+	// MaxTerms bounds the words of a query that count.
+	MaxTerms = 32
 
 	searchTools = `[{"name":"search_tools","description":"Find tools by what they do. Returns the best matches with their input schemas; run one with call_tool.",` +
 		`"inputSchema":{"type":"object","properties":{"query":{"type":"string","description":"A few words, such as: create github issue"},` +

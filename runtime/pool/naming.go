@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// MaxName bounds a pooled name, and MaxPrefix the server's part of it.
-	MaxName   = 64
+	// MaxName bounds a pooled name.
+	MaxName = 64
+	// MaxPrefix bounds the server's part of it.
 	MaxPrefix = 30
 	// Separator stands between the two parts.
 	Separator  = "__"

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// After PauseAfter protocol failures in a row, a server gets no calls for PauseFor.
+	// PauseAfter is how many protocol failures in a row pause a server.
 	PauseAfter = 5
-	PauseFor   = 5 * time.Second
+	// PauseFor is how long it then gets no calls.
+	PauseFor = 5 * time.Second
 )
 
 // server is what lasts across the bindings of one name.

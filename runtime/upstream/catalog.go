@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// MaxListItems, MaxListPages and wire.MaxMessage bytes bound one list.
+	// MaxListItems bounds one list, as do wire.MaxMessage bytes.
 	MaxListItems = 50_000
+	// MaxListPages bounds its pages.
 	MaxListPages = 2_000
 )
 

@@ -103,7 +103,7 @@ func (l *stdioLink) hangUp(symptom string) {
 }
 
 func (l *stdioLink) readStdout() {
-	defer l.process.Stdout.Close() //nolint:errcheck // It is a pipe's read end.
+	defer l.process.Stdout.Close()
 	c, lines := l.conn, wire.NewLineReader(l.process.Stdout, wire.MaxMessage)
 	for {
 		line, err := lines.Next()
@@ -140,7 +140,7 @@ func (l *stdioLink) handle(line wire.Frame) {
 }
 
 func (l *stdioLink) readStderr() {
-	defer l.process.Stderr.Close() //nolint:errcheck // It is a pipe's read end.
+	defer l.process.Stderr.Close()
 	lines := bufio.NewReaderSize(l.process.Stderr, 2*MaxOutputLine)
 	for skipping := false; ; {
 		line, more, err := lines.ReadLine()
