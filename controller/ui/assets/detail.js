@@ -93,7 +93,7 @@ function newView(server, query) {
     const steady = { ...row, plot: undefined };
     setToggle(row);
     redraw(headline, steady, status);
-    redraw(meta, steady, (row) => [tags(row), h("span.faint", null, `· ${plural(row.restarts, "restart")}`)]);
+    redraw(meta, steady, (row) => [tags(row), h("span.tag", null, plural(row.restarts, "restart"))]);
     redraw(conditions, steady, (row) => [conditionTable(row), facts(row)]);
     redraw(about, steady, (row) => [h("h2", null, "Commands"), commands(row)]);
     redraw(traffic, row.plot, plot);
