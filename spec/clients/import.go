@@ -101,10 +101,15 @@ func (i Import) Run() (Report, error) {
 	}
 	after, err := edit.Preview(i.Sources, decide)
 	switch {
-	case i.DryRun && after != nil && err != nil:
-		// The entries are still of use to whoever edits the file's source.
-		report.Notes, err = append(report.Notes, err.Error()), nil
-	case err == nil && !i.DryRun && len(p.changes) > 0:
+	case after == nil || len(p.changes) == 0:
+	case i.DryRun:
+		name, _, _ := load.SplitServerPath(p.changes[0].Path)
+		report.Config = after.Servers[name].Origin.File
+		if err != nil {
+			// The file is read-only, but the entries are of use to whoever edits its source.
+			report.Notes, err = append(report.Notes, err.Error()), nil
+		}
+	case err == nil:
 		// The secrets go first, so that no entry ever lacks its variables.
 		report.Config, err = edit.ApplyWith(i.Sources, decide, func() (func() error, error) { return appendVariables(report.EnvFile, p.secrets) })
 	}

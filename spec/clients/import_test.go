@@ -266,3 +266,18 @@ func TestAReadOnlyConfigTakesNoImportAndLeavesNoSecret(t *testing.T) {
 		t.Errorf(".env holds %s", got)
 	}
 }
+
+func TestAKeyInAURLMovesAndADryRunNamesTheFileThatTakesTheEntry(t *testing.T) {
+	const address = "https://h/s/3f2b8c1e-7a54-4d09-9c6b-1e2f3a4b5c6d/mcp"
+	h := newHome(t)
+	h.write("state/openclaw.json", `{mcp:{servers:{$include:"servers.json"}}}`)
+	included, path := h.write("state/servers.json", "{}"), h.write("a.json", `{mcpServers:{s:{url:"`+address+`"}}}`)
+	for _, dry := range []bool{true, false} {
+		if got := h.run(path, clients.Import{DryRun: dry}).Config; got != included {
+			t.Errorf("got %s", got)
+		}
+	}
+	if server := load.Load(h.sources).Servers["s"]; server.Launch.URL != address || !strings.Contains(string(server.Raw), "/s/${MCP_S_URL}/mcp") {
+		t.Errorf("got %s", server.Raw)
+	}
+}
