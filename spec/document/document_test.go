@@ -57,6 +57,7 @@ func TestAFaultNamesItsPlaceAndQuotesNoValue(t *testing.T) {
 		{"a.yaml", "# *x\na: [\n 1]\nb:\n  c: 1\n  - d\n", "a.yaml:6: invalid YAML"},
 		{"a.yaml", "a: x: 1\n" + strings.Repeat("#", maxSearched-8), "a.yaml:1: invalid YAML"},
 		{"a.yaml", "\na: x: 1\n" + strings.Repeat("#", maxSearched-8), "a.yaml:2: invalid YAML"},
+		{"a.yaml", "a: 1\nb:\u00a02\nc: 1\n", "the no-break space on line 2"},
 		{"a.yaml", "a: !hunter2", "a.yaml:1:1: a value that starts with !"},
 		{"a.yaml", "a: {{ value }}", "a key must be plain text"},
 		{"a.yaml", "a: {<<: 1}", "<< merges a number"},

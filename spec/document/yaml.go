@@ -28,11 +28,12 @@ func YAMLDocuments(name, text string) ([]*yaml.Node, error) {
 		// The name is left out, for it may be a password that starts with a star.
 		fault.message = "an alias has no anchor before it"
 	}
-	return nil, spec.Problem{
-		Position: spec.Position{File: name, Line: fault.line},
-		Message:  "invalid YAML: " + fault.message,
-		Remedy:   "indent with spaces, evenly, and quote values that hold any of : # * { [",
+	remedy := "indent with spaces, evenly, and quote values that hold any of : # * { ["
+	if before, _, pasted := strings.Cut(text, "\u00a0"); pasted {
+		// It cannot be seen, and the fault that it causes often shows only on a later line.
+		remedy = fmt.Sprintf("replace the no-break space on line %d with a plain one, %s", 1+strings.Count(before, "\n"), remedy)
 	}
+	return nil, spec.Problem{Position: spec.Position{File: name, Line: fault.line}, Message: "invalid YAML: " + fault.message, Remedy: remedy}
 }
 
 // yamlFault is an error of the library, which gives the line only within its message.
