@@ -188,8 +188,8 @@ func TestDoctorReportsAnApprovalPatternThatMissesAndNoGatewayDenies(t *testing.T
 		t.Fatal(err)
 	}
 	report, _ := w.CLI("mcp", "doctor")
-	w.expect(report, `own names, such as "count"`, `did you mean "whoami"`)
-	if found := strings.Count(report, "requireApproval"); found != 2 {
+	w.expect(report, `did you mean "whoami"`)
+	if found := strings.Count(report, "requireApproval"); found != 1 {
 		t.Errorf("%d findings in %s", found, report)
 	}
 

@@ -103,8 +103,8 @@ func (a *app) printStatus(report status.Report, verbose bool) {
 		fmt.Fprintf(&out, "Config: %s\nNo controller is running for it, so no server is connected; start one with openclaw gateway run.\n", report.Path)
 	}
 	for _, condition := range report.Conditions {
-		if !report.Conditions.True(conditions.Type(condition.Type)) {
-			fmt.Fprintf(&out, "%s %s\n", paint(a.stdout, red, condition.Type+"=False:"), indented(condition.Message))
+		if !report.Conditions.True(condition.Type) {
+			fmt.Fprintf(&out, "%s %s\n", paint(a.stdout, red, string(condition.Type)+"=False:"), indented(condition.Message))
 		}
 	}
 	if len(report.Servers) == 0 {
@@ -156,7 +156,7 @@ func (a *app) printTable(out io.Writer, report status.Report) {
 			tools += "/" + strconv.Itoa(s.Tools+len(s.HiddenTools))
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n", printable(s.Name), orDash(string(s.Transport)), ready.Status, upToDate.Status,
-			tools, s.Restarts, duration.HumanDuration(time.Since(ready.LastTransitionTime.Time)), paint(a.stdout, tint, reason))
+			tools, s.Restarts, duration.HumanDuration(time.Since(ready.LastTransitionTime)), paint(a.stdout, tint, string(reason)))
 	}
 }
 
@@ -171,9 +171,9 @@ func troubles(s status.Server) []string {
 	var lines []string
 	said := map[string]bool{}
 	for _, c := range s.Conditions {
-		calm := !s.Enabled || c.Reason == string(conditions.Idle) || c.Reason == string(conditions.Starting)
-		if !s.Conditions.True(conditions.Type(c.Type)) && !calm && !said[c.Message] {
-			lines, said[c.Message] = append(lines, c.Type+"=False: "+c.Message), true
+		calm := !s.Enabled || c.Reason == conditions.Idle || c.Reason == conditions.Starting
+		if !s.Conditions.True(c.Type) && !calm && !said[c.Message] {
+			lines, said[c.Message] = append(lines, string(c.Type)+"=False: "+c.Message), true
 		}
 	}
 	if len(s.HiddenTools) > 0 {

@@ -19,10 +19,10 @@ import (
 
 // serverStatus is all that an agent learns of a server. Messages may quote paths and stderr, so they stay with the operator.
 type serverStatus struct {
-	Name   string `json:"name"`
-	Ready  bool   `json:"ready"`
-	Reason string `json:"reason"`
-	Remedy string `json:"remedy,omitempty"`
+	Name   string            `json:"name"`
+	Ready  bool              `json:"ready"`
+	Reason conditions.Reason `json:"reason"`
+	Remedy string            `json:"remedy,omitempty"`
 }
 
 // New returns the server of the built-in tools, with mcp_status on it.
@@ -54,7 +54,7 @@ func visible(report status.Report, view *pool.View) []serverStatus {
 		if ready := server.Conditions.Find(conditions.Ready); ready != nil && view.Sees(server.Name) {
 			all = append(all, serverStatus{
 				Name: server.Name, Ready: server.Conditions.True(conditions.Ready),
-				Reason: ready.Reason, Remedy: servers.Remedy(server.Name, conditions.Reason(ready.Reason)),
+				Reason: ready.Reason, Remedy: servers.Remedy(server.Name, ready.Reason),
 			})
 		}
 	}

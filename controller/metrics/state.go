@@ -67,7 +67,7 @@ func (c *stateCollector) collectServer(out chan<- prometheus.Metric, gauge func(
 	name := label(server.Name)
 	gauge(c.up, number(server.Conditions.True(conditions.Ready)), name)
 	for _, condition := range server.Conditions {
-		gauge(c.condition, number(server.Conditions.True(conditions.Type(condition.Type))), name, condition.Type)
+		gauge(c.condition, number(server.Conditions.True(condition.Type)), name, string(condition.Type))
 	}
 	gauge(c.tools, float64(server.Tools), name)
 	gauge(c.hidden, float64(len(server.HiddenTools)), name)

@@ -53,7 +53,7 @@ func (s *server) binding() pool.Binding {
 		b.Restrictions = append(b.Restrictions, *s.entry.Attempted)
 	}
 	if ready := s.conditions.Find(conditions.Ready); !s.conditions.True(conditions.Ready) {
-		b.Why = Remedy(s.name, conditions.Reason(ready.Reason))
+		b.Why = Remedy(s.name, ready.Reason)
 	}
 	switch rev := s.serving; {
 	case rev == nil:

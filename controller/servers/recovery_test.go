@@ -208,7 +208,7 @@ func TestAnUnreachableServerStallsNoOtherAndAListThatBreaksOffIsReported(t *test
 	r.edit(harness.Servers{"stuck": hanging(), "s": inproc.Faulty("--only", "whoami,add_tool", "--page-size", "1", "--repeat-cursor")})
 	r.answers("")
 	contains(t, fmt.Sprint(r.server("s").Notices), "tools/list broke off", "repeats an earlier cursor")
-	if ready := r.server("stuck").Conditions.Find(conditions.Ready); ready.Reason != string(conditions.Starting) {
+	if ready := r.server("stuck").Conditions.Find(conditions.Ready); ready.Reason != conditions.Starting {
 		t.Errorf("got %+v", ready)
 	}
 }

@@ -1,8 +1,6 @@
 package ui
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -48,7 +46,7 @@ type condition struct {
 func conditionsOf(list conditions.List) []condition {
 	out := make([]condition, len(list))
 	for i, c := range list {
-		out[i] = condition{Type: c.Type, OK: c.Status == metav1.ConditionTrue, Reason: c.Reason, Message: c.Message, Since: c.LastTransitionTime.UnixMilli()}
+		out[i] = condition{Type: string(c.Type), OK: c.Status == conditions.True, Reason: string(c.Reason), Message: c.Message, Since: c.LastTransitionTime.UnixMilli()}
 	}
 	return out
 }

@@ -2,8 +2,8 @@
 package conditions
 
 import (
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"slices"
+	"time"
 )
 
 // Type is the aspect that a condition describes.
@@ -54,25 +54,60 @@ const (
 	WriteFailed      Reason = "WriteFailed"
 )
 
-// List holds conditions in the Kubernetes shape.
-type List []metav1.Condition
+// Status says whether a condition holds.
+type Status string
+
+// The statuses.
+const (
+	True  Status = "True"
+	False Status = "False"
+)
+
+// Condition has the shape of Kubernetes' metav1.Condition, whose package would add megabytes to every process.
+type Condition struct {
+	Type               Type      `json:"type"`
+	Status             Status    `json:"status"`
+	ObservedGeneration int64     `json:"observedGeneration,omitzero"`
+	LastTransitionTime time.Time `json:"lastTransitionTime"`
+	Reason             Reason    `json:"reason"`
+	Message            string    `json:"message"`
+}
+
+// List holds conditions, one of each type.
+type List []Condition
 
 // Set records a condition. Its transition time moves only when its status does.
 func (l *List) Set(t Type, ok bool, reason Reason, message string, generation int64) {
-	status := metav1.ConditionFalse
+	next := Condition{Type: t, Status: False, ObservedGeneration: generation, LastTransitionTime: time.Now().UTC().Truncate(time.Second), Reason: reason, Message: message}
 	if ok {
-		status = metav1.ConditionTrue
+		next.Status = True
 	}
-	meta.SetStatusCondition((*[]metav1.Condition)(l), metav1.Condition{
-		Type: string(t), Status: status, Reason: string(reason), Message: message, ObservedGeneration: generation,
-	})
+	old := l.Find(t)
+	if old == nil {
+		*l = append(*l, next)
+		return
+	}
+	if old.Status == next.Status {
+		next.LastTransitionTime = old.LastTransitionTime
+	}
+	*old = next
 }
 
 // Remove drops a condition.
-func (l *List) Remove(t Type) { meta.RemoveStatusCondition((*[]metav1.Condition)(l), string(t)) }
+func (l *List) Remove(t Type) {
+	*l = slices.DeleteFunc(*l, func(c Condition) bool { return c.Type == t })
+}
 
 // Find returns a condition, or nil.
-func (l List) Find(t Type) *metav1.Condition { return meta.FindStatusCondition(l, string(t)) }
+func (l List) Find(t Type) *Condition {
+	if i := slices.IndexFunc(l, func(c Condition) bool { return c.Type == t }); i >= 0 {
+		return &l[i]
+	}
+	return nil
+}
 
 // True reports whether a condition is present and true.
-func (l List) True(t Type) bool { return meta.IsStatusConditionTrue(l, string(t)) }
+func (l List) True(t Type) bool {
+	c := l.Find(t)
+	return c != nil && c.Status == True
+}

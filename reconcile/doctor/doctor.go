@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -115,8 +114,8 @@ func (p Patient) checkSources() (issues Issues) {
 	}
 	if p.Live != nil && issues.ok() {
 		for _, c := range p.Live.Conditions {
-			if !p.Live.Conditions.True(conditions.Type(c.Type)) {
-				issues.add(Error, c.Type+"=False: "+c.Message)
+			if !p.Live.Conditions.True(c.Type) {
+				issues.add(Error, string(c.Type)+"=False: "+c.Message)
 			}
 		}
 	}

@@ -27,7 +27,7 @@ func (e *examination) checkConditions() {
 		if c == nil || e.holds(t) {
 			continue
 		}
-		switch message := fmt.Sprintf("%s=False (%s): %s", t, c.Reason, c.Message); conditions.Reason(c.Reason) {
+		switch message := fmt.Sprintf("%s=False (%s): %s", t, c.Reason, c.Message); c.Reason {
 		case conditions.Starting, conditions.RollingOut:
 			e.add(Info, "the server is still starting; look again with openclaw mcp status")
 		case conditions.LoginRequired:
@@ -86,7 +86,10 @@ func (e *examination) checkTools() {
 		e.checkPatterns("toolFilter.include", filter.Include, items, remedy)
 		e.checkPatterns("toolFilter.exclude", filter.Exclude, items, remedy)
 	}
-	e.checkPatterns("requireApproval", access.RequireApproval, items, "it guards nothing until you correct it in the config")
+	idle := slices.DeleteFunc(slices.Clone(access.RequireApproval), func(pattern string) bool {
+		return slices.ContainsFunc(items, func(item pool.Item) bool { return pool.Guards(pattern, e.server.Name, item.OwnName) })
+	})
+	e.checkPatterns("requireApproval", idle, items, "it guards nothing until you correct it in the config")
 }
 
 // checkPatterns finds the patterns that match no tool. A glob may well be meant for tools to come, unless it fits a pooled name.

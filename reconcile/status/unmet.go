@@ -38,7 +38,7 @@ func (r *Report) Unmet(name string) (unmet []Unmet) {
 func failing(server string, list conditions.List, types ...conditions.Type) (unmet []Unmet) {
 	for _, t := range types {
 		if c := list.Find(t); c != nil && !list.True(t) {
-			unmet = append(unmet, Unmet{server, t, conditions.Reason(c.Reason), c.Message})
+			unmet = append(unmet, Unmet{server, t, c.Reason, c.Message})
 		}
 	}
 	return unmet

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 const (
@@ -53,6 +55,11 @@ func toolClaim(prefix, server, tool string) claim {
 
 // Prefix returns a server's part of its tools' names, where no other server claims the same.
 func Prefix(server string) string { return serverClaim(server).name }
+
+// Guards reports whether a pattern of requireApproval covers a tool. One that is written as a pooled name does too, lest it guard nothing.
+func Guards(pattern, server, tool string) bool {
+	return spec.Match(pattern, tool) || strings.Contains(pattern, Separator) && spec.Match(pattern, toolClaim(Prefix(server), server, tool).name)
+}
 
 // MayOffer reports whether a pooled name could be that of a tool of a server, whatever other servers there are.
 func MayOffer(server, name string) bool {

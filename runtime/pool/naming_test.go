@@ -133,3 +133,11 @@ func TestPinsWithholdNewAndChangedToolsButNotReorderedOnes(t *testing.T) {
 		t.Errorf("got %+v", items)
 	}
 }
+
+func TestAnApprovalPatternGuardsUnderEitherName(t *testing.T) {
+	for pattern, want := range map[string]bool{"delete_*": true, "git-hub__delete_*": true, "*__delete_repo": true, "git*": false, "other__delete_*": false} {
+		if Guards(pattern, "git hub", "delete_repo") != want {
+			t.Errorf("%s: want %t", pattern, want)
+		}
+	}
+}

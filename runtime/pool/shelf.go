@@ -93,7 +93,7 @@ func newShelf(s *server, binding Binding, run HookRunner) *shelf {
 }
 
 func (t *tool) restrict(server string, access spec.Access) {
-	t.needsApproval = t.needsApproval || spec.MatchAny(access.RequireApproval, t.ownName)
+	t.needsApproval = t.needsApproval || slices.ContainsFunc(access.RequireApproval, func(pattern string) bool { return Guards(pattern, server, t.ownName) })
 	if t.hidden != "" {
 		return
 	}
