@@ -63,7 +63,7 @@ func (r rig) await(condition conditions.Type, reason conditions.Reason) (message
 	must(r.t, harness.Until(func() error {
 		all := r.server("s").Conditions
 		found := all.Find(condition)
-		if found == nil || found.Reason != string(reason) {
+		if found == nil || found.Reason != reason {
 			return fmt.Errorf("%s never had the reason %s: %+v", condition, reason, all)
 		}
 		message = found.Message
