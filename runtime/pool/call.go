@@ -135,7 +135,7 @@ func (f *flight) attempt(ctx context.Context, now time.Time) (*wire.Message, err
 		return nil, errRebound
 	}
 
-	f.request.Timeout = max(time.Until(f.deadline), time.Millisecond)
+	f.request.Timeout, f.request.Deadline = b.Timeout, f.deadline
 	reply, err := f.send(ctx, conn)
 	s.judge(err)
 	if err != nil && upstream.FateOf(err) == upstream.Unsent && f.resends < maxResends {

@@ -57,7 +57,7 @@ func (u *utility) define(server string) definition {
 func (f *flight) runUtility(ctx context.Context, conn *upstream.Conn) (*wire.Message, error) {
 	u := f.entry.utility
 	if u.method == "" {
-		ctx, cancel := context.WithTimeoutCause(ctx, f.request.Timeout, &upstream.CallError{Fate: upstream.TimedOut, Err: errors.New("no reply in time")})
+		ctx, cancel := context.WithDeadlineCause(ctx, f.deadline, &upstream.CallError{Fate: upstream.TimedOut, Err: errors.New("no reply in time")})
 		defer cancel()
 		items, err := conn.List(ctx, u.listing)
 		if err != nil && upstream.FateOf(err) == 0 && ctx.Err() == nil {

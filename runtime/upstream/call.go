@@ -30,6 +30,8 @@ type Request struct {
 	Params, Meta wire.Object
 	Agent        Agent
 	Timeout      time.Duration
+	// Deadline, if set, is when Timeout first runs out, for a call that has waited. Progress still grants a whole Timeout.
+	Deadline time.Time
 	// Headers are the tool's arguments that modern HTTP mirrors.
 	Headers []wire.ParamHeader
 }
@@ -104,6 +106,7 @@ func asksForRoots(inputRequest wire.Member) bool {
 func (c *Conn) supplyInput(ctx context.Context, r *Request, reply *wire.Message) (*wire.Message, error) {
 	waiting, cancel := context.WithTimeoutCause(ctx, MaxTimeoutFactor*r.Timeout, &CallError{TimedOut, errors.New("the input that the server asked for did not come in time")})
 	defer cancel()
+	r.Deadline = time.Time{} // Each further round has its own timeout.
 	for range MaxInputRounds {
 		params := r.Params.Without("inputResponses", "requestState")
 		if state := reply.Fields.Get("requestState"); state != nil {

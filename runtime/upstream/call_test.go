@@ -74,11 +74,21 @@ func TestProgressExtendsATimeoutUpToItsCap(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer conn.Close()
-		for steps, want := range map[int]string{MaxTimeoutFactor: "<nil>", MaxTimeoutFactor + 1: "no reply within 10s"} {
-			agent, r := new(peer), toolCall("work", fmt.Sprintf(`{"Steps":%d}`, steps), time.Second)
-			r.Agent, r.Meta = agent.agent(), wire.Object{}.With(wire.MetaProgressToken, jsontext.Value(`"mine"`))
-			if _, err := conn.Call(t.Context(), r); fmt.Sprint(err) != want || agent.notes != MaxTimeoutFactor {
-				t.Errorf("%d steps: got %v after %d notes", steps, err, agent.notes)
+		for _, c := range []struct {
+			steps, notes  int
+			timeout, left time.Duration
+			want          string
+		}{
+			{MaxTimeoutFactor, MaxTimeoutFactor, time.Second, time.Second, "<nil>"},
+			{MaxTimeoutFactor + 1, MaxTimeoutFactor, time.Second, time.Second, "no reply within 10s"},
+			// A call that has waited has less time for its first progress, but as much as any after it.
+			{1, 0, time.Minute, time.Second / 2, "no reply within 1m0s"},
+			{100, 100, time.Minute, time.Second, "<nil>"},
+		} {
+			agent, r := new(peer), toolCall("work", fmt.Sprintf(`{"Steps":%d}`, c.steps), c.timeout)
+			r.Agent, r.Meta, r.Deadline = agent.agent(), wire.Object{}.With(wire.MetaProgressToken, jsontext.Value(`"mine"`)), time.Now().Add(c.left)
+			if _, err := conn.Call(t.Context(), r); fmt.Sprint(err) != c.want || agent.notes != c.notes {
+				t.Errorf("%+v: got %v after %d notes", c, err, agent.notes)
 			}
 		}
 		time.Sleep(time.Second) // The server's last step ends.

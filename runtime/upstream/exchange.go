@@ -63,6 +63,9 @@ func (c *Conn) request(ctx context.Context, method string, params wire.Object) (
 // roundTrip sends one request and waits for its response. A timeout of zero leaves only ctx to end the wait.
 func (c *Conn) roundTrip(ctx context.Context, method string, params, meta wire.Object, call *Request, timeout time.Duration) (*wire.Message, error) {
 	x := &exchange{call: call, done: make(chan outcome, 1), deadline: time.Now().Add(timeout), token: meta.Get(wire.MetaProgressToken).Clone()}
+	if call != nil && !call.Deadline.IsZero() {
+		x.deadline = call.Deadline
+	}
 	if call != nil && call.Agent.Peer != nil && (x.token != nil || call.Agent.LogLevel != "") {
 		x.notes = make(chan *wire.Message, maxNotes)
 	}
@@ -105,7 +108,7 @@ func (c *Conn) await(ctx context.Context, x *exchange, timeout time.Duration) (*
 		expired <-chan time.Time
 	)
 	if timeout > 0 {
-		timer = time.NewTimer(timeout)
+		timer = time.NewTimer(time.Until(x.deadline))
 		defer timer.Stop()
 		expired = timer.C
 	}
