@@ -51,6 +51,7 @@ func (d *Daemon) claim(ctx context.Context) error {
 		}
 		return fmt.Errorf("another controller%s is running on the state folder %s; stop it, or give this one its own with OPENCLAW_STATE_DIR or --profile", holder, d.Sources.StateDir)
 	}
+	d.systemd.socket, d.systemd.log = d.Network.NotifySocket, d.Log
 	d.gate = auth.New(d.dir, d.Log, d.Network.AllowedOrigins)
 	d.gateway = gateway.New(gateway.Options{State: d.dir, Gate: d.gate, Log: d.Log, Version: d.Version, Retention: d.Network.TranscriptRetention})
 	return nil
