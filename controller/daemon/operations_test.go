@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -84,27 +85,45 @@ func TestReadinessAwaitsTheFirstStartsAndEndsBeforeCallsDo(t *testing.T) {
 	}
 }
 
-func TestAReplyDuringTheShutdownDelayEndsItsConnection(t *testing.T) {
-	c := harness.Start(t, harness.Options{Config: "{}", Args: []string{"--shutdown-delay", "1h"}})
-	defer c.Kill()
+// rawClient is one connection, on which a test can see exactly what the controller does.
+type rawClient struct {
+	net.Conn
+	t       *testing.T
+	replies *bufio.Reader
+}
+
+func dialRaw(t *testing.T, c *harness.Controller) rawClient {
 	conn, err := net.Dial("tcp", strings.TrimPrefix(c.URL, "http://"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close()
-	// "100 Continue" shows that the request was being served before the shutdown began.
-	const body = `{"tool":"mcp_status"}`
-	fmt.Fprintf(conn, "POST /tools/invoke HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", c.Token, len(body))
-	replies := bufio.NewReader(conn)
-	expect := func(status int, last bool) {
-		t.Helper()
-		response, err := http.ReadResponse(replies, nil)
-		if err != nil || response.StatusCode != status || response.Close != last {
-			t.Fatalf("got %+v, %v; want status %d, and Close %t", response, err, status, last)
-		}
-		_ = response.Body.Close()
+	t.Cleanup(func() { _ = conn.Close() })
+	_ = conn.SetDeadline(time.Now().Add(harness.Patience))
+	return rawClient{conn, t, bufio.NewReader(conn)}
+}
+
+func (r rawClient) expect(status int, last bool) {
+	r.t.Helper()
+	response, err := http.ReadResponse(r.replies, nil)
+	if err != nil || response.StatusCode != status || response.Close != last {
+		r.t.Fatalf("got %+v, %v; want status %d, and Close %t", response, err, status, last)
 	}
-	expect(http.StatusContinue, false)
+	_ = response.Body.Close()
+}
+
+// beginCall returns once a call is being served. finish sends its body.
+func (r rawClient) beginCall(token string) (finish func()) {
+	const body = `{"tool":"mcp_status"}`
+	fmt.Fprintf(r, "POST /tools/invoke HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", token, len(body))
+	r.expect(http.StatusContinue, false)
+	return func() { fmt.Fprint(r, body) }
+}
+
+func TestAReplyDuringTheShutdownDelayEndsItsConnection(t *testing.T) {
+	c := harness.Start(t, harness.Options{Config: "{}", Args: []string{"--shutdown-delay", "1h"}})
+	defer c.Kill()
+	client := dialRaw(t, c)
+	finish := client.beginCall(c.Token)
 	c.Signal(syscall.SIGTERM)
 	if err := harness.Until(func() error {
 		response, err := http.Head(c.URL + "/healthz")
@@ -115,8 +134,31 @@ func TestAReplyDuringTheShutdownDelayEndsItsConnection(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	fmt.Fprint(conn, body)
-	expect(http.StatusOK, true)
+	finish()
+	client.expect(http.StatusOK, true)
+}
+
+func TestAnIdleConnectionIsClosedBeforeTheDrainCouldRefuseIt(t *testing.T) {
+	c := harness.Start(t, harness.Options{Config: "{}", Args: []string{"--shutdown-delay", "10ms"}})
+	idle, busy := dialRaw(t, c), dialRaw(t, c)
+	idle.beginCall(c.Token)()
+	idle.expect(http.StatusOK, false)
+	finish := busy.beginCall(c.Token)
+	c.Signal(syscall.SIGTERM)
+	if _, err := idle.replies.ReadByte(); !errors.Is(err, io.EOF) {
+		t.Fatalf("the idle connection gave %v", err)
+	}
+	finish()
+	busy.expect(http.StatusOK, true)
+	// A second SIGTERM, from the harness, would cut the shutdown short.
+	if err := harness.Until(func() error {
+		if !c.Exited() {
+			return errors.New("the controller is still running")
+		}
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestSystemdHearsOfReadinessReloadsAndShutdownInOrder(t *testing.T) {
