@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -63,8 +64,20 @@ func checkMain(path string) error {
 		return fmt.Errorf("%s is empty; write {} to mean that it defines nothing", path)
 	case root.Get("kind") != nil && root.Get("apiVersion") != nil:
 		return fmt.Errorf("%s is a manifest, not a config file; give the folder that holds it", path)
+	case isFragment(root):
+		return fmt.Errorf("%s holds servers outside mcp.servers; give the config file that includes it", path)
 	}
 	return nil
+}
+
+// isFragment recognises a file that is meant to be included as mcp, or as mcp.servers.
+func isFragment(root *document.Node) bool {
+	if root.Get("mcp") != nil || root.Get("mcpServers") != nil {
+		return false
+	}
+	return root.Get("servers") != nil || slices.ContainsFunc(root.Children, func(member *document.Node) bool {
+		return member.Get("command") != nil || member.Get("url") != nil
+	})
 }
 
 // Load reads the sources as they would be once the candidate has replaced its counterpart

@@ -148,6 +148,8 @@ func TestWhatIsNoConfigIsRefusedRatherThanStoppingEverything(t *testing.T) {
 		checkout(t, "c.json", "{"):                      "c.json:1",
 		checkout(t, "c.json", `{$include:"lost.json"}`): "lost.json: it does not exist",
 		checkout(t, "c.yaml", manifest("a", "x")):       "is a manifest",
+		checkout(t, "c.yaml", "a: {command: x}"):        "that includes it",
+		checkout(t, "c.yaml", "servers: {}"):            "that includes it",
 	} {
 		if _, err := preview.ReadCandidate(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
