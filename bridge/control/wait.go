@@ -58,7 +58,7 @@ func (c *Client) AwaitRestart(ctx context.Context, name string) (server *status.
 		if server = report.Find(name); server == nil {
 			return false
 		}
-		reason := conditions.Reason(server.Conditions.Find(conditions.UpToDate).Reason)
+		reason := server.Conditions.Find(conditions.UpToDate).Reason
 		return reason == conditions.Starting || reason == conditions.RollingOut
 	})
 	if err == nil && server == nil {
