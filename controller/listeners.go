@@ -15,11 +15,14 @@ import (
 )
 
 const (
-	// A client has HeaderTimeout to send a request's headers, of at most MaxHeaderBytes, and ReadTimeout for all of it.
-	HeaderTimeout  = 10 * time.Second
-	ReadTimeout    = 30 * time.Second
+	// HeaderTimeout is how long a client has to send a request's headers.
+	HeaderTimeout = 10 * time.Second
+	// ReadTimeout is how long it has for the whole request.
+	ReadTimeout = 30 * time.Second
+	// MaxHeaderBytes bounds the headers.
 	MaxHeaderBytes = 64 << 10
-	idleTimeout    = 2 * time.Minute
+
+	idleTimeout = 2 * time.Minute
 	// lastWrites is how long replies that are under way have to leave, once all calls have drained.
 	lastWrites = 2 * time.Second
 )

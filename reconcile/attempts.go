@@ -6,11 +6,13 @@ import (
 )
 
 const (
-	// The first retry is at once. Later ones wait from MinBackoff, doubling up to MaxBackoff, less up to a quarter.
+	// MinBackoff is the wait before the second retry; the first is at once. Each wait is cut by up to a quarter.
 	MinBackoff = 250 * time.Millisecond
+	// MaxBackoff is where the doubling ends.
 	MaxBackoff = 30 * time.Second
-	// A connection is stable, and clears its failures, after StableAfter, or after StableInUse if it was called.
+	// StableAfter is how long a connection must last to clear its failures.
 	StableAfter = 10 * time.Second
+	// StableInUse is the same for one that was called.
 	StableInUse = time.Second
 )
 

@@ -14,6 +14,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/controller/gateway"
+	"github.com/openclaw-go/openclaw-mcp/controller/ui"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
@@ -92,6 +93,7 @@ func (a *app) greet(controller *daemon.Daemon) {
 		out = a.stderr
 	}
 	fmt.Fprintln(out, "Listening on", controller.URL())
+	fmt.Fprintln(out, "The Control UI is at", controller.URL()+ui.Page)
 	if file := controller.TokenFile(); file != "" {
 		fmt.Fprintf(out, "The bearer token is in %s. Try:\n\n  curl -sS %s/tools/invoke -H \"Authorization: Bearer $(cat %s)\" -d '{\"tool\":\"mcp_status\"}'\n\n",
 			file, controller.URL(), spec.ShellQuote(file))

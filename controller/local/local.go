@@ -213,7 +213,7 @@ func (a *API) session(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	defer conn.Close() //nolint:errcheck // The session is over either way.
+	defer conn.Close()
 	if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+control.UpgradeProtocol+"\r\n\r\n"); err == nil {
 		a.Bridge.ServeLines(r.Context(), conn, conn, access)
 	}

@@ -64,6 +64,13 @@ func (c *catalogStore) save(tasks *sync.WaitGroup, target *upstream.Target, cata
 	c.enqueue(tasks, catalogFile(target.Name), savedCatalog{target.Digest, catalog})
 }
 
+// remove deletes the catalog of a server that has left the config.
+func (c *catalogStore) remove(tasks *sync.WaitGroup, server string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.enqueue(tasks, catalogFile(server), savedCatalog{})
+}
+
 // retry writes again what could not be written.
 func (c *catalogStore) retry(tasks *sync.WaitGroup) {
 	c.mu.Lock()
@@ -87,9 +94,11 @@ func (c *catalogStore) enqueue(tasks *sync.WaitGroup, file string, catalog saved
 	delete(c.failed, file)
 }
 
-// write saves one catalog, and returns why that or any other is not saved.
+// write saves one catalog, or deletes an empty one, and returns why that or any other is not saved.
 func (c *catalogStore) write(file string, catalog savedCatalog) (err error) {
-	if old, _ := state.Load[savedCatalog](c.dir, file, catalogVersion); !reflect.DeepEqual(old, catalog) {
+	if catalog.Catalog == nil {
+		err = c.dir.Remove(file)
+	} else if old, _ := state.Load[savedCatalog](c.dir, file, catalogVersion); !reflect.DeepEqual(old, catalog) {
 		err = state.Save(c.dir, file, catalogVersion, catalog)
 	}
 	c.mu.Lock()

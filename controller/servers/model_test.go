@@ -16,10 +16,12 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/openclaw-go/openclaw-mcp/controller/servers"
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 )
 
 func TestMain(m *testing.M) {
@@ -131,6 +133,11 @@ func converged(c *inproc.Controller, model map[string]modelEntry, starts string)
 	for text := range strings.FieldsSeq(string(started)) {
 		if pid, _ := strconv.Atoi(text); harness.Alive(pid) != slices.Contains(serving, pid) {
 			return fmt.Errorf("process %d is out of place; %v serve", pid, serving)
+		}
+	}
+	for _, name := range []string{"a", "b", "c"} {
+		if _, present := model[name]; !present && servers.LastCatalog(state.In(c.Sources.StateDir), name) != nil {
+			return fmt.Errorf("%s has left its catalog behind", name)
 		}
 	}
 	if !slices.Equal(report.Names(), slices.Sorted(maps.Keys(model))) {

@@ -310,4 +310,5 @@ func (s *server) forget() {
 	s.logs.close()
 	delete(s.r.servers, s.name)
 	s.r.Observer.Forget(s.name)
+	s.r.catalogs.remove(&s.r.tasks, s.name)
 }
