@@ -64,7 +64,7 @@ func TestARotatedVaultSecretRollsItsServerOverAndIsNeverShown(t *testing.T) {
 
 func TestNeitherAnErrorNorAHookEchoesAServersSecret(t *testing.T) {
 	t.Parallel()
-	const secret, quoted = `canary"5f3a`, `canary\"5f3a`
+	const secret, quoted = `canary"zq9x`, `canary\"zq9x`
 	const hook = `{"command":"sh","args":["-c","tee /dev/stderr; exit 1"]}`
 	program, err := harness.Build("hack/faulty/cmd/faulty", false)
 	r := newLoginRig(t, issuer.Options{})
@@ -89,7 +89,7 @@ func TestNeitherAnErrorNorAHookEchoesAServersSecret(t *testing.T) {
 		}
 		return nil
 	}))
-	r.revealsNone("5f3a")
+	r.revealsNone("zq9x")
 }
 
 func TestASecretsProgramDoesNotOutliveAKilledController(t *testing.T) {
