@@ -10,7 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/renameio/v2"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/atomicfile"
 )
 
 // Dir is the folder that holds our state. It is created by the first write.
@@ -34,7 +35,7 @@ func (d Dir) WriteFile(name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, data, 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	return atomicfile.WritePrivate(path, data)
 }
 
 // Probe returns why the folder cannot be written, or nil. It leaves no file behind.

@@ -13,8 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/openclaw-go/openclaw-mcp/spec/atomicfile"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/edit"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -129,21 +128,8 @@ func appendVariables(path string, variables map[string]string) (undo func() erro
 		if missing {
 			return os.Remove(path)
 		}
-		return writePrivate(path, old)
-	}, writePrivate(path, content)
-}
-
-// writePrivate replaces a file atomically. renameio.WriteFile would keep a wider mode.
-func writePrivate(path string, content []byte) error {
-	pending, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = pending.Cleanup() }()
-	if _, err := pending.Write(content); err != nil {
-		return err
-	}
-	return pending.CloseAtomicallyReplace()
+		return atomicfile.WritePrivate(path, old)
+	}, atomicfile.WritePrivate(path, content)
 }
 
 // withVariables returns the text of a .env file with more variables, having checked that each reads back and no other changes.

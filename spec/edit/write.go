@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"github.com/openclaw-go/openclaw-mcp/spec/atomicfile"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -141,7 +141,7 @@ func (d *draft) replaceAll() (written int, err error) {
 		if content := d.after[file]; content == nil {
 			err = os.Remove(file)
 		} else {
-			err = replace(target(file), content)
+			err = atomicfile.Replace(target(file), content)
 		}
 		if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS) {
 			return written, readOnly(file)
@@ -151,28 +151,4 @@ func (d *draft) replaceAll() (written int, err error) {
 		written++
 	}
 	return written, nil
-}
-
-// replace swaps in new content atomically, with the mode and owner of the old. A new file is private.
-func replace(path string, content []byte) error {
-	mode := fs.FileMode(0o600)
-	info, err := os.Stat(path)
-	if err == nil {
-		mode = info.Mode().Perm()
-	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(mode), renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = pending.Cleanup() }()
-	if info != nil {
-		if owner, ok := info.Sys().(*syscall.Stat_t); ok && pending.Chown(int(owner.Uid), int(owner.Gid)) != nil {
-			// Only root may give a file away, but a member of its group may keep that.
-			_ = pending.Chown(-1, int(owner.Gid))
-		}
-	}
-	if _, err := pending.Write(content); err != nil {
-		return err
-	}
-	return pending.CloseAtomicallyReplace()
 }
