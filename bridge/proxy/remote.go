@@ -15,6 +15,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 const (
@@ -122,14 +123,7 @@ func (c *remote) readSmall(response *http.Response) (*message, *control.Error) {
 	} else if response.StatusCode == http.StatusUnauthorized {
 		reason += "; check --token-file"
 	}
-	return read(oneLine(wire.Frame{Bytes: body})), &control.Error{Message: fmt.Sprintf("%s answered HTTP %d: %.300s", c.endpoint.Host, response.StatusCode, strings.Map(printable, reason))}
-}
-
-func printable(r rune) rune {
-	if r < ' ' || r >= 0x7f && r < 0xa0 {
-		return ' '
-	}
-	return r
+	return read(oneLine(wire.Frame{Bytes: body})), &control.Error{Message: fmt.Sprintf("%s answered HTTP %d: %.300s", c.endpoint.Host, response.StatusCode, redact.Printable(reason))}
 }
 
 // oneLine turns the line breaks between a message's tokens into spaces.

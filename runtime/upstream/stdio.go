@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 const (
@@ -197,10 +197,5 @@ func (c *Conn) printable(raw []byte) string {
 	if len(text) > MaxOutputLine {
 		text = text[:MaxOutputLine] + "…"
 	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
+	return redact.Printable(text)
 }
