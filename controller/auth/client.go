@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // ipv6ClientBits is the prefix that counts as one IPv6 client, as a host can pick any address within it.
@@ -29,7 +31,7 @@ func isDirectLocal(r *http.Request) bool {
 			return false
 		}
 	}
-	return peer(r).IsLoopback() && isLoopbackName(hostname(r.Host))
+	return peer(r).IsLoopback() && spec.IsLoopback(hostname(r.Host))
 }
 
 // client returns whom the limiter charges for a request.

@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // Guard refuses, with 403 and in every auth mode, what a foreign web page can make a
@@ -28,7 +30,7 @@ func (g *Gate) Guard(next http.Handler) http.Handler {
 
 func (g *Gate) hostAllowed(r *http.Request, bound *binding) bool {
 	name := hostname(r.Host)
-	if isLoopbackName(name) || slices.ContainsFunc(g.origins, func(o origin) bool { return strings.EqualFold(o.host, name) }) {
+	if spec.IsLoopback(name) || slices.ContainsFunc(g.origins, func(o origin) bool { return strings.EqualFold(o.host, name) }) {
 		return true
 	}
 	if bound.addr.IsLoopback() {
@@ -98,11 +100,3 @@ func parseOrigins(texts []string) ([]origin, error) {
 
 // hostname drops the port and the brackets from a Host header.
 func hostname(host string) string { return (&url.URL{Host: host}).Hostname() }
-
-func isLoopbackName(name string) bool {
-	if name == "127.0.0.1" || strings.EqualFold(name, "localhost") {
-		return true
-	}
-	addr, err := netip.ParseAddr(name)
-	return err == nil && addr.IsLoopback()
-}

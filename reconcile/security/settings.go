@@ -18,12 +18,7 @@ const (
 	minSecretVariety = 8
 )
 
-func isLoopback(u *url.URL) bool {
-	addr, err := netip.ParseAddr(u.Hostname())
-	return err == nil && addr.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
-}
-
-func (a *auditor) exposed() bool { return !isLoopback(&url.URL{Host: a.Address}) }
+func (a *auditor) exposed() bool { return !spec.IsLoopback((&url.URL{Host: a.Address}).Hostname()) }
 
 // byReach is the severity of a weakness that only those who can reach the port can use.
 func (a *auditor) byReach() Severity {
@@ -110,7 +105,7 @@ func (a *auditor) checkServers() {
 			a.add("server.ssl_verify_off", severity, fmt.Sprintf("server %q has sslVerify: false, so anyone on the way can pose as it", name),
 				"remove sslVerify, and have this host trust the server's certificate authority")
 		}
-		if u, err := url.Parse(launch.URL); err == nil && server.Enabled && u.Scheme == "http" && !isLoopback(u) {
+		if u, err := url.Parse(launch.URL); err == nil && server.Enabled && u.Scheme == "http" && !spec.IsLoopback(u.Hostname()) {
 			a.add("server.plain_http", Warn, fmt.Sprintf("server %q is reached over plain HTTP, so its credentials and results cross the network in the clear", name), "use an https URL")
 		}
 	}

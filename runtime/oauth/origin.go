@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 func sameOrigin(a, b *url.URL) bool {
@@ -34,8 +36,7 @@ func canonical(u *url.URL) string {
 
 func loopback(u *url.URL) bool {
 	host := strings.ToLower(u.Hostname())
-	addr, _ := netip.ParseAddr(host)
-	return addr.IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
+	return spec.IsLoopback(host) || strings.HasSuffix(host, ".localhost")
 }
 
 // sameIssuer overlooks a final slash, since both spellings have the same metadata addresses.
