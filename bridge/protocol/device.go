@@ -2,20 +2,19 @@ package protocol
 
 import (
 	"cmp"
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 )
 
@@ -54,15 +53,11 @@ func LoadDevice(dir state.Dir) (Device, error) {
 	if !errors.Is(err, os.ErrNotExist) {
 		return device, err
 	}
-	path, err := dir.Prepare(deviceFile + ".lock")
+	unlock, err := lockfile.Lock(context.Background(), dir, deviceFile)
 	if err != nil {
 		return device, err
 	}
-	lock := flock.New(path)
-	if err := lock.Lock(); err != nil {
-		return device, fmt.Errorf("lock %s: %w", path, err)
-	}
-	defer lock.Close()
+	defer unlock()
 	if device, err = state.Load[Device](dir, deviceFile, deviceFormat); !errors.Is(err, os.ErrNotExist) {
 		return device, err
 	}
