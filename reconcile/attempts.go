@@ -29,7 +29,7 @@ func (a *Attempts) Failed(now time.Time) {
 	a.RetryAt = now
 	if a.Failures > 0 {
 		delay := min(MinBackoff<<min(a.Failures-1, 16), MaxBackoff)
-		a.RetryAt = now.Add(delay - rand.N(delay/4)) //nolint:gosec // Jitter needs no secrecy.
+		a.RetryAt = now.Add(delay - rand.N(delay/4))
 	}
 	a.Failures++
 }

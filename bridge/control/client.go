@@ -155,7 +155,7 @@ func (c *Client) send(ctx context.Context, method, route string, query url.Value
 	// A refusal may come before the whole request is taken, so the response matters more than the write.
 	go request.Write(conn) //nolint:errcheck // A failed write shows as a failed read.
 	// The controller sends nothing after switching protocols until it is asked, so the buffer swallows none of the session.
-	response, err := http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // Closing the connection closes it.
+	response, err := http.ReadResponse(bufio.NewReader(conn), request) // Closing the connection closes it.
 	if err != nil {
 		body.close()
 		return nil, nil, interrupted(ctx, err)

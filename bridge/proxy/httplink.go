@@ -27,7 +27,7 @@ type httpLink struct {
 	*remote
 	to *attachment
 	// life bounds every exchange. usable ends sooner, when the session is lost: calls in flight may still be answered.
-	life, usable context.Context //nolint:containedctx // They are the link's lifetimes, not a request's.
+	life, usable context.Context // They are the link's lifetimes, not a request's.
 	end, giveUp  context.CancelFunc
 	exchanges    sync.WaitGroup
 
@@ -60,7 +60,7 @@ func (l *httpLink) serve(ctx context.Context) {
 	if header.Get(wire.HeaderSession) != "" {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 		defer cancel()
-		if response, err := l.do(ctx, http.MethodDelete, header, nil); err == nil { //nolint:bodyclose // discard closes it.
+		if response, err := l.do(ctx, http.MethodDelete, header, nil); err == nil { // discard closes it.
 			discard(response)
 		}
 	}

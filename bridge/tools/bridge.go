@@ -41,7 +41,7 @@ type Options struct {
 	Pool    *pool.Pool
 	Version string
 	// Overdue ends when a shutdown has waited long enough for the calls in flight.
-	Overdue context.Context //nolint:containedctx // It is the process's deadline, not a request's.
+	Overdue context.Context // It is the process's deadline, not a request's.
 }
 
 // Bridge is the controller that serves agents.
@@ -54,7 +54,7 @@ type Bridge struct {
 	lastSession atomic.Uint64
 	streams     atomic.Int64
 	// life ends once the calls have drained, and with it every session.
-	life context.Context //nolint:containedctx // It is the bridge's lifetime, not a request's.
+	life context.Context // It is the bridge's lifetime, not a request's.
 	end  context.CancelCauseFunc
 	// flushing counts the streams of lines, whose last replies a shutdown waits for.
 	flushing *inflight.Counter

@@ -37,7 +37,7 @@ type parkedCall struct {
 	owner     parkedOwner
 	questions chan question
 	done      chan *wire.Message
-	life      context.Context //nolint:containedctx // It is the call's lifetime, which spans requests.
+	life      context.Context // It is the call's lifetime, which spans requests.
 	cancel    context.CancelFunc
 
 	// These belong to the request that is attached, or to the lot in between.

@@ -30,7 +30,7 @@ type session struct {
 	id     uint64
 	// standalone carries what belongs to no request, and life ends with the session. Both are nil when id is zero.
 	standalone sink
-	life       context.Context //nolint:containedctx // It is the session's lifetime, not a request's.
+	life       context.Context // It is the session's lifetime, not a request's.
 	end        context.CancelFunc
 
 	mu sync.Mutex

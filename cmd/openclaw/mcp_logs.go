@@ -32,7 +32,7 @@ func (a *app) mcpLogsCommand() *cobra.Command {
 				return err == nil
 			})
 			if cmd.Context().Err() != nil {
-				return nil //nolint:nilerr // An interrupt is how following ends.
+				return nil // An interrupt is how following ends.
 			}
 			return err
 		},

@@ -30,7 +30,7 @@ type Controller struct {
 	pool     *pool.Pool
 	gate     Authenticator
 	requests *inflight.Counter
-	overdue  context.Context //nolint:containedctx // It is the process's deadline, not a request's.
+	overdue  context.Context // It is the process's deadline, not a request's.
 }
 
 // New returns a Controller. overdue ends when a shutdown has waited long enough for the calls in flight.

@@ -66,7 +66,7 @@ type Reconciler struct {
 	slots    startSlots
 	catalogs *catalogStore
 	tasks    sync.WaitGroup
-	life     context.Context //nolint:containedctx // It is the loop's lifetime, not a request's.
+	life     context.Context // It is the loop's lifetime, not a request's.
 	end      context.CancelFunc
 
 	// mu guards the fields below and every server. Nothing waits or does I/O under it.

@@ -125,7 +125,7 @@ func (r *Reconciler) catalog(name string) (*upstream.Catalog, error) {
 	case s.conditions.True(conditions.UpToDate):
 		return s.serving.catalog, nil
 	case s.entry.Runnable() && len(s.entry.Problems) == 0 && s.failure() == nil:
-		return nil, nil //nolint:nilnil // It is still starting.
+		return nil, nil // It is still starting.
 	}
 	return nil, fmt.Errorf("server %q is not serving its entry: %s", name, s.conditions.Find(conditions.UpToDate).Message)
 }

@@ -108,7 +108,7 @@ func (u *UI) run(r request, in runRequest) (out runResult, _ *auth.Refusal) {
 
 	view, caller, err := u.Controller.Pool.View(in.caller(r))
 	if err != nil {
-		return out, nil //nolint:nilerr // The agent was removed during the call, whose result stands.
+		return out, nil // The agent was removed during the call, whose result stands.
 	}
 	items := view.Inventory(in.Server)
 	i := slices.IndexFunc(items, func(item pool.Item) bool { return item.Name == in.Tool })

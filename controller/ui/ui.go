@@ -42,7 +42,7 @@ type Options struct {
 	Traffic    *Traffic
 	Apps       *apps.Host
 	// Overdue ends when a shutdown has waited long enough for the calls in flight.
-	Overdue context.Context //nolint:containedctx // It is the process's deadline, not a request's.
+	Overdue context.Context // It is the process's deadline, not a request's.
 }
 
 // UI is the controller that serves the page.

@@ -61,9 +61,9 @@ func Start(t testing.TB, config string, adjust ...func(*daemon.Options)) *Contro
 		c.Token = strings.TrimSpace(string(token))
 	}
 	// The probe asks only whether the controller is ready, so any certificate will do.
-	probe := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} //nolint:gosec // See above.
+	probe := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} // See above.
 	check(t, harness.Until(func() error {
-		response, err := probe.Get(d.URL() + "/readyz") //nolint:noctx // The controller answers at once.
+		response, err := probe.Get(d.URL() + "/readyz")
 		if err == nil && response.StatusCode != http.StatusOK {
 			err = errors.New(response.Status)
 		}

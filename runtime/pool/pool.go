@@ -59,7 +59,7 @@ type Pool struct {
 	current atomic.Pointer[snapshot]
 	// tasks are the pool's background work, which ends with life.
 	tasks sync.WaitGroup
-	life  context.Context //nolint:containedctx // It is the pool's lifetime, not a request's.
+	life  context.Context // It is the pool's lifetime, not a request's.
 	end   context.CancelFunc
 	// resumable holds the approvals of calls that went back to their agents for input.
 	resumable rounds

@@ -46,7 +46,7 @@ type Conn struct {
 	rootsAnswered atomic.Pointer[<-chan struct{}]
 
 	// life ends with Close, which then waits for tasks.
-	life    context.Context //nolint:containedctx // It is the connection's lifetime, not a request's.
+	life    context.Context // It is the connection's lifetime, not a request's.
 	end     context.CancelFunc
 	tasks   sync.WaitGroup
 	closing sync.Once

@@ -30,7 +30,7 @@ func (c *Conn) openSSE(ctx context.Context) error {
 	// The stream outlives ctx, which may only cut its opening short.
 	stream, cancel := context.WithCancelCause(c.life)
 	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
-	response, err := l.getStream(stream, l.newHeader(eventStream)) //nolint:bodyclose // discard closes it.
+	response, err := l.getStream(stream, l.newHeader(eventStream)) // discard closes it.
 	if err != nil {
 		return err
 	}

@@ -153,7 +153,7 @@ func (l *streamableLink) follow(ctx context.Context, x *exchange, response *http
 		case <-ctx.Done():
 			return lost
 		}
-		if response, err = l.openStream(ctx, events.LastID); err != nil { //nolint:bodyclose // The next turn closes it.
+		if response, err = l.openStream(ctx, events.LastID); err != nil { // The next turn closes it.
 			l.conn.checkHealth()
 			return lost
 		}
@@ -210,7 +210,7 @@ func (l *streamableLink) close() {
 	if l.session.Load() != nil && errors.Is(l.conn.Err(), errRetired) {
 		ctx, cancel := context.WithTimeout(context.Background(), farewell)
 		defer cancel()
-		if response, err := l.do(ctx, http.MethodDelete, l.url, l.sessionHeader(jsonOrEvents), nil); err == nil { //nolint:bodyclose // discard closes it.
+		if response, err := l.do(ctx, http.MethodDelete, l.url, l.sessionHeader(jsonOrEvents), nil); err == nil { // discard closes it.
 			discard(response)
 		}
 	}

@@ -145,7 +145,7 @@ func (r Resolver) Resolve(ctx context.Context, cfg *spec.Config, server *spec.Se
 
 // BaseTransport returns an HTTP transport with an entry's TLS settings. It adds no headers.
 func BaseTransport(launch spec.Launch) (*http.Transport, error) {
-	config := &tls.Config{InsecureSkipVerify: launch.SkipVerify, MinVersion: tls.VersionTLS12} //nolint:gosec // The entry asks for it.
+	config := &tls.Config{InsecureSkipVerify: launch.SkipVerify, MinVersion: tls.VersionTLS12} // The entry asks for it.
 	if launch.ClientCert != "" || launch.ClientKey != "" {
 		if launch.ClientCert == "" {
 			return nil, errors.New("clientKey needs clientCert; add it to the entry")
