@@ -82,7 +82,7 @@ func (a *app) runGateway(ctx context.Context, options daemon.Options) error {
 			}
 		}
 	}()
-	go paceHeap(ctx)
+	go paceHeap(ctx, controller.Ready)
 	a.greet(controller)
 	return controller.Start(ctx)
 }

@@ -13,19 +13,20 @@ const (
 	busyHeadroom = 32 << 20
 	// A process that allocates busyBytes within one paceInterval is under load, and one that has not for quietTicks of them is idle.
 	paceInterval = 250 * time.Millisecond
-	busyBytes    = 4 << 20
+	busyBytes    = 8 << 20
 	quietTicks   = 8
 )
 
 // paceHeap trades memory for speed only while there is load. Our live heap is a few MiB, so by default the collector
 // would run a hundred times a second; a fixed larger heap would stay resident when idle. GOGC turns this off.
-func paceHeap(ctx context.Context) {
+func paceHeap(ctx context.Context, ready func() bool) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var allocated, released uint64
 	for tick, quiet := time.Tick(paceInterval), 0; ; {
+		wasReady := ready() // Starting is no load.
 		select {
 		case <-tick:
 		case <-ctx.Done():
@@ -34,7 +35,7 @@ func paceHeap(ctx context.Context) {
 		metrics.Read(samples)
 		before, live := allocated, max(samples[1].Value.Uint64(), 4<<20)
 		switch allocated = samples[0].Value.Uint64(); {
-		case allocated-before >= busyBytes && before > 0:
+		case allocated-before >= busyBytes && wasReady:
 			quiet = 0
 			debug.SetGCPercent(max(100, int(100*busyHeadroom/live)))
 		case quiet < quietTicks:

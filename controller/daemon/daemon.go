@@ -226,6 +226,9 @@ func (d *Daemon) release() {
 	}
 }
 
+// Ready reports what /readyz does.
+func (d *Daemon) Ready() bool { return d.ready.Load() }
+
 // readiness turns /readyz true once the first reconcile has settled, and is the first to hear of a shutdown.
 func (d *Daemon) readiness(ctx context.Context) error {
 	d.pool.AwaitSettled(ctx)

@@ -41,7 +41,7 @@ func (d *Daemon) probes(metrics http.Handler) *http.ServeMux {
 	mux.Handle("GET /metrics", metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !d.ready.Load() {
+		if !d.Ready() {
 			(&auth.Refusal{Status: http.StatusServiceUnavailable, Type: "not_ready", Message: "the controller is starting or shutting down"}).Write(w)
 			return
 		}

@@ -4,6 +4,7 @@ package pool
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -63,9 +64,14 @@ type Pool struct {
 	end   context.CancelFunc
 	// resumable holds the approvals of calls that went back to their agents for input.
 	resumable rounds
+	// building is held by the reader that builds a snapshot, and guards when the next may be built.
+	building  sync.Mutex
+	nextBuild time.Time
 
-	mu       sync.Mutex
-	servers  map[string]*server
+	mu      sync.Mutex
+	servers map[string]*server
+	// starting holds the servers in their first start, with true for those whose tools are not yet known.
+	starting map[string]bool
 	policy   *policy.Policy
 	changed  chan struct{}
 	hearers  map[*Watcher]string
@@ -78,7 +84,7 @@ func New(options Options) *Pool {
 		options.Wake = func(string) {}
 	}
 	p := &Pool{
-		options: options, born: time.Now(), servers: map[string]*server{},
+		options: options, born: time.Now(), servers: map[string]*server{}, starting: map[string]bool{},
 		policy: policy.Compile(spec.Policy{}), changed: make(chan struct{}), hearers: map[*Watcher]string{}, ownLists: map[*instance]ownList{},
 	}
 	p.life, p.end = context.WithCancel(context.Background())
@@ -110,6 +116,9 @@ func (p *Pool) Set(name string, binding Binding) {
 
 	p.mu.Lock()
 	p.servers[name] = s
+	if delete(p.starting, name); binding.Starting {
+		p.starting[name] = binding.Catalog == nil
+	}
 	if next.shelf != old.shelf || old.Starting != binding.Starting {
 		p.invalidate()
 	}
@@ -127,6 +136,7 @@ func (p *Pool) Remove(name string) {
 	next := &bound{replaced: make(chan struct{})}
 	p.mu.Lock()
 	delete(p.servers, name)
+	delete(p.starting, name)
 	p.invalidate()
 	old := s.bound.Swap(next)
 	p.mu.Unlock()
@@ -163,53 +173,65 @@ func (p *Pool) snapshot() *snapshot {
 	if s := p.current.Load(); s != nil {
 		return s
 	}
+	p.building.Lock()
+	defer p.building.Unlock()
+	if s := p.current.Load(); s != nil {
+		return s
+	}
+	// While a thousand servers start, a build after each would cost the square of their number.
+	time.Sleep(time.Until(p.nextBuild))
+	start := time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.current.Load() == nil {
-		shelves, starting := make([]*shelf, 0, len(p.servers)), map[string]bool{}
-		for name, s := range p.servers {
-			b := s.bound.Load()
-			if shelves = append(shelves, b.shelf); b.Starting {
-				starting[name] = b.Catalog == nil
-			}
-		}
-		s := newSnapshot(shelves, starting, p.policy, p.changed)
-		p.addVariants(s)
-		p.current.Store(s)
+	shelves := make([]*shelf, 0, len(p.servers))
+	for _, s := range p.servers {
+		shelves = append(shelves, s.bound.Load().shelf)
 	}
-	return p.current.Load()
+	s := newSnapshot(shelves, maps.Clone(p.starting), p.policy, p.changed)
+	p.addVariants(s)
+	p.current.Store(s)
+	if len(p.starting) > 1 {
+		p.nextBuild = time.Now().Add(buildRest * time.Since(start))
+	}
+	return s
 }
+
+// buildRest is the pause between two builds during a crowd of starts, in multiples of what a build takes.
+const buildRest = 8
 
 // FirstListWait bounds how long after the pool's birth a list waits for servers that are still starting.
 const FirstListWait = 8 * time.Second
 
 // AwaitStart returns once a list of scope would be complete, since some agents never list twice.
 func (p *Pool) AwaitStart(ctx context.Context, scope string) {
-	p.await(ctx, func(s *snapshot) bool {
-		for name, unlisted := range s.starting {
-			if unlisted && (scope == "" || scope == name) {
-				return false
-			}
-		}
-		return true
-	})
+	p.await(ctx, func(name string, unlisted bool) bool { return unlisted && (scope == "" || scope == name) })
 }
 
 // AwaitSettled returns once the first start of every server has succeeded or failed, or FirstListWait has passed.
 func (p *Pool) AwaitSettled(ctx context.Context) {
-	p.await(ctx, func(s *snapshot) bool { return len(s.starting) == 0 })
+	p.await(ctx, func(string, bool) bool { return true })
 }
 
-func (p *Pool) await(ctx context.Context, done func(*snapshot) bool) {
-	for s := p.snapshot(); !done(s); s = p.snapshot() {
+func (p *Pool) await(ctx context.Context, awaited func(server string, unlisted bool) bool) {
+	for changed := p.pending(awaited); changed != nil; changed = p.pending(awaited) {
 		select {
-		case <-s.outdated:
-			// Each look builds a snapshot, so a crowd of starts is let through between two.
-			time.Sleep(time.Duration(len(s.starting)) * 100 * time.Microsecond)
+		case <-changed:
 		case <-time.After(time.Until(p.born.Add(FirstListWait))):
 			return
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// pending returns the channel of the next change if an awaited server is starting, or else nil.
+func (p *Pool) pending(awaited func(server string, unlisted bool) bool) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for name, unlisted := range p.starting {
+		if awaited(name, unlisted) {
+			return p.changed
+		}
+	}
+	return nil
 }

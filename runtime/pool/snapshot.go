@@ -14,7 +14,7 @@ type snapshot struct {
 	policy *policy.Policy
 	// outdated is closed when the snapshot is no longer the current one.
 	outdated <-chan struct{}
-	// starting holds the servers in their first start, with true for those whose tools are not yet known.
+	// starting is Pool.starting at that moment.
 	starting map[string]bool
 
 	// sections are in order of server name, built-ins first.

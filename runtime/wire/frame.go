@@ -13,6 +13,9 @@ const (
 	MaxMessage = 64 << 20
 	// smallFrame is the size up to which a frame is allocated rather than recycled.
 	smallFrame = 16 << 10
+	// homeSize is the buffer that a LineReader keeps while idle, and minBorrowed the least that it moves on to.
+	homeSize    = 4 << 10
+	minBorrowed = 4 * smallFrame
 	// salvage is how much of each end of an oversized message is kept, to find its id.
 	salvage = 512
 )
@@ -31,7 +34,7 @@ func borrow(size int) *[]byte {
 	if b, ok := buffers.Get().(*[]byte); ok && len(*b) >= size {
 		return b
 	}
-	b := make([]byte, max(size+size/8, 16*smallFrame))
+	b := make([]byte, max(size+size/8, minBorrowed))
 	return &b
 }
 
@@ -111,7 +114,7 @@ type LineReader struct {
 
 // NewLineReader returns a reader of lines of at most limit bytes.
 func NewLineReader(r io.Reader, limit int) *LineReader {
-	home := make([]byte, 0, smallFrame)
+	home := make([]byte, 0, homeSize)
 	return &LineReader{r: r, limit: limit, home: home, held: Frame{Bytes: home}}
 }
 
@@ -157,7 +160,7 @@ func (l *LineReader) take(line []byte, next int) Frame {
 	}
 	taken := Frame{Bytes: line, recycled: l.held.recycled}
 	l.held, l.start = Frame{Bytes: rest}, 0
-	if len(rest) < smallFrame {
+	if len(rest) < homeSize {
 		l.held.Bytes = append(l.home, rest...)
 	} else {
 		l.held.grow(2 * len(rest))

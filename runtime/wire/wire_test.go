@@ -78,7 +78,7 @@ func (c chunked) Read(p []byte) (int, error) { return c.Reader.Read(p[:min(len(p
 func TestLinesSurviveAnyChunking(t *testing.T) {
 	const limit = 300_000
 	rapid.Check(t, func(t *rapid.T) {
-		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 100, smallFrame - 1, smallFrame, 40_000, limit, limit + 1, 3 * limit}), 1, 6).Draw(t, "sizes")
+		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 100, homeSize - 1, homeSize, smallFrame - 1, smallFrame, 40_000, limit, limit + 1, 3 * limit}), 1, 6).Draw(t, "sizes")
 		var input bytes.Buffer
 		line := func(i int) string { return strings.Repeat(string(rune('a'+i)), sizes[i]) }
 		for i := range sizes {
