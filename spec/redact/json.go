@@ -1,6 +1,8 @@
 package redact
 
 import (
+	"slices"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
@@ -46,7 +48,8 @@ func (h hider) tree(n *document.Node, parent, key string) {
 }
 
 func (h hider) list(n *document.Node, parent, key string) {
-	if key != "args" {
+	// Other tools take a command, variables and headers as lists too, so people write them so here.
+	if !slices.Contains([]string{"args", "command", "env", "headers"}, key) {
 		for _, child := range n.Children {
 			h.tree(child, parent, key)
 		}
