@@ -37,6 +37,17 @@ func (r *Registry) forgetLogin(ctx context.Context, old *spec.Server, saved *Sav
 	}
 }
 
+// EndingLogins names the servers whose logins Edit would end on the way from one config to another.
+func (r *Registry) EndingLogins(from, to *spec.Config) (names []string) {
+	for _, login := range r.store().Unused(to) {
+		if login.Profile == "" && from.Servers[login.Server] != nil && to.Servers[login.Server] == nil {
+			names = append(names, login.Server)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // noteUnusedLogins passes on the outcome of an edit, with a warning of each login that it has left behind.
 func (r *Registry) noteUnusedLogins(saved Saved, err error) (Saved, error) {
 	if err != nil {

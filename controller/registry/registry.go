@@ -167,15 +167,35 @@ func strictJSON(raw jsontext.Value) error {
 
 // Unset removes an entry, and the login that only it used.
 func (r *Registry) Unset(ctx context.Context, name string) (Saved, error) {
-	var old *spec.Server
-	saved, err := r.apply(ctx, func(cfg *spec.Config) (_ []edit.Change, err error) {
-		old, err = Find(cfg, name)
+	return r.Edit(ctx, func(cfg *spec.Config) ([]edit.Change, error) {
+		_, err := Find(cfg, name)
 		return []edit.Change{{Path: entryPath(name)}}, err
 	})
-	if err == nil && saved.Config.Servers[name] == nil {
-		r.forgetLogin(ctx, old, &saved)
+}
+
+// Edit makes the changes that change returns, as edit.Apply does. Each entry that they remove takes with it the login that only it used.
+func (r *Registry) Edit(ctx context.Context, change func(*spec.Config) ([]edit.Change, error)) (Saved, error) {
+	var removed []*spec.Server
+	saved, err := r.apply(ctx, func(cfg *spec.Config) ([]edit.Change, error) {
+		changes, err := change(cfg)
+		removed = nil
+		for _, c := range changes {
+			if name := c.Path[len(c.Path)-1]; c.Value == nil && cfg.Servers[name] != nil && slices.Equal(c.Path, entryPath(name)) {
+				removed = append(removed, cfg.Servers[name])
+			}
+		}
+		return changes, err
+	})
+	if err != nil {
+		return saved, err
 	}
-	return r.noteUnusedLogins(saved, err)
+	for _, old := range removed {
+		// Another source may define the name too.
+		if saved.Config.Servers[old.Name] == nil {
+			r.forgetLogin(ctx, old, &saved)
+		}
+	}
+	return r.noteUnusedLogins(saved, nil)
 }
 
 // editEntry probes outside the lock on the config, since a server may take long to start.

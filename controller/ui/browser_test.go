@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+	"github.com/openclaw-go/openclaw-mcp/hack/issuer"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
@@ -97,6 +99,32 @@ func TestASaveOverAnotherEditIsRefused(t *testing.T) {
 	if got, want := configOf(t, c), strings.Replace(theirs, "theirs", "ours", 1); got != want {
 		t.Errorf("the config is %s", got)
 	}
+}
+
+func TestDeletingAnEntryEndsItsLoginAndAnUnusedOneIsNamed(t *testing.T) {
+	b, authority := newTab(t), issuer.Start(issuer.Options{})
+	t.Cleanup(authority.Close)
+	listener := httptest.NewServer(authority.Protect(faulty.New(faulty.Options{})))
+	t.Cleanup(listener.Close)
+	entry := `transport: "streamable-http", url: "` + listener.URL + `/mcp", auth: "oauth"`
+	c := start(t, `{mcp: {servers: {own: {`+entry+`}, shared: {`+entry+`, oauth: {authProfileId: "p"}}}}}`)
+	mcp := func(args ...string) string {
+		out, _ := c.Command(append([]string{"mcp"}, args...)...).CombinedOutput()
+		return string(out)
+	}
+	for _, name := range []string{"own", "shared"} {
+		redirect, err := authority.Approve(regexp.MustCompile(`http\S+/authorize\?\S+`).FindString(mcp("login", name)))
+		must(t, err)
+		contains(t, mcp("login", name, "--code", redirect), "Logged in")
+	}
+
+	b.visit(c, "#config")
+	b.retype(b.until(find("#text")+".value", "shared"), "{}")
+	lacks(t, b.see("#plan", "ends the OAuth login of own"), "login of shared")
+	b.click("#save")
+	lacks(t, b.see("#plan", "openclaw mcp logout shared"), "logout own")
+	contains(t, mcp("logout", "shared"), "revoked its tokens")
+	lacks(t, mcp("logout", "own"), "revoked its tokens")
 }
 
 func TestMarkupFromServersStaysText(t *testing.T) {
@@ -240,6 +268,8 @@ func TestAnAppIsConfinedAndComesBackReadOnlyAfterARestart(t *testing.T) {
 	reload(t, c, strings.Replace(config, "false", "true", 1))
 	b.click(".runner .primary")
 	b.inApp("heard.textContent", "ran show")
+	// The page has loaded afresh, to be allowed the frame.
+	b.see(".result", "ran show")
 	b.inApp(ask("tools/call", `{name: "app_only"}`), "ran app_only")
 	for _, reach := range []string{"parent.document", "top.document", "document.cookie", "localStorage"} {
 		b.inApp("(async () => "+reach+")().catch((error) => error.name)", "SecurityError")

@@ -66,6 +66,8 @@ type verdict struct {
 	Errors   []spec.Problem     `json:"errors"`
 	Warnings []spec.Problem     `json:"warnings"`
 	Changes  []reconcile.Change `json:"changes"`
+	// Logouts names the deleted entries whose OAuth logins would end.
+	Logouts []string `json:"logouts"`
 }
 
 func (u *UI) check(_ request, d draft) (verdict, *auth.Refusal) {
@@ -84,7 +86,12 @@ func (u *UI) check(_ request, d draft) (verdict, *auth.Refusal) {
 		warnings = append(warnings, after.Servers[name].Warnings...)
 	}
 	warnings = slices.DeleteFunc(located(edited, warnings), func(p spec.Problem) bool { return p.Line == 0 })
-	return verdict{Warnings: warnings, Changes: planned(u.Controller.Servers.Config(), after)}, nil
+	before := u.Controller.Servers.Config()
+	return verdict{Warnings: warnings, Changes: planned(before, after), Logouts: u.registry().EndingLogins(before, after)}, nil
+}
+
+func (u *UI) registry() *registry.Registry {
+	return &registry.Registry{Sources: u.Controller.Info().Sources}
 }
 
 func located(edited *document.Node, problems []spec.Problem) []spec.Problem {
@@ -123,8 +130,7 @@ func (u *UI) enable(r request, in switchRequest) (struct{}, *auth.Refusal) {
 	if in.Enabled == nil {
 		return struct{}{}, invalid("enabled must be true or false")
 	}
-	entries := registry.Registry{Sources: u.Controller.Info().Sources}
-	_, err := entries.Configure(r.Context(), in.Server, registry.Patch{Enabled: in.Enabled}, false)
+	_, err := u.registry().Configure(r.Context(), in.Server, registry.Patch{Enabled: in.Enabled}, false)
 	if _, unknown := errors.AsType[*registry.UnknownServerError](err); unknown {
 		return struct{}{}, unknownServer(in.Server)
 	} else if err == nil {

@@ -85,6 +85,19 @@ func TestEachRouteNeedsItsScopeAndOurOwnPage(t *testing.T) {
 	}
 }
 
+func TestAnAgentTokenOpensNoRoute(t *testing.T) {
+	c := start(t, `{}`)
+	bearer := "Authorization: Bearer " + auth.AgentToken(c.Token, "main")
+	for method, paths := range map[string][]string{
+		http.MethodGet:  {"state", "tools", "logs", "config"},
+		http.MethodPost: {"config/check", "config/save", "enable", "approve", "run", "apps/view", "apps/request"},
+	} {
+		for _, path := range paths {
+			send(t, method, c.URL+"/settings/api/"+path, "{}", bearer, "X-Openclaw-Scopes: operator.admin").want(t, http.StatusForbidden)
+		}
+	}
+}
+
 func TestARunObeysTheHTTPDenyListAndItsSizeAndKeepsNumbers(t *testing.T) {
 	c := start(t, `{gateway: {tools: {deny: ["a__echo"]}}, mcp: {servers: {a: {`+child()+`}}}}`)
 	awaitTool(t, c, "a__whoami", "pid")
@@ -114,6 +127,7 @@ func TestSecretsNeverLeaveAndSurviveARenameAndAReorder(t *testing.T) {
 	c := start(t, `{mcp: {servers: {
 		a: {enabled: false, command: "x", args: ["--token", "secret-one", "--api-key", "secret-two"], env: {PASSWORD: 31337999, REF_TOKEN: "${HOME}"}},
 		b: {enabled: false, url: "https://me:secret-three@example.invalid/?token=secret-four", headers: {Authorization: "Bearer secret-five"}},
+		mistaken: {command: ["x", "--token", "secret-six"], env: ["API_TOKEN=secret-seven"], headers: ["X-Api-Key:secret-eight"]},
 	}}}`)
 	d := draftOf(t, c)
 	lacks(t, d.Text+api(t, c, "state", "").body, "secret-", "31337999")
@@ -132,6 +146,16 @@ func TestSecretsNeverLeaveAndSurviveARenameAndAReorder(t *testing.T) {
 	saved := strings.Join(strings.Fields(configOf(t, c)), "")
 	contains(t, saved, `"--token","secret-two","--api-key","secret-one"`, "PASSWORD:31337999", "me:secret-three@example.invalid/?token=secret-four", "Bearersecret-five")
 	lacks(t, saved, "REDACTED", "b:")
+}
+
+func TestASecretCannotMoveToAKeyThatTheStatusQuotes(t *testing.T) {
+	c := start(t, `{mcp: {servers: {a: {enabled: false, command: "x", env: {GH: "ghp_0123456789abcdefghijkl"}}}}}`)
+	d := draftOf(t, c)
+	for _, member := range []string{`cwd: "__REDACTED_1__"`, `toolFilter: {include: ["__REDACTED_1__"]}`} {
+		api(t, c, "config/save", d.with(`"env"`, member+`, "env"`)).want(t, http.StatusBadRequest, "would be shown")
+	}
+	api(t, c, "config/save", d.with(`"env"`, `args: ["__REDACTED_1__"], "env"`)).want(t, http.StatusOK)
+	lacks(t, api(t, c, "state", "").body+draftOf(t, c).Text, "ghp_")
 }
 
 func TestAStaleOrMissingBaseHashWritesNothing(t *testing.T) {

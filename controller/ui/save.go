@@ -10,7 +10,6 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
-	"github.com/openclaw-go/openclaw-mcp/spec/edit"
 )
 
 type saveRequest struct {
@@ -21,8 +20,8 @@ type saveRequest struct {
 
 // saved is one line of the answer to a save. In the last, no step is pending.
 type saved struct {
-	File  string `json:"file"`
-	Steps []step `json:"steps"`
+	Warnings []string `json:"warnings"`
+	Steps    []step   `json:"steps"`
 }
 
 // step is how far one server has come.
@@ -46,12 +45,12 @@ func (u *UI) save(w http.ResponseWriter, r request) *auth.Refusal {
 		return refusal
 	}
 	before := u.Controller.Servers.Config()
-	file, err := edit.Apply(u.Controller.Info().Sources, in.plan)
+	written, err := u.registry().Edit(r.Context(), in.plan)
 	if err != nil {
 		return refuseEdit(err)
 	}
 	if !in.Publish {
-		_ = emit(w, saved{File: file}) // A browser that has gone needs no reply.
+		_ = emit(w, saved{Warnings: written.Warnings}) // A browser that has gone needs no reply.
 		return nil
 	}
 	if _, err := u.Controller.Reload(r.Context()); err != nil {
@@ -63,7 +62,7 @@ func (u *UI) save(w http.ResponseWriter, r request) *auth.Refusal {
 	for {
 		changed := u.Controller.Servers.Changed()
 		steps := progress(changes, u.Controller.Report())
-		if emit(w, saved{File: file, Steps: steps}) != nil || !slices.ContainsFunc(steps, func(s step) bool { return s.Outcome == pending }) || !r.await(changed) {
+		if emit(w, saved{Warnings: written.Warnings, Steps: steps}) != nil || !slices.ContainsFunc(steps, func(s step) bool { return s.Outcome == pending }) || !r.await(changed) {
 			return nil
 		}
 	}

@@ -27,6 +27,21 @@ type secret struct {
 	value *document.Node
 	// masked is what redaction makes of the value where it stands.
 	masked string
+	// field is the key of the entry under which it stands.
+	field string
+}
+
+// fitsIn reports whether the secret may stand under a key of an entry. The status and errors quote other keys, such as cwd, as they are.
+func (s secret) fitsIn(field string) bool {
+	return field == s.field || slices.Contains([]string{"args", "env", "headers", "oauth", "url"}, field)
+}
+
+// fieldOf returns the key of the entry under which a node of a section stands, or nothing outside the entries.
+func fieldOf(n *document.Node) string {
+	if path := n.Path(); len(path) > 2 && path[0] == "servers" {
+		return path[2]
+	}
+	return ""
 }
 
 // readSection returns the section of a config that was just loaded. Its error is an *edit.InvalidError.
@@ -84,7 +99,7 @@ func masked(n *document.Node) *document.Node {
 // number completes the placeholders of shown, so that each value that has any is unlike every other.
 func (s *section) number(plain, shown *document.Node) {
 	if plain.Text != shown.Text {
-		hidden := secret{value: plain, masked: shown.Text}
+		hidden := secret{value: plain, masked: shown.Text, field: fieldOf(shown)}
 		shown.Text = strings.ReplaceAll(shown.Text, placeholderPrefix, fmt.Sprintf("%s%d__", placeholderPrefix, len(s.secrets)+1))
 		s.secrets[shown.Text] = hidden
 	}
@@ -97,16 +112,16 @@ func (s *section) number(plain, shown *document.Node) {
 // copied, but neither changed nor put where it would next be shown. Its error is an *edit.InvalidError.
 func (s *section) restore(edited *document.Node) error {
 	var problems []spec.Problem
-	restored := map[*document.Node]string{}
+	restored := map[*document.Node]secret{}
 	walk(edited, edited, func(n, _ *document.Node) {
 		if hidden, ok := s.secrets[n.Text]; ok {
-			n.Kind, n.Text, restored[n] = hidden.value.Kind, hidden.value.Text, hidden.masked
+			n.Kind, n.Text, restored[n] = hidden.value.Kind, hidden.value.Text, hidden
 		} else if strings.Contains(n.Text, placeholderPrefix) {
 			problems = append(problems, problemAt(n, "this value holds a hidden secret, and was changed", "undo the change, or write the whole value, secret included"))
 		}
 	})
 	walk(edited, masked(edited), func(n, next *document.Node) {
-		if want, ok := restored[n]; ok && next.Text != want {
+		if hidden, ok := restored[n]; ok && (next.Text != hidden.masked || !hidden.fitsIn(fieldOf(n))) {
 			problems = append(problems, problemAt(n, "the hidden secret would be shown in this place", "move it back, or write the value out"))
 		}
 	})

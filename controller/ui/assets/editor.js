@@ -64,8 +64,8 @@ function showProblems(errors, warnings = []) {
   }));
 }
 
-function showPlan(title, steps, note) {
-  fill($("plan"), h("h2", null, title), note && h("p.faint.wrap", null, note),
+function showPlan(title, steps, note, cautions = []) {
+  fill($("plan"), h("h2", null, title), note && h("p.faint.wrap", null, note), cautions.map((caution) => h("p.notice.warn", null, caution)),
     h("ul.entries", null, steps.map(({ server, action, fields, outcome, message }) =>
       h("li", { "data-outcome": outcome },
         h("div.headline", null,
@@ -104,11 +104,12 @@ async function check() {
   const { signal } = (checking = new AbortController());
   await new Promise((resolve) => setTimeout(resolve, checkDelayMs));
   try {
-    const { errors, warnings, changes } = await api.post("config/check", { text: text.value, baseHash: base?.baseHash }, signal);
+    const { errors, warnings, changes, logouts } = await api.post("config/check", { text: text.value, baseHash: base?.baseHash }, signal);
     conflict = false;
     showProblems(errors, warnings);
+    const cautions = logouts.map((name) => `Saving ends the OAuth login of ${name}.`);
     if (dirty() && invalid) showPlan("Plan", [], "There is none until the errors are corrected.");
-    else if (dirty()) showPlan("Plan", changes, changes.length ? "" : "No server is affected.");
+    else if (dirty()) showPlan("Plan", changes, changes.length ? "" : "No running server is affected.", cautions);
   } catch (error) {
     if (signal.aborted) return;
     if (error.type === "conflict") conflict = dirty();
@@ -117,12 +118,12 @@ async function check() {
   drawControls();
 }
 
-function showRollout({ file, steps }, publish) {
+function showRollout({ warnings, steps }, publish) {
   const count = (outcome) => steps.filter((step) => step.outcome === outcome).length;
-  if (!publish) showPlan("Saved", [], `Written to ${file}. The controller follows the file.`);
-  else if (count("pending")) showPlan("Publishing…", steps);
-  else if (count("failed")) showPlan(`Saved, but ${plural(count("failed"), "server")} failed`, steps);
-  else showPlan("Published", steps, steps.length ? "" : "No server was affected.");
+  if (!publish) showPlan("Saved", [], "The controller follows the files, and applies the change.", warnings);
+  else if (count("pending")) showPlan("Publishing…", steps, "", warnings);
+  else if (count("failed")) showPlan(`Saved, but ${plural(count("failed"), "server")} failed`, steps, "", warnings);
+  else showPlan("Published", steps, steps.length ? "" : "No running server was affected.", warnings);
 }
 
 async function save(publish) {

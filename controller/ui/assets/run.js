@@ -20,13 +20,13 @@ function block(content) {
 
 const notice = (tone, message) => h(`p.notice.${tone}`, null, message);
 
-function resultView(text, ms) {
-  const { content, isError } = JSON.parse(text);
+// raw is the result as the server wrote it. One that comes back from an app's lease has neither that nor a time.
+function resultView({ content, isError }, raw, ms) {
   const blocks = Array.isArray(content) ? content : [];
   return [
-    h("div.headline", null, h(`span.state.${isError ? "bad" : "good"}`, null, isError ? "The tool reported an error" : "Result"), h("span.faint", null, duration(ms))),
+    h("div.headline", null, h(`span.state.${isError ? "bad" : "good"}`, null, isError ? "The tool reported an error" : "Result"), raw && h("span.faint", null, duration(ms))),
     blocks.map(block),
-    h("details", { open: blocks.length === 0 }, h("summary", null, "Raw result"), output(text)),
+    raw && h("details", { open: blocks.length === 0 }, h("summary", null, "Raw result"), output(raw)),
   ];
 }
 
@@ -80,7 +80,7 @@ export function newRunner(server, query, left) {
       // Leaving the view does not cancel a call.
       const answer = await api.post("run", body, running.signal);
       if (left.aborted) return;
-      fill(result, resultView(answer.result, Math.round(performance.now() - start)), answer.appError && notice("warn", answer.appError));
+      fill(result, resultView(JSON.parse(answer.result), answer.result, Math.round(performance.now() - start)), answer.appError && notice("warn", answer.appError));
       if (answer.app) {
         setAddress({ tool: ran.ownName, view: answer.app.id, ...(agentId && { agent: agentId }) });
         // A page from before the sandbox opened may not frame it. A new one may, and finds the view by its address.
@@ -97,6 +97,7 @@ export function newRunner(server, query, left) {
   async function restore(view) {
     try {
       const restored = await api.post("apps/view", { view, agentId: agent.value }, left);
+      if (restored.result) fill(result, resultView(restored.result));
       if (canFrame(restored)) setApp(restored);
       else fill(trouble, notice("warn", "This page may not frame the sandbox. Behind a proxy, set mcp.apps.sandboxOrigin."));
     } catch (error) {
