@@ -86,7 +86,7 @@ func (a *agent) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set("Accept", "application/json")
 	}
 	for name, value := range a.Headers {
-		if !sameOrigin(req.URL, a.url) || strings.EqualFold(name, "Authorization") || req.Header.Get(name) != "" {
+		if !SameOrigin(req.URL, a.url) || strings.EqualFold(name, "Authorization") || req.Header.Get(name) != "" {
 			continue
 		}
 		text, err := a.Secrets.Resolve(req.Context(), value)
@@ -110,7 +110,7 @@ func (a *agent) httpClient() *http.Client {
 		if len(via) > MaxRedirects {
 			return fmt.Errorf("more than %d redirects", MaxRedirects)
 		}
-		if via[0].Method != http.MethodGet && !sameOrigin(next.URL, via[0].URL) {
+		if via[0].Method != http.MethodGet && !SameOrigin(next.URL, via[0].URL) {
 			return fmt.Errorf("refused a redirect to another origin, %s", quote(origin(next.URL)))
 		}
 		next.Header.Del("Referer") // It would repeat a secret in the server's query.

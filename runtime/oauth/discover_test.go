@@ -232,6 +232,6 @@ func TestSameOriginIgnoresCaseAndDefaultPorts(t *testing.T) {
 		"https://MCP.invalid:443/x": true, "http://mcp.invalid:443": false, "https://mcp.invalid:8443": false, "https://a.mcp.invalid": false,
 	} {
 		u, _ := url.Parse(address)
-		equal(t, address, sameOrigin(u, server), want)
+		equal(t, address, SameOrigin(u, server), want)
 	}
 }

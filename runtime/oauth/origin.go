@@ -10,7 +10,8 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-func sameOrigin(a, b *url.URL) bool {
+// SameOrigin reports whether two HTTP URLs share scheme, host and port. A port that is left out is the default one.
+func SameOrigin(a, b *url.URL) bool {
 	if a.Scheme != b.Scheme {
 		return false
 	}
@@ -45,7 +46,7 @@ func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings
 // covers reports whether a resource identifier names the server or a path above it.
 func covers(resource string, server *url.URL) bool {
 	u, err := url.Parse(resource)
-	return err == nil && u.Fragment == "" && sameOrigin(u, server) &&
+	return err == nil && u.Fragment == "" && SameOrigin(u, server) &&
 		strings.HasPrefix(server.Path+"/", strings.TrimSuffix(u.Path, "/")+"/")
 }
 
@@ -77,7 +78,7 @@ func (a *agent) configured(u *url.URL) bool {
 		named = append(named, idp.Issuer, idp.TokenURL)
 	}
 	for _, address := range named {
-		if other, err := url.Parse(address); err == nil && sameOrigin(u, other) {
+		if other, err := url.Parse(address); err == nil && SameOrigin(u, other) {
 			return true
 		}
 	}

@@ -27,7 +27,7 @@ type transport struct {
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	c, ctx := t.credential, req.Context()
-	if !sameOrigin(req.URL, c.agent.url) {
+	if !SameOrigin(req.URL, c.agent.url) {
 		return t.next.RoundTrip(authorized(req, ""))
 	}
 	now, err := c.current(ctx)

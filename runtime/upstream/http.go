@@ -51,7 +51,7 @@ func (c *Conn) newEndpoint() (*endpoint, error) {
 	}
 	// Credentials, headers, the client certificate and the arguments all stay within the entry's origin.
 	e.client = &http.Client{Transport: target.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if !e.sameOrigin(next.URL) || next.Method != via[0].Method || len(via) > maxRedirects {
+		if !oauth.SameOrigin(next.URL, e.url) || next.Method != via[0].Method || len(via) > maxRedirects {
 			return &redirectError{redact.URL(next.URL.String())}
 		}
 		return nil
@@ -61,10 +61,6 @@ func (c *Conn) newEndpoint() (*endpoint, error) {
 		e.client.Transport = target.Credential.Transport(target.transport)
 	}
 	return e, nil
-}
-
-func (e *endpoint) sameOrigin(other *url.URL) bool {
-	return other.Scheme == e.url.Scheme && strings.EqualFold(other.Host, e.url.Host)
 }
 
 // newHeader returns the configured headers, for a request to add its own to.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
@@ -69,7 +70,7 @@ func (l *sseLink) readEndpoint(events *wire.EventReader) (*url.URL, error) {
 			continue
 		}
 		to, err := l.url.Parse(strings.TrimSpace(string(event.Data.Bytes)))
-		if err != nil || !l.sameOrigin(to) {
+		if err != nil || !oauth.SameOrigin(to, l.url) {
 			return nil, errors.New("the event stream names an endpoint on another origin")
 		}
 		to.User = l.url.User
