@@ -118,7 +118,7 @@ func (e *events) follow(paths []string) (added bool) {
 // walk ends, and the nearest folders around that, which may be swapped whole.
 func (in interest) add(path string) {
 	at, rest := "/", strings.Split(path, "/")
-	for links := 0; len(rest) > 0 && links < maxLinks; {
+	for links := 0; len(rest) > 0 && links <= maxLinks; {
 		next := filepath.Join(at, rest[0])
 		rest = rest[1:]
 		info, err := os.Lstat(next)

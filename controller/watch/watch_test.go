@@ -184,3 +184,18 @@ func TestAFileIsKnownByItsContentUpToALimit(t *testing.T) {
 		}
 	}
 }
+
+func TestAChainOfSymlinksIsWatchedToItsEndUpToTheLimit(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	run(t, dir, fmt.Sprintf(`conf a > 0; for i in $(seq %d); do ln -s $((i-1)) $i; done`, maxLinks+1))
+	for links, want := range map[int]bool{maxLinks: true, maxLinks + 1: false} {
+		in := interest{}
+		in.add(filepath.Join(dir, fmt.Sprint(links)))
+		if _, watched := in[filepath.Join(dir, "0")]; watched != want {
+			t.Errorf("behind %d links, the file is watched: %v", links, watched)
+		}
+	}
+}
