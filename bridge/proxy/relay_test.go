@@ -235,3 +235,15 @@ func TestAnExpiredRemoteSessionIsReplacedUnseen(t *testing.T) {
 	a.hear("tools/list_changed")
 	a.heardNo("serverInfo")
 }
+
+func TestAControllersReplyIsBounded(t *testing.T) {
+	s, c := newStage(t, 0)
+	for excess, want := range []string{`"result"`, "larger than"} {
+		id := excess + 1
+		s.say(call(id, "t", "{}"))
+		c.hear(fmt.Sprintf(`"id":%d`, id))
+		head, tail := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{"a":"`, id), `"}}`
+		c.say(head + strings.Repeat("x", proxy.MaxReply+excess-len(head)-len(tail)) + tail)
+		s.reply(id, want)
+	}
+}

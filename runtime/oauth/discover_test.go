@@ -235,3 +235,9 @@ func TestSameOriginIgnoresCaseAndDefaultPorts(t *testing.T) {
 		equal(t, address, SameOrigin(u, server), want)
 	}
 }
+
+func TestAnIssuersTextIsQuotedUpToTheLimit(t *testing.T) {
+	full := strings.Repeat("é", maxQuoted)
+	equal(t, "at the limit", quote(full), `"`+full+`"`)
+	equal(t, "past it", quote(full+"x"), `"`+full+`"`)
+}

@@ -111,3 +111,27 @@ func TestAChangeWhileTheStreamWasDownIsFound(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPageIsAskedForOnceAListHasTooManyBytes(t *testing.T) {
+	t.Parallel()
+	const pages = 16
+	for excess, want := range []int{pages + 1, pages} {
+		catalog := dial(t, web(t, before(faulty.New(faulty.Options{}), func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+			if m.Method != Tools.Method {
+				return false
+			}
+			page, _ := strconv.Atoi(m.Params.Text("cursor"))
+			if page == pages {
+				return answer(w, m, `{"tools":[{}]}`)
+			}
+			head, size := fmt.Sprintf(`{"tools":[{}],"nextCursor":"%d","pad":"`, page+1), wire.MaxMessage/pages
+			if page == 0 {
+				size += excess
+			}
+			return answer(w, m, head+strings.Repeat("x", size-len(head)-len(`"}`))+`"}`)
+		}))).Catalog()
+		if gap := catalog.Gaps[Tools.Method]; len(catalog.Items(Tools)) != want || strings.Contains(gap, "64 MiB") != (excess > 0) {
+			t.Errorf("%d bytes over: got %d items, and the gap %q", excess, len(catalog.Items(Tools)), gap)
+		}
+	}
+}

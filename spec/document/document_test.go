@@ -150,3 +150,11 @@ func FuzzJSON5(f *testing.F) {
 		}
 	})
 }
+
+func TestAHexadecimalNumberIsBounded(t *testing.T) {
+	for digits, refused := range map[int]bool{maxHexDigits: false, maxHexDigits + 1: true} {
+		if _, err := ParseJSON5("a.json", "[0x"+strings.Repeat("f", digits)+"]"); (err != nil) != refused {
+			t.Errorf("%d digits: %v", digits, err)
+		}
+	}
+}

@@ -298,9 +298,11 @@ func (p *scanner) literal(n *Node) {
 	p.offset += len(word)
 }
 
+// maxHexDigits bounds a hexadecimal number, whose conversion takes more than linear time.
+const maxHexDigits = 256
+
 // strictNumber rewrites the forms of number that only JSON5 has, and leaves any other word as it is.
 func strictNumber(word string) string {
-	const maxHexDigits = 256
 	sign, digits := "", word
 	if strings.HasPrefix(word, "-") || strings.HasPrefix(word, "+") {
 		sign, digits = strings.TrimPrefix(word[:1], "+"), word[1:]

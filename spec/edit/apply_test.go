@@ -249,3 +249,21 @@ func TestACompanionIsUndoneWhenTheWriteFails(t *testing.T) {
 		t.Errorf("got %v, undone: %t", err, undone)
 	}
 }
+
+func TestAChainOfDanglingLinksIsFollowedUpToTheLimit(t *testing.T) {
+	src := sources(t, nil)
+	nth := func(i int) string { return filepath.Join(src.StateDir, fmt.Sprint(i, ".json")) }
+	for i := range maxLinks + 1 {
+		must(t, os.Symlink(filepath.Base(nth(i)), nth(i+1)))
+	}
+	if got := target(nth(maxLinks)); filepath.Base(got) != "0.json" {
+		t.Errorf("the longest chain ends at %s", got)
+	}
+	src.Config = nth(maxLinks + 1)
+	if _, err := Apply(src, fixed(set("mcp.servers.a", `{}`))); err == nil {
+		t.Error("an edit went through a longer one")
+	}
+	if _, err := os.Readlink(nth(1)); err != nil {
+		t.Errorf("its last link was replaced: %v", err)
+	}
+}

@@ -295,3 +295,13 @@ func BenchmarkLoad(b *testing.B) {
 		}
 	}
 }
+
+func TestAPortIsBounded(t *testing.T) {
+	for _, config := range []string{`{gateway: {port: %d}}`, `{mcp: {apps: {sandboxPort: %d}}}`} {
+		load := func(port int) []spec.Problem {
+			return Load(sources(t, files{"c.json": fmt.Sprintf(config, port)})).Problems
+		}
+		equal(t, len(load(maxPort)), 0)
+		says(t, load(maxPort+1), "65535")
+	}
+}

@@ -1,0 +1,3 @@
+package proxy
+
+const MaxReply = maxReply
