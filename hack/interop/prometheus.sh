@@ -9,8 +9,11 @@ if ! command -v promtool >/dev/null || ! command -v prometheus >/dev/null; then
   if [[ ! -x $unpacked/usr/bin/promtool ]]; then
     command -v apt-get >/dev/null || die "put prometheus and promtool on PATH"
     step "unpacking Debian's prometheus"
-    (cd "$SCRATCH" && apt-get download -qq prometheus) || die "run apt-get update, or put prometheus and promtool on PATH"
-    [[ $(dpkg-deb --contents "$SCRATCH"/prometheus_*.deb) == *bin/promtool* ]] || (cd "$SCRATCH" && apt-get download -qq promtool)
+    # Package lists of its own, since the machine's may be absent or stale.
+    mkdir -p "$SCRATCH/apt/lists/partial"
+    apt=(apt-get -qq -o "Dir::State::Lists=$SCRATCH/apt/lists" -o "Dir::Cache=$SCRATCH/apt")
+    (cd "$SCRATCH" && "${apt[@]}" update && "${apt[@]}" download prometheus) || die "cannot download it; put prometheus and promtool on PATH"
+    [[ $(dpkg-deb --contents "$SCRATCH"/prometheus_*.deb) == *bin/promtool* ]] || (cd "$SCRATCH" && "${apt[@]}" download promtool)
     mkdir -p "$unpacked"
     for package in "$SCRATCH"/*.deb; do dpkg-deb --extract "$package" "$unpacked"; done
   fi
