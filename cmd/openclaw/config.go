@@ -32,7 +32,7 @@ func (a *app) onPath(run func(ctx context.Context, reg *registry.Registry, path,
 
 func (a *app) configGetCommand() *cobra.Command {
 	return a.withOutput(&cobra.Command{
-		Use: "get <path>", Short: "Print a value as written, with literal secrets redacted", Args: cobra.ExactArgs(1),
+		Use: "get <path>", Short: "Print a value as written, with literal secrets redacted", Args: takes(1, 1),
 		Example: "  openclaw config get gateway.port\n  openclaw config get 'mcp.servers[\"docs.v2\"].args[0]' --json",
 		RunE: a.onPath(func(_ context.Context, reg *registry.Registry, path, _ []string) error {
 			value, err := reg.Value(path)
@@ -55,7 +55,7 @@ func (a *app) configGetCommand() *cobra.Command {
 func (a *app) configSetCommand() *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
-		Use: "set <path> <value>", Short: "Save a value, if the config stays valid", Args: cobra.ExactArgs(2),
+		Use: "set <path> <value>", Short: "Save a value, if the config stays valid", Args: takes(2, 2),
 		Long: "Save a value in the file that defines its path. The value is read as JSON5, or else as a string.",
 		Example: "  openclaw config set gateway.port 19000\n  openclaw config set gateway.auth.token '${GATEWAY_TOKEN}'\n" +
 			"  openclaw config set mcp.apps.enabled true --strict-json",
@@ -78,7 +78,7 @@ func (a *app) configSetCommand() *cobra.Command {
 
 func (a *app) configUnsetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "unset <path>", Short: "Remove a value, if the config stays valid", Args: cobra.ExactArgs(1),
+		Use: "unset <path>", Short: "Remove a value, if the config stays valid", Args: takes(1, 1),
 		Example: "  openclaw config unset mcp.servers.docs.toolFilter.exclude",
 		RunE: a.onPath(func(ctx context.Context, reg *registry.Registry, path, _ []string) error {
 			saved, err := reg.UnsetValue(ctx, path)
@@ -97,7 +97,7 @@ func (a *app) reportValue(saved registry.Saved, verb string, path []string) {
 
 func (a *app) configValidateCommand() *cobra.Command {
 	return a.withOutput(&cobra.Command{
-		Use: "validate", Short: "Check every source, needing no secret and starting nothing", Args: cobra.NoArgs,
+		Use: "validate", Short: "Check every source, needing no secret and starting nothing", Args: takes(0, 0),
 		Long:    "Check the text of every source, and exit 1 if one is invalid or missing. An unset variable is only a warning,\nso that it passes in CI.",
 		Example: "  openclaw config validate\n  openclaw config validate --config deploy/openclaw.yaml --json\n  openclaw config validate --manifests deploy/servers",
 		RunE: a.onRegistry(func(_ context.Context, reg *registry.Registry, _ []string) error {

@@ -12,7 +12,7 @@ import (
 func (a *app) doctorCommand() *cobra.Command {
 	var fix bool
 	cmd := a.withOutput(&cobra.Command{
-		Use: "doctor", Short: "Check the config and every server; with --fix, repair spellings", Args: cobra.NoArgs,
+		Use: "doctor", Short: "Check the config and every server; with --fix, repair spellings", Args: takes(0, 0),
 		Long: "Make the checks of mcp doctor. With --fix, first rewrite other clients' spellings, such as \"type\": \"http\" and\n" +
 			"\"disabled\", as ours. Their meaning stays the same, and an mcpServers map is left as it is.",
 		Example: "  openclaw doctor\n  openclaw doctor --fix",

@@ -38,7 +38,7 @@ func (a *app) gatewayRunCommand() *cobra.Command {
 	logs.addTo(flags, "info")
 
 	cmd := &cobra.Command{
-		Use: "run", Short: "Run the controller in the foreground", Args: cobra.NoArgs,
+		Use: "run", Short: "Run the controller in the foreground", Args: takes(0, 0),
 		Long: "Run the controller in the foreground. It keeps the servers of the config running, follows edits,\n" +
 			"and serves their tools. SIGHUP reloads; SIGTERM finishes the calls in flight and stops every server.",
 		Example: "  openclaw gateway run\n  openclaw gateway run --config openclaw.yaml --port 18800 --log-format json",

@@ -19,7 +19,7 @@ func (a *app) mcpAddCommand() *cobra.Command {
 		noProbe      bool
 	)
 	cmd := &cobra.Command{
-		Use: "add <new-name>", Short: "Add a server, once it has connected", Args: cobra.ExactArgs(1),
+		Use: "add <new-name>", Short: "Add a server, once it has connected", Args: takes(1, 1),
 		Long: "Add a server that runs a command or has a URL. It is probed first, and saved only if it connects; one that is\n" +
 			"disabled or uses OAuth is saved untried. Quote a ${VARIABLE} to keep the secret out of the config.",
 		Example: "  openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory\n" +

@@ -24,7 +24,7 @@ func (a *app) mcpCallCommand() *cobra.Command {
 		explain bool
 	)
 	cmd := a.withOutput(&cobra.Command{
-		Use: "call <tool> [json]", Short: "Call a tool", Args: cobra.RangeArgs(1, 2),
+		Use: "call <tool> [json]", Short: "Call a tool", Args: takes(1, 2),
 		Long: "Call a tool by its pooled name, with a JSON object of arguments, or - to read that from stdin. It prints the\n" +
 			"result as JSON, and exits 1 if the tool reports an error. With no controller running, it starts the server itself.",
 		Example: "  openclaw mcp call memory__read_graph\n  openclaw mcp call docs__search '{\"query\":\"rollout\"}'\n  openclaw mcp call --explain --agent ci docs__search",

@@ -16,7 +16,7 @@ func (a *app) mcpConfigureCommand() *cobra.Command {
 		probe bool
 	)
 	cmd := &cobra.Command{
-		Use: "configure <name>", Short: "Change some of a server's settings, and keep the rest", Args: cobra.ExactArgs(1),
+		Use: "configure <name>", Short: "Change some of a server's settings, and keep the rest", Args: takes(1, 1),
 		Example: "  openclaw mcp configure docs --timeout 20 --connect-timeout 5 --include 'search,read_*'\n" +
 			"  openclaw mcp configure docs --auth oauth --oauth-scope docs.read\n" +
 			"  openclaw mcp configure memory --enable --probe",

@@ -21,7 +21,7 @@ func (a *app) mcpDiffCommand() *cobra.Command {
 		signal     bool
 	)
 	cmd := a.withOutput(&cobra.Command{
-		Use: "diff", Short: "Print what a reconcile would do, and change nothing", Args: cobra.NoArgs,
+		Use: "diff", Short: "Print what a reconcile would do, and change nothing", Args: takes(0, 0),
 		Long: "Print which servers a config would start, replace, refilter or stop, and what else it changes, with secrets redacted.\n" +
 			"It is compared with what the running controller has in force or, with --base, with another file. A config with faults exits 1.",
 		Example: "  openclaw mcp diff -f openclaw.yaml\n  openclaw mcp diff -f openclaw.yaml --base ../main/openclaw.yaml --exit-code",

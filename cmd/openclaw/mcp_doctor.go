@@ -18,7 +18,7 @@ import (
 func (a *app) mcpDoctorCommand() *cobra.Command {
 	var probe bool
 	cmd := a.withOutput(&cobra.Command{
-		Use: "doctor [name]", Short: "Find what is wrong with a server, or with all, and say what mends it", Args: cobra.MaximumNArgs(1),
+		Use: "doctor [name]", Short: "Find what is wrong with a server, or with all, and say what mends it", Args: takes(0, 1),
 		Long: "Check the config, and the conditions of a running controller. It connects to no server unless --probe is given,\n" +
 			"and exits 1 if it finds an error.",
 		Example: "  openclaw mcp doctor\n  openclaw mcp doctor files --probe\n  openclaw mcp doctor --json",

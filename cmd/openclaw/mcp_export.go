@@ -26,7 +26,7 @@ func (a *app) mcpExportCommand() *cobra.Command {
 		Long: "Print the servers in another client's format, or as manifests. References stay unexpanded.\n" +
 			"A server with a restriction or secret that the client cannot express is reached through mcp proxy.",
 		Example: "  openclaw mcp export claude > .mcp.json\n  openclaw mcp export codex --agent reviewer --via-proxy\n  openclaw mcp export manifests > servers/all.yaml",
-		Args:    cobra.ExactArgs(1), ValidArgs: targets,
+		Args:    takes(1, 1), ValidArgs: targets,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			target := choice{allowed: targets}
 			if err := target.Set(args[0]); err != nil {

@@ -14,7 +14,7 @@ func (a *app) mcpImportCommand() *cobra.Command {
 	job := clients.Import{Withheld: process.Blocked}
 	from := choice{allowed: clients.Names()}
 	cmd := &cobra.Command{
-		Use: "import <client|file>", Short: "Copy the servers of another MCP client into the config", Args: cobra.ExactArgs(1),
+		Use: "import <client|file>", Short: "Copy the servers of another MCP client into the config", Args: takes(1, 1),
 		Long: "Copy the servers of another MCP client into the config, and move their literal secrets to the state folder's .env.\n" +
 			"A client is one of " + strings.Join(clients.Names(), ", ") + ", or claude for the first two.\nIts own files are not changed.",
 		Example:           "  openclaw mcp import claude-desktop --dry-run\n  openclaw mcp import .vscode/mcp.json\n  openclaw mcp import backup.json --from gemini",

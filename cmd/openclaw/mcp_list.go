@@ -16,7 +16,7 @@ import (
 func (a *app) mcpListCommand() *cobra.Command {
 	var entries entryPrinter
 	return entries.addTo(a.withOutput(&cobra.Command{
-		Use: "list", Short: "List the configured servers", Args: cobra.NoArgs,
+		Use: "list", Short: "List the configured servers", Args: takes(0, 0),
 		Example: "  openclaw mcp list\n  openclaw mcp list --json",
 		RunE: a.onRegistry(func(_ context.Context, reg *registry.Registry, _ []string) error {
 			cfg, err := a.loadParts(reg.Sources, spec.ServersPart)

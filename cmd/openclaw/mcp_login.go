@@ -25,7 +25,7 @@ On a terminal this opens a browser and waits. Otherwise it prints the address
 to visit; then run it again with --code.`,
 		Example: `  openclaw mcp login docs
   openclaw mcp login docs --code 'http://127.0.0.1:8989/oauth/callback?code=...'`,
-		Args: cobra.ExactArgs(1),
+		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("code") && code == "" {
 				return errors.New("--code is empty; give it the URL that the browser was sent to, or the code in it")

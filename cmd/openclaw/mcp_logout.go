@@ -19,7 +19,7 @@ func (a *app) mcpLogoutCommand() *cobra.Command {
 		Use:     "logout <name>",
 		Short:   "Delete and revoke a server's OAuth credentials, and keep its entry",
 		Example: "  openclaw mcp logout docs",
-		Args:    cobra.ExactArgs(1),
+		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			cfg, store, err := a.logins(cmd.Context())
 			if err != nil {

@@ -16,7 +16,7 @@ import (
 func (a *app) mcpLogsCommand() *cobra.Command {
 	var follow, asLines bool
 	cmd := &cobra.Command{
-		Use: "logs <name>", Short: "Print a server's recent stderr, stray stdout and log messages", Args: cobra.ExactArgs(1),
+		Use: "logs <name>", Short: "Print a server's recent stderr, stray stdout and log messages", Args: takes(1, 1),
 		Example: "  openclaw mcp logs memory\n  openclaw mcp logs memory -f",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			client, err := a.runningWith(cmd.Context(), args[0])

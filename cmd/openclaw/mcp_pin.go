@@ -15,7 +15,7 @@ import (
 func (a *app) mcpPinCommand() *cobra.Command {
 	var unpin, dryRun bool
 	cmd := a.withOutput(&cobra.Command{
-		Use: "pin <name>", Short: "Accept a server's tools as they are now, and withhold later changes", Args: cobra.ExactArgs(1),
+		Use: "pin <name>", Short: "Accept a server's tools as they are now, and withhold later changes", Args: takes(1, 1),
 		Long: "Record a digest of each tool's definition in the server's entry. From then on a new or changed tool is withheld\n" +
 			"until the server is pinned again. With no controller running, it starts the server itself.",
 		SuggestFor: []string{"unpin"},

@@ -15,7 +15,7 @@ import (
 
 func (a *app) mcpProbeCommand() *cobra.Command {
 	return a.withOutput(&cobra.Command{
-		Use: "probe [name]", Short: "Connect to a server, or to all, and list its tools", Args: cobra.MaximumNArgs(1),
+		Use: "probe [name]", Short: "Connect to a server, or to all, and list its tools", Args: takes(0, 1),
 		Long: "Connect afresh to a server, or to every enabled one, list its tools and disconnect. A running controller's\n" +
 			"connections are left alone. It exits 1 if any server fails.",
 		Example: "  openclaw mcp probe\n  openclaw mcp probe memory --json",

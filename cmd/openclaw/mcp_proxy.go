@@ -21,7 +21,7 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 		logs           logFlags
 	)
 	cmd := &cobra.Command{
-		Use: "proxy [name]", Short: "Serve every server's tools, or one server, to an agent over stdio", Args: cobra.MaximumNArgs(1),
+		Use: "proxy [name]", Short: "Serve every server's tools, or one server, to an agent over stdio", Args: takes(0, 1),
 		Long: "Serve every server's tools as server__tool, or one server under its own names, to an agent over stdio.\n" +
 			"It uses the running controller and outlives its restarts. With none running, it runs the servers itself.",
 		Example: "  claude mcp add openclaw -- openclaw mcp proxy\n  openclaw mcp proxy memory --agent reviewer\n" +

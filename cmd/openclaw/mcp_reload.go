@@ -17,7 +17,7 @@ import (
 func (a *app) mcpReloadCommand() *cobra.Command {
 	wait, timeout := false, defaultWaitTimeout
 	cmd := a.withOutput(&cobra.Command{
-		Use: "reload", Short: "Make the running controller reconcile now, and print what changed", Args: cobra.NoArgs,
+		Use: "reload", Short: "Make the running controller reconcile now, and print what changed", Args: takes(0, 0),
 		Long: "Make the running controller read its files and secrets again, list tools again, and retry each server that had\n" +
 			"failed or was refused. It prints what has changed since the last reload. Edits apply without it.",
 		Example: "  openclaw mcp reload\n  openclaw mcp reload --wait --timeout 3m",

@@ -10,7 +10,7 @@ import (
 
 func (a *app) mcpRestartCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "restart <name>", Short: "Replace a server's connection, as an edit would", Args: cobra.ExactArgs(1),
+		Use: "restart <name>", Short: "Replace a server's connection, as an edit would", Args: takes(1, 1),
 		Long:    "Replace a server's connection as an edit would, dropping no call, and wait until the new one serves or fails.",
 		Example: "  openclaw mcp restart memory",
 		RunE: func(cmd *cobra.Command, args []string) error {

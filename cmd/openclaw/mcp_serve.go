@@ -24,7 +24,7 @@ func (a *app) mcpServeCommand() *cobra.Command {
 		Short: "Serve a Gateway's conversations and approvals to an agent, over stdio",
 		Example: "  openclaw mcp serve\n" +
 			"  openclaw mcp serve --url wss://gateway-host:18789 --token-file ~/.openclaw/gateway.token",
-		Args: cobra.NoArgs,
+		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveConversations(cmd.Context(), flags) },
 	}
 	set := cmd.Flags()

@@ -12,7 +12,7 @@ import (
 
 func (a *app) mcpSetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "set <name> <json>", Short: "Save a whole entry, given as JSON", Args: cobra.ExactArgs(2),
+		Use: "set <name> <json>", Short: "Save a whole entry, given as JSON", Args: takes(2, 2),
 		Long: "Save a server's entry, in place of any of that name, without connecting. Other clients' spellings, such as\n" +
 			`"type": "http", become ours.`,
 		Example: `  openclaw mcp set context7 '{"command":"uvx","args":["context7-mcp"]}'` + "\n" +

@@ -38,7 +38,7 @@ func (p *entryPrinter) all(cfg *spec.Config) map[string]jsontext.Value {
 func (a *app) mcpShowCommand() *cobra.Command {
 	var entries entryPrinter
 	return entries.addTo(a.withOutput(&cobra.Command{
-		Use: "show [name]", Short: "Print a server's entry, or all of them, as written", Args: cobra.MaximumNArgs(1),
+		Use: "show [name]", Short: "Print a server's entry, or all of them, as written", Args: takes(0, 1),
 		SuggestFor: []string{"get", "describe"},
 		Example:    "  openclaw mcp show context7\n  openclaw mcp show -o yaml\n  openclaw mcp show docs --show-secrets",
 		RunE: a.onRegistry(func(_ context.Context, reg *registry.Registry, args []string) error {

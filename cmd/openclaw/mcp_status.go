@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -19,12 +20,13 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 func (a *app) mcpStatusCommand() *cobra.Command {
 	var verbose, watch bool
 	cmd := a.withOutput(&cobra.Command{
-		Use: "status", Short: "Show each server's state, without connecting to any", Args: cobra.NoArgs,
+		Use: "status", Short: "Show each server's state, without connecting to any", Args: takes(0, 0),
 		Example: "  openclaw mcp status\n  openclaw mcp status --verbose\n  openclaw mcp status --watch\n  openclaw mcp status -o yaml",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := a.report(cmd.Context())
@@ -59,9 +61,24 @@ func (a *app) watchStatus(ctx context.Context, verbose bool) (err error) {
 		}
 		return err == nil
 	}
-	control.Follow(ctx, a.running, show, func(error) bool {
+	// While a controller restarts, the watch stays with its sources, which the flags need not name.
+	var watched load.Sources
+	find := func(ctx context.Context) (*control.Client, error) {
+		sources, client, err := a.locate(ctx)
+		if client != nil || watched.Config == "" {
+			watched = sources
+		}
+		if err == nil && client == nil {
+			err = control.ErrNotRunning
+		}
+		return client, err
+	}
+	control.Follow(ctx, find, show, func(why error) bool {
 		// A controller that is stopping, or a file in mid-edit, gives no report. The next look will.
-		report, unavailable := a.report(ctx)
+		if !errors.Is(why, control.ErrNotRunning) {
+			return true
+		}
+		report, unavailable := a.describe(watched)
 		return unavailable != nil || show(report)
 	})
 	return err
@@ -88,6 +105,11 @@ func (a *app) report(ctx context.Context) (status.Report, error) {
 	} else if client != nil {
 		return client.Status(ctx)
 	}
+	return a.describe(sources)
+}
+
+// describe returns what the config says, as the status of no controller.
+func (a *app) describe(sources load.Sources) (status.Report, error) {
 	cfg, err := a.loadParts(sources, spec.ServersPart)
 	if err != nil {
 		return status.Report{}, err

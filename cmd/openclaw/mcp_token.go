@@ -24,7 +24,7 @@ func (a *app) mcpTokenCommand() *cobra.Command {
 The token is derived from the gateway's token or password, and is valid until that is
 replaced. With no controller running, it needs the environment that the gateway will have.`,
 		Example: "  openclaw mcp token ci",
-		Args:    cobra.ExactArgs(1),
+		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			agent, err := policy.AgentID(args[0])
 			if err != nil {

@@ -14,7 +14,7 @@ import (
 func (a *app) mcpToolsCommand() *cobra.Command {
 	var patch registry.Patch
 	cmd := &cobra.Command{
-		Use: "tools <name>", Short: "Choose which of a server's tools are offered", Args: cobra.ExactArgs(1),
+		Use: "tools <name>", Short: "Choose which of a server's tools are offered", Args: takes(1, 1),
 		Long: "Set a server's tool filter. Each flag replaces its own list and leaves the other. The server is not restarted.",
 		Example: "  openclaw mcp tools files --include 'read_*,list_directory'\n" +
 			"  openclaw mcp tools files --exclude read_media_file\n  openclaw mcp tools files --clear",

@@ -10,7 +10,7 @@ import (
 
 func (a *app) mcpUnsetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "unset <name>", Short: "Remove a server, and end its login", Args: cobra.ExactArgs(1),
+		Use: "unset <name>", Short: "Remove a server, and end its login", Args: takes(1, 1),
 		SuggestFor: []string{"remove", "rm", "delete"},
 		Example:    "  openclaw mcp unset context7",
 		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {

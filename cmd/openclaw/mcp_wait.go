@@ -45,7 +45,7 @@ type waited struct {
 func (a *app) mcpWaitCommand() *cobra.Command {
 	timeout := defaultWaitTimeout
 	cmd := a.withOutput(&cobra.Command{
-		Use: "wait [name]", Short: "Wait until the config, as it is now, is being served", Args: cobra.MaximumNArgs(1),
+		Use: "wait [name]", Short: "Wait until the config, as it is now, is being served", Args: takes(0, 1),
 		Long: "Wait until one server, or every enabled one, is Ready and UpToDate for the files as they are now, and for the\n" +
 			"controller to run if it does not yet. At the timeout it exits 1 with the conditions that are still false.",
 		Example: "  openclaw mcp wait\n  openclaw mcp wait memory --timeout 3m",

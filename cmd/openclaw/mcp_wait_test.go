@@ -170,3 +170,16 @@ func TestAWatchFollowsEditsAndRestartsOfTheController(t *testing.T) {
 		}
 	}
 }
+
+func TestAWatchStaysWithTheConfigOfAControllerThatHasStopped(t *testing.T) {
+	t.Parallel()
+	p := &pipeline{Controller: harness.Start(t, harness.Options{ConfigName: "team.json", Config: "{}"}), t: t}
+	cmd := p.Command("mcp", "status", "--watch")
+	cmd.Env = append(cmd.Env, "OPENCLAW_CONFIG_PATH=")
+	watch, err := harness.Launch(cmd)
+	p.must(err)
+	t.Cleanup(watch.Kill)
+	p.sees(watch, "team.json (hash", 1)
+	p.must(p.Stop())
+	p.sees(watch, "team.json\nNo controller is running", 1)
+}

@@ -25,19 +25,19 @@ func (a *app) secretsCommand() *cobra.Command {
 				if len(args) > 1 {
 					return errors.New("give the name alone: the value is read from stdin or a prompt, to keep it out of the shell's history")
 				}
-				return cobra.ExactArgs(1)(cmd, args)
+				return takes(1, 1)(cmd, args)
 			},
 			RunE: a.withVault(a.setSecret),
 		},
 		a.withOutput(&cobra.Command{
 			Use: "list", Short: "List the names in the vault, never the values",
 			Example: "  openclaw secrets list",
-			Args:    cobra.NoArgs, RunE: a.withVault(a.listSecrets),
+			Args:    takes(0, 0), RunE: a.withVault(a.listSecrets),
 		}),
 		&cobra.Command{
 			Use: "unset <name>", Short: "Remove a secret",
 			Example: "  openclaw secrets unset github",
-			Args:    cobra.ExactArgs(1), RunE: a.withVault(a.unsetSecret),
+			Args:    takes(1, 1), RunE: a.withVault(a.unsetSecret),
 		},
 	)
 }

@@ -21,7 +21,7 @@ func (a *app) securityAuditCommand() *cobra.Command {
 		Use:     "audit",
 		Short:   "Report weak settings and loose file modes; exit 1 if any is critical",
 		Example: "  openclaw security audit\n  openclaw security audit --bind lan --json",
-		Args:    cobra.NoArgs,
+		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := a.auditSecurity(cmd.Context(), bind)
 			if err != nil {

@@ -23,7 +23,7 @@ func version() string {
 
 func (a *app) versionCommand() *cobra.Command {
 	return a.withOutput(&cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the version", Args: takes(0, 0),
 		Example: "  openclaw version --json",
 		RunE: func(*cobra.Command, []string) error {
 			build := struct {

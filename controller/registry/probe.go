@@ -170,9 +170,12 @@ func (r *Registry) connect(ctx context.Context, dialer *upstream.Dialer, cfg *sp
 		return nil, err
 	}
 	conn, err := dialer.Dial(ctx, target, upstream.Options{Timeout: server.Settings.ConnectionTimeout})
-	if err != nil && server.Settings.Recreate && r.Controller != nil {
+	switch {
+	case upstream.Refused(err) && server.Launch.OAuth == nil:
+		return nil, fmt.Errorf("%w; give it a valid credential in a header or, if it uses OAuth, give --auth oauth to mcp add or mcp configure", err)
+	case err != nil && server.Settings.Recreate && r.Controller != nil:
 		return nil, fmt.Errorf("%w\nthe controller's own copy may hold a lock or port that this one needs; see openclaw mcp status", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	defer conn.Close()

@@ -25,8 +25,11 @@ func Validate(cfg *spec.Config, mainRequired bool) Validation {
 		file(problem, true)
 	}
 	for _, warning := range cfg.Warnings {
-		if missing := warning.Kind == spec.MissingFile; !missing || mainRequired {
-			file(warning, missing)
+		if warning.Kind != spec.MissingFile {
+			file(warning, false)
+		} else if mainRequired {
+			warning.Remedy = "correct the path, or create it with openclaw mcp add"
+			file(warning, true)
 		}
 	}
 	for _, name := range cfg.Names() {

@@ -44,8 +44,12 @@ type Options struct {
 // After an error no process of the attempt is left.
 func (d *Dialer) Dial(ctx context.Context, target *Target, options Options) (*Conn, error) {
 	options = d.complete(options)
-	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout,
-		fmt.Errorf("no answer within %s; if the server is only slow, raise connectionTimeoutMs", options.Timeout))
+	remedy := "if the server is only slow, raise connectionTimeoutMs"
+	if target.Launch.Transport == spec.Stdio {
+		// Without these, npx retries its download in silence.
+		remedy += "; if it needs HTTPS_PROXY, NODE_EXTRA_CA_CERTS or the like, put that in its env, since it does not inherit them"
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout, fmt.Errorf("no answer within %s; %s", options.Timeout, remedy))
 	defer cancel()
 
 	launch := target.Launch

@@ -20,7 +20,7 @@ func (s *source) restrict() error {
 		return s.restrictAsClaude()
 	case Cursor, VSCode, ClaudeDesktop:
 		if len(s.entries) > 0 {
-			s.notes = append(s.notes, "servers and tools that were switched off in the window of "+string(s.Client)+" are not marked in its file, and are on here; see openclaw mcp tools")
+			s.notes = append(s.notes, "servers and tools that were switched off in the window of "+string(s.Client)+" are not marked in its file, and are on here; to switch them off, use --disable or --exclude of openclaw mcp configure")
 		}
 	default:
 	}
@@ -62,7 +62,7 @@ func (s *source) restrictAsGemini() error {
 		}
 	}
 	if len(tools) > 0 {
-		s.notes = append(s.notes, "of Gemini's own list of excluded tools, only the names that start with a server's are carried over; see openclaw mcp tools")
+		s.notes = append(s.notes, "of Gemini's own list of excluded tools, only the names that start with a server's are carried over; to hide others, use --exclude of openclaw mcp configure")
 	}
 	return nil
 }
