@@ -61,7 +61,7 @@ func TestAnEditIsCheckedPlannedAndPublished(t *testing.T) {
 	b, c := newTab(t), start(t, config)
 	b.visit(c, "#config")
 	b.retype(`"env"`, `"requestTimeoutMs": "soon", "env"`)
-	text := b.until(find("#text")+".value", "__REDACTED_1__")
+	text := b.until(find("#text")+".value", "__REDACTED_")
 	lacks(t, text, secret)
 	b.see("#problems", fmt.Sprint("Line ", 1+strings.Count(text[:strings.Index(text, "soon")], "\n")))
 	b.until(find("#publish")+".disabled", "true")

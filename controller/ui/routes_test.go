@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -123,6 +124,25 @@ func (d draft) with(pairs ...string) string {
 	return fmt.Sprintf(`{"text":%s,"baseHash":%q,"publish":true}`, quote(strings.NewReplacer(pairs...).Replace(d.Text)), d.BaseHash)
 }
 
+func (d draft) placeholders() []string {
+	return regexp.MustCompile(`__REDACTED_[0-9a-f]+__`).FindAllString(d.Text, -1)
+}
+
+func TestTextCopiedBeforeAnotherEditKeepsItsOwnSecret(t *testing.T) {
+	const mine = `mine: {enabled: false, command: "x", env: {API_TOKEN: "secret-mine"}}`
+	theirs := strings.ReplaceAll(mine, "mine", "theirs")
+	c := start(t, `{mcp: {servers: {`+mine+`}}}`)
+	copied := draftOf(t, c).Text
+
+	must(t, c.WriteConfig(`{mcp: {servers: {`+theirs+`}}}`))
+	api(t, c, "config/save", draft{copied, draftOf(t, c).BaseHash}.with()).want(t, http.StatusBadRequest, "no longer")
+
+	must(t, c.WriteConfig(`{mcp: {servers: {`+theirs+`, `+mine+`}}}`))
+	api(t, c, "config/save", draft{copied, draftOf(t, c).BaseHash}.with()).want(t, http.StatusOK)
+	contains(t, configOf(t, c), "secret-mine")
+	lacks(t, configOf(t, c), "theirs")
+}
+
 func TestSecretsNeverLeaveAndSurviveARenameAndAReorder(t *testing.T) {
 	c := start(t, `{mcp: {servers: {
 		a: {enabled: false, command: "x", args: ["--token", "secret-one", "--api-key", "secret-two"], env: {PASSWORD: 31337999, REF_TOKEN: "${HOME}"}},
@@ -132,17 +152,18 @@ func TestSecretsNeverLeaveAndSurviveARenameAndAReorder(t *testing.T) {
 	d := draftOf(t, c)
 	lacks(t, d.Text+api(t, c, "state", "").body, "secret-", "31337999")
 	contains(t, d.Text, "${HOME}")
+	hidden := d.placeholders()
 
 	for edit, want := range map[[2]string]string{
 		{"example.invalid", "elsewhere.invalid"}: "was changed",
 		{`"--token"`, `"--name"`}:                "would be shown",
-		{"__REDACTED_1__", "__REDACTED_99__"}:    "was changed",
+		{hidden[0], "__REDACTED_99__"}:           "was changed",
 	} {
 		lacks(t, api(t, c, "config/check", d.with(edit[:]...)).want(t, http.StatusOK, want, `"line":`).body, "secret-")
 		lacks(t, api(t, c, "config/save", d.with(edit[:]...)).want(t, http.StatusBadRequest, want).body, "secret-")
 	}
 
-	api(t, c, "config/save", d.with(`"b"`, `"c"`, "__REDACTED_1__", "__REDACTED_2__", "__REDACTED_2__", "__REDACTED_1__")).want(t, http.StatusOK)
+	api(t, c, "config/save", d.with(`"b"`, `"c"`, hidden[0], hidden[1], hidden[1], hidden[0])).want(t, http.StatusOK)
 	saved := strings.Join(strings.Fields(configOf(t, c)), "")
 	contains(t, saved, `"--token","secret-two","--api-key","secret-one"`, "PASSWORD:31337999", "me:secret-three@example.invalid/?token=secret-four", "Bearersecret-five")
 	lacks(t, saved, "REDACTED", "b:")
@@ -151,10 +172,11 @@ func TestSecretsNeverLeaveAndSurviveARenameAndAReorder(t *testing.T) {
 func TestASecretCannotMoveToAKeyThatTheStatusQuotes(t *testing.T) {
 	c := start(t, `{mcp: {servers: {a: {enabled: false, command: "x", env: {GH: "ghp_0123456789abcdefghijkl"}}}}}`)
 	d := draftOf(t, c)
-	for _, member := range []string{`cwd: "__REDACTED_1__"`, `toolFilter: {include: ["__REDACTED_1__"]}`} {
+	hidden := quote(d.placeholders()[0])
+	for _, member := range []string{"cwd: " + hidden, "toolFilter: {include: [" + hidden + "]}"} {
 		api(t, c, "config/save", d.with(`"env"`, member+`, "env"`)).want(t, http.StatusBadRequest, "would be shown")
 	}
-	api(t, c, "config/save", d.with(`"env"`, `args: ["__REDACTED_1__"], "env"`)).want(t, http.StatusOK)
+	api(t, c, "config/save", d.with(`"env"`, "args: ["+hidden+`], "env"`)).want(t, http.StatusOK)
 	lacks(t, api(t, c, "state", "").body+draftOf(t, c).Text, "ghp_")
 }
 

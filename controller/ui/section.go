@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
-// placeholderPrefix begins what the browser gets in place of a secret. A number and two underscores follow.
+// placeholderPrefix begins what the browser gets in place of a secret. A label and two underscores follow.
 const placeholderPrefix = "__REDACTED_"
 
 // section is the mcp section as the editor has it: the main file's, with the editable entries of the other sources among its servers.
@@ -58,7 +59,7 @@ func readSection(cfg *spec.Config) (*section, error) {
 		plain = withMember(plain, editableServers(cfg, servers))
 	}
 	s := &section{plain: plain, shown: masked(plain), secrets: map[string]secret{}}
-	s.number(plain, s.shown)
+	s.label(plain, s.shown)
 	return s, nil
 }
 
@@ -96,15 +97,16 @@ func masked(n *document.Node) *document.Node {
 	return out
 }
 
-// number completes the placeholders of shown, so that each value that has any is unlike every other.
-func (s *section) number(plain, shown *document.Node) {
+// label completes the placeholders of shown, so that each value that has any is unlike every other. A label comes
+// from the value's place alone, so text that was copied before the config changed cannot pick up another entry's secret.
+func (s *section) label(plain, shown *document.Node) {
 	if plain.Text != shown.Text {
 		hidden := secret{value: plain, masked: shown.Text, field: fieldOf(shown)}
-		shown.Text = strings.ReplaceAll(shown.Text, placeholderPrefix, fmt.Sprintf("%s%d__", placeholderPrefix, len(s.secrets)+1))
+		shown.Text = strings.ReplaceAll(shown.Text, placeholderPrefix, fmt.Sprintf("%s%.6x__", placeholderPrefix, sha256.Sum256(fmt.Appendf(nil, "%q", shown.Path()))))
 		s.secrets[shown.Text] = hidden
 	}
 	for i, child := range shown.Children {
-		s.number(plain.Children[i], child)
+		s.label(plain.Children[i], child)
 	}
 }
 
@@ -117,7 +119,7 @@ func (s *section) restore(edited *document.Node) error {
 		if hidden, ok := s.secrets[n.Text]; ok {
 			n.Kind, n.Text, restored[n] = hidden.value.Kind, hidden.value.Text, hidden
 		} else if strings.Contains(n.Text, placeholderPrefix) {
-			problems = append(problems, problemAt(n, "this value holds a hidden secret, and was changed", "undo the change, or write the whole value, secret included"))
+			problems = append(problems, problemAt(n, "this value was changed, or the hidden secret in it is no longer where it was copied from", "undo the change, or write the whole value, secret included"))
 		}
 	})
 	walk(edited, masked(edited), func(n, next *document.Node) {
