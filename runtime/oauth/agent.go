@@ -157,6 +157,10 @@ func transient(status int) bool {
 
 // decode reads a JSON body. It reports false for any other kind, and for an oversized or broken one returns an error.
 func decode[T any](resp *http.Response, into *T) (bool, error) {
+	// Some MCP servers answer a GET of any path with their event stream, which has no end to wait for.
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		return false, nil
+	}
 	data, err := io.ReadAll(io.LimitReader(resp.Body, MaxDocumentBytes+1))
 	if err == nil && len(data) > MaxDocumentBytes {
 		err = fmt.Errorf("it is larger than %d bytes", MaxDocumentBytes)
