@@ -8,6 +8,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
 	"github.com/openclaw-go/openclaw-mcp/controller/metrics"
 	"github.com/openclaw-go/openclaw-mcp/controller/ui"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
@@ -47,7 +48,7 @@ func (d *Daemon) probes(metrics http.Handler) *http.ServeMux {
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { notFound("no such route").Write(w) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { invoke.NotFound("no such route").Write(w) })
 	return mux
 }
 
@@ -110,11 +111,7 @@ func (d *Daemon) admitAgent(r *http.Request, server string) (tools.Access, *auth
 		return access, &auth.Refusal{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: err.Error()}
 	}
 	if server != "" && (!view.Has(server) && !d.servers.Has(server) || !view.Sees(server)) {
-		return access, notFound(fmt.Sprintf("server %.200q is not available", server))
+		return access, invoke.NotFound(fmt.Sprintf("server %.200q is not available", server))
 	}
 	return access, nil
-}
-
-func notFound(message string) *auth.Refusal {
-	return &auth.Refusal{Status: http.StatusNotFound, Type: string(pool.NotFound), Message: message}
 }

@@ -170,3 +170,8 @@ func Refuse(reply *wire.Message, failed *pool.Error) *auth.Refusal {
 	}
 	return refusal
 }
+
+// NotFound returns the HTTP error for a route, server or view that does not exist, in the shape of a missing tool's.
+func NotFound(message string) *auth.Refusal {
+	return &auth.Refusal{Status: http.StatusNotFound, Type: string(pool.NotFound), Message: message}
+}

@@ -30,7 +30,7 @@ type tool struct {
 }
 
 func unknownServer(name string) *auth.Refusal {
-	return notFound(fmt.Sprintf("no server is named %.200q", name))
+	return invoke.NotFound(fmt.Sprintf("no server is named %.200q", name))
 }
 
 // tools lists what the pool already knows of a server, so it starts nothing.
@@ -139,7 +139,7 @@ type viewRequest struct {
 func (u *UI) view(r request, in viewRequest) (apps.View, *auth.Refusal) {
 	view, err := u.Apps.Restore(r.Context(), originOf(r.Request), in.caller(r), in.View)
 	if errors.Is(err, apps.ErrUnknown) {
-		return view, notFound(err.Error())
+		return view, invoke.NotFound(err.Error())
 	} else if err != nil {
 		return view, invalid(err.Error())
 	}

@@ -101,7 +101,7 @@ func (u *UI) newRoutes() http.Handler {
 	route(http.MethodPost, "run", auth.Write, u.draining(answering(invoke.MaxBody, u.run)))
 	route(http.MethodPost, "apps/view", auth.Write, answering(maxSmallBody, u.view))
 	route(http.MethodPost, "apps/request", auth.Write, u.draining(answering(invoke.MaxBody, u.appRequest)))
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { notFound("no such route").Write(w) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { invoke.NotFound("no such route").Write(w) })
 
 	// Where no secret is asked for, as behind a trusted proxy, this is what stops another page's form.
 	protection := http.NewCrossOriginProtection()
@@ -197,8 +197,4 @@ func streaming(w http.ResponseWriter) {
 
 func invalid(message string) *auth.Refusal {
 	return &auth.Refusal{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: message}
-}
-
-func notFound(message string) *auth.Refusal {
-	return &auth.Refusal{Status: http.StatusNotFound, Type: string(pool.NotFound), Message: message}
 }
