@@ -389,3 +389,12 @@ func TestClaudeModeOffSendsNothing(t *testing.T) {
 		t.Error(agent.Notification())
 	}
 }
+
+func TestACursorIsBounded(t *testing.T) {
+	agent := attach(t, newForeign(), Options{})
+	for cursor, refused := range map[int64]bool{maxCursor: false, maxCursor + 1: true} {
+		if result := agent.Try("events_poll", fmt.Sprintf(`{"after_cursor":%d}`, cursor)); result.IsError != refused {
+			t.Errorf("%d: %s", cursor, result.Text)
+		}
+	}
+}

@@ -177,3 +177,17 @@ func checkAgent(t *testing.T, c *inproc.Controller, agent string) {
 		}
 	}
 }
+
+func TestACallOnTheLocalSocketMayBeAsLargeAsAMessage(t *testing.T) {
+	client := inproc.Start(t, harness.Servers{}.Config()).Client()
+	sized := func(size int) control.Invocation {
+		call := control.Invocation{Tool: "absent", Args: []byte(`{"a":""}`)}
+		call.Args = []byte(`{"a":"` + strings.Repeat("x", size-len(wire.Encode(call))) + `"}`)
+		return call
+	}
+	for excess, want := range []string{"not available", "64 MiB"} {
+		if _, err := client.Invoke(t.Context(), sized(wire.MaxMessage+excess)); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%d bytes over: got %.300v", excess, err)
+		}
+	}
+}

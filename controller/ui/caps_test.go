@@ -6,10 +6,13 @@ import (
 	"testing"
 )
 
-// These mirror constants of assets/detail.js and assets/run.js.
+// These mirror constants of detail.js, run.js and app.js in assets.
 const (
 	maxListed = 200
 	maxShown  = 200_000
+
+	maxNotes, maxNoteLength = 20, 500
+	minHeight, maxHeight    = 80, 900
 )
 
 func TestAListOfToolsIsCutPastItsLimitAndSaysSo(t *testing.T) {
@@ -34,5 +37,31 @@ func TestAResultIsCutPastItsLimitAndSaysSo(t *testing.T) {
 		b.until(fmt.Sprintf(`(%s.value = "x".repeat(%d)).length > 0`, find(`[name="text"]`), maxShown+excess), "true")
 		b.click(".runner .primary")
 		b.until(fmt.Sprintf(`"[" + %s.textContent.slice(%d) + "]"`, find(".result .output"), maxShown-1), want)
+	}
+}
+
+func TestAnAppsNotesAndHeightAreBounded(t *testing.T) {
+	b := newTab(t)
+	b.visit(start(t, `{mcp: {apps: {enabled: true}, servers: {a: {`+appServer{html: plainApp}.entry(t)+`}}}}`), "#server=a&tool=show")
+	b.click(".runner .primary")
+	b.inApp("heard.textContent", "ran show")
+	// The answer to the ping shows that the page has seen the notification.
+	notify := func(method, params string) {
+		b.inApp(fmt.Sprintf(`(parent.postMessage({jsonrpc: "2.0", method: %q, params: %s}, "*"), %s)`, method, params, ask("ping", "{}")), "result")
+	}
+	log := func(text string) { notify("notifications/message", "{data: "+quote(text)+"}") }
+	notes := `[...document.querySelectorAll(".notes li")].map((note) => note.lastChild.length).join() + "."`
+
+	for range maxNotes - 1 {
+		log("x")
+	}
+	log(strings.Repeat("x", maxNoteLength))
+	b.until(`"[" + `+notes, fmt.Sprintf("[%s%d.", strings.Repeat("1,", maxNotes-1), maxNoteLength))
+	log(strings.Repeat("x", maxNoteLength+1))
+	b.until(`"[" + `+notes, fmt.Sprintf("[%s%d,%[2]d.", strings.Repeat("1,", maxNotes-2), maxNoteLength))
+
+	for asked, want := range map[int]int{minHeight - 1: minHeight, minHeight + 1: minHeight + 1, maxHeight - 1: maxHeight - 1, maxHeight + 1: maxHeight} {
+		notify("ui/notifications/size-changed", fmt.Sprintf("{height: %d}", asked))
+		b.until(fmt.Sprintf(`%s.style.height === "%dpx"`, find(".app iframe"), want), "true")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -133,5 +134,23 @@ func TestNoPageIsAskedForOnceAListHasTooManyBytes(t *testing.T) {
 		if gap := catalog.Gaps[Tools.Method]; len(catalog.Items(Tools)) != want || strings.Contains(gap, "64 MiB") != (excess > 0) {
 			t.Errorf("%d bytes over: got %d items, and the gap %q", excess, len(catalog.Items(Tools)), gap)
 		}
+	}
+}
+
+func TestListsOfAServerThatKeepsChangingAreSpaced(t *testing.T) {
+	t.Parallel()
+	var lists atomic.Int32
+	c := dial(t, web(t, before(faulty.New(faulty.Options{}), func(_ http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+		if m.Method == Tools.Method {
+			lists.Add(1)
+		}
+		return false
+	})))
+	// Of five more lists, the first may have been under way already.
+	const gaps = 3
+	began, want := time.Now(), lists.Load()+gaps+2
+	eventually(t, "the tools are listed again and again", func() bool { c.Refresh(); return lists.Load() >= want })
+	if took := time.Since(began); took < gaps*refreshGap {
+		t.Errorf("the lists took only %s", took)
 	}
 }

@@ -231,3 +231,18 @@ func FuzzLoad(f *testing.F) {
 		says(t, problems, spec.Describe(problems))
 	})
 }
+
+func TestACodexAgentIDIsBounded(t *testing.T) {
+	sized := func(size int) []spec.Problem {
+		return entry(`{command: 'x', codex: {agents: ['` + strings.Repeat("a", size) + `']}}`).Problems
+	}
+	equal(t, len(sized(64)), 0)
+	says(t, sized(65), "up to 64")
+}
+
+func TestADurationIsCappedAtACentury(t *testing.T) {
+	const century = 100 * 365 * 24 * time.Hour
+	for given, want := range map[time.Duration]time.Duration{century - time.Second: century - time.Second, century + time.Second: century} {
+		equal(t, entry(fmt.Sprintf(`{command: 'x', requestTimeoutMs: %d}`, given.Milliseconds())).Settings.RequestTimeout, want)
+	}
+}

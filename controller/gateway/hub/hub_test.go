@@ -216,3 +216,16 @@ func TestSlowClientIsDroppedAndDelaysNobody(t *testing.T) {
 		}
 	})
 }
+
+func TestAClientsNameIsCutAtTheLimit(t *testing.T) {
+	withHub(t, spec.AuthToken, func(f *fixture) {
+		Handle(f.Hub, "whoami", auth.Read, func(_ context.Context, p Peer, _ struct{}) (string, error) { return p.Name, nil })
+		full := strings.Repeat("é", maxName)
+		for _, name := range []string{full, full + "x"} {
+			p := f.greet(strings.Replace(connect, "cli\"}", name+`"}`, 1))
+			p.expect("hello-ok")
+			p.send(`{"type":"req","id":"2","method":"whoami"}`)
+			p.expect(`"` + full + `"`)
+		}
+	})
+}
