@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/controller"
 )
 
 // departure sends kept-alive clients away during the shutdown delay. A balancer of connections,
@@ -11,7 +13,7 @@ import (
 type departure struct {
 	delay  time.Duration
 	begun  atomic.Bool
-	server atomic.Pointer[http.Server]
+	server *controller.Server
 }
 
 // wrap makes every reply during the delay the last of its connection, whenever its request came.
@@ -20,9 +22,6 @@ func (d *departure) wrap(next http.Handler) http.Handler {
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if d.server.Load() == nil {
-			d.server.Store(r.Context().Value(http.ServerContextKey).(*http.Server))
-		}
 		next.ServeHTTP(partingWriter{w, d}, r)
 	})
 }
@@ -31,8 +30,8 @@ func (d *departure) wrap(next http.Handler) http.Handler {
 func (d *departure) wait() {
 	d.begun.Store(true)
 	time.Sleep(d.delay)
-	if server := d.server.Load(); server != nil {
-		server.SetKeepAlivesEnabled(false)
+	if d.delay > 0 {
+		d.server.EndKeepAlives()
 	}
 }
 

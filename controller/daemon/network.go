@@ -79,7 +79,11 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 	d.saved(theFolder)(d.dir.Probe())
 
 	d.departure.delay = d.ShutdownDelay
-	d.manager.Add("port", controller.Serve(port, d.departure.wrap(d.routes()), d.Log))
+	d.departure.server = controller.Serve(port, d.departure.wrap(d.routes()), d.Log)
+	if cfg.Gateway.TLS == nil {
+		d.departure.server.Express = carriesCalls
+	}
+	d.manager.Add("port", d.departure.server)
 	socket, err := d.closing(d.dir.Listen(ctx))
 	if err != nil {
 		return fmt.Errorf("open the local socket: %w", err)

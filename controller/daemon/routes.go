@@ -28,12 +28,16 @@ func (d *Daemon) routes() http.Handler {
 			d.invoke.ServeHTTP(w, r)
 		case (path == "/mcp" || path == "/") && ui.WantsPage(r):
 			http.Redirect(w, r, ui.Page, http.StatusFound)
-		case path == "/mcp" || strings.HasPrefix(path, "/mcp/"):
+		case carriesCalls(path):
 			d.serveMCP(w, r, path[min(len(path), len("/mcp/")):])
 		default:
 			rest.ServeHTTP(w, r)
 		}
 	}))
+}
+
+func carriesCalls(path string) bool {
+	return path == "/tools/invoke" || path == "/mcp" || strings.HasPrefix(path, "/mcp/")
 }
 
 // probes returns a mux with metrics and the probes, which refuses all else.

@@ -5,18 +5,25 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/state"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 )
 
-const catalogVersion = 1
+const (
+	catalogVersion = 1
+	// saveDelay lets a crowd of starts finish before their catalogs are written.
+	saveDelay = time.Second
+)
 
 // catalogStore keeps each server's last catalog, so that its tools can be listed before it runs.
 // One task at a time writes, and only the latest of each, so that saving never competes with starting.
 type catalogStore struct {
 	dir   state.Dir
 	saved func(error)
+	// stopping cuts saveDelay short.
+	stopping <-chan struct{}
 
 	mu      sync.Mutex
 	unsaved map[string]savedCatalog
@@ -28,8 +35,8 @@ type failedSave struct {
 	err error
 }
 
-func newCatalogStore(dir state.Dir, saved func(error)) *catalogStore {
-	return &catalogStore{dir: dir, saved: saved, failed: map[string]failedSave{}}
+func newCatalogStore(dir state.Dir, saved func(error), stopping <-chan struct{}) *catalogStore {
+	return &catalogStore{dir: dir, saved: saved, stopping: stopping, failed: map[string]failedSave{}}
 }
 
 type savedCatalog struct {
@@ -85,6 +92,10 @@ func (c *catalogStore) enqueue(tasks *sync.WaitGroup, file string, catalog saved
 	if c.unsaved == nil {
 		c.unsaved = map[string]savedCatalog{}
 		tasks.Go(func() {
+			select {
+			case <-time.After(saveDelay):
+			case <-c.stopping:
+			}
 			for file, next, ok := c.next(); ok; file, next, ok = c.next() {
 				c.saved(c.write(file, next))
 			}

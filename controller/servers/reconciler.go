@@ -79,10 +79,11 @@ type Reconciler struct {
 // New returns a Reconciler with no desired state.
 func New(options Options) *Reconciler {
 	r := &Reconciler{
-		Options: options, slots: newStartSlots(), catalogs: newCatalogStore(options.Resolver.Store().State, options.Saved),
+		Options: options, slots: newStartSlots(),
 		servers: map[string]*server{}, changed: make(chan struct{}),
 	}
 	r.life, r.end = context.WithCancel(context.Background())
+	r.catalogs = newCatalogStore(options.Resolver.Store().State, options.Saved, r.life.Done())
 	return r
 }
 
