@@ -5,7 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"html/template"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,6 +13,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/controller"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -31,8 +34,6 @@ type Listen func(ctx context.Context, port int) (net.Listener, error)
 
 //go:embed proxy.html
 var proxyHTML string
-
-var proxyFrame = sync.OnceValue(func() *template.Template { return template.Must(template.New("proxy").Parse(proxyHTML)) })
 
 // sandbox is the state of the listener.
 type sandbox struct {
@@ -136,5 +137,6 @@ func (h *Host) serveFrame(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("X-DNS-Prefetch-Control", "off")
 	header.Set("Cache-Control", "no-store")
-	_ = proxyFrame().Execute(w, l.page) // A failed write means that the browser has gone.
+	page, _ := json.Marshal(l.page, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true)) // A string always encodes.
+	_, _ = io.WriteString(w, strings.Replace(proxyHTML, "{{page}}", string(page), 1))                                          // A failed write means that the browser has gone.
 }

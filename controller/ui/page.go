@@ -3,19 +3,22 @@ package ui
 import (
 	"cmp"
 	"embed"
-	"html/template"
+	"html"
 	"net/http"
 	"strings"
-	"sync"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/apps"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-//go:embed page.html assets
+//go:embed assets
 var files embed.FS
 
-var pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(files, "page.html")) })
+// pageHTML has no loop, and no text from a server: the script adds that as text nodes. It is filled in without
+// html/template, whose use of reflection keeps every method of every type in the binary, 4 MiB in each process.
+//
+//go:embed page.html
+var pageHTML string
 
 // pagePolicy lacks only the source of frames. Trusted Types make the browser refuse any string as markup.
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
@@ -42,11 +45,17 @@ func (u *UI) page(w http.ResponseWriter, r *http.Request) {
 		header.Set("WWW-Authenticate", `Bearer realm="openclaw"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	}
+	secret, hint := "token", "This is <code>gateway.auth.token</code> or <code>OPENCLAW_GATEWAY_TOKEN</code>."
+	if u.Gate.Mode() != spec.AuthToken {
+		secret, hint = "password", "This is <code>gateway.auth.password</code> or <code>OPENCLAW_GATEWAY_PASSWORD</code>."
+	} else if u.Gate.GeneratedTokenPath() != "" {
+		hint = "The controller made a token for itself, and <code>openclaw gateway run</code> printed the file that holds it."
+	}
 	// A failed write means that the browser has gone.
-	_ = pageTemplate().Execute(w, struct {
-		Root, Version, Sandbox   string
-		Password, GeneratedToken bool
-	}{Root, u.Controller.Info().Version, sandbox, u.Gate.Mode() != spec.AuthToken, u.Gate.GeneratedTokenPath() != ""})
+	_, _ = strings.NewReplacer(
+		"{{root}}", Root, "{{secret}}", secret, "{{hint}}", hint,
+		"{{version}}", html.EscapeString(u.Controller.Info().Version), "{{sandbox}}", html.EscapeString(sandbox),
+	).WriteString(w, pageHTML)
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {
