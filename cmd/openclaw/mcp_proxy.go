@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
@@ -34,6 +35,7 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 			}
 			// An agent that goes away ends the session in good order.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			defer a.pollStdin()()
 			relay := proxy.Options{In: a.stdin, Out: a.stdout, Log: logs.logger(a.stderr)}
 			switch remote := cmd.Flags().Changed("url"); {
 			case !remote && tokenFile != "":
@@ -57,6 +59,24 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 	flags.StringVar(&tokenFile, "token-file", "", "`file` that holds the bearer token for --url")
 	logs.addTo(flags, "info")
 	return cmd
+}
+
+// pollStdin has an agent's pipe read by the poller, which answers sooner than a thread that blocks on it.
+// Others may share the pipe after us, so the returned function undoes that.
+func (a *app) pollStdin() (restore func()) {
+	in, err := a.stdin.Stat()
+	out, _ := a.stdout.Stat()
+	if err != nil || in.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 || os.SameFile(in, out) {
+		return func() {}
+	}
+	original := a.stdin
+	fd, err := unix.FcntlInt(original.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return func() {}
+	}
+	_ = unix.SetNonblock(fd, true) // If it stays blocking, it is only slower.
+	a.stdin = os.NewFile(uintptr(fd), original.Name())
+	return func() { _ = unix.SetNonblock(int(original.Fd()), false) }
 }
 
 func (a *app) proxyLocally(ctx context.Context, relay proxy.Options, wanted control.Attachment) error {

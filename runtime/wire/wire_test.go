@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -198,4 +199,29 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%q became %q", data, line)
 		}
 	})
+}
+
+func TestLoneMessagesStayWholeAndInOrderWhenThePipeFills(t *testing.T) {
+	r, pipe, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	defer pipe.Close()
+	w := NewLineWriter(pipe, func(err error) { t.Error(err) })
+	var want []byte
+	for i := range 400 {
+		m := &Message{ID: []byte(strconv.Itoa(i)), Result: Quote(strings.Repeat("x", i/(2*lonelyProbe)*600))}
+		want = m.AppendLine(want)
+		if _, err := w.Send(m); err != nil {
+			t.Fatal(err)
+		}
+		if i < 2*lonelyProbe {
+			_ = w.Flush(t.Context())
+		}
+	}
+	got := make([]byte, len(want))
+	if _, err := io.ReadFull(r, got); err != nil || !bytes.Equal(got, want) || w.Flush(t.Context()) != nil {
+		t.Errorf("the lines changed: %v", err)
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
+	"time"
 )
 
 const (
@@ -16,6 +18,9 @@ const (
 	MaxHeld = 2 * MaxMessage
 	// keptBuffer is the largest write buffer that an idle LineWriter holds on to.
 	keptBuffer = 8 << 10
+	// After lonelyRun messages in a row that had no company, senders write for themselves. One in
+	// lonelyProbe still takes the slower way, to find out whether there is company again.
+	lonelyRun, lonelyProbe = 8, 16
 )
 
 // ErrBacklog means that a message was not queued, since the peer is MaxBacklog bytes behind.
@@ -25,6 +30,8 @@ var ErrBacklog = errors.New("the peer is not reading its input")
 // reading blocks none of them, and messages that queue together share one write.
 type LineWriter struct {
 	w io.Writer
+	// raw is w, if it can be written without blocking.
+	raw syscall.RawConn
 	// failed is told of the first write error.
 	failed func(error)
 	// held counts the bytes that wait in Reply.
@@ -33,6 +40,8 @@ type LineWriter struct {
 	mu           sync.Mutex
 	queue, spare Frame
 	flushing     bool
+	// lonely counts the messages since two last queued together.
+	lonely int
 	// queued and written count bytes since the start.
 	queued, written int64
 	err             error
@@ -42,7 +51,17 @@ type LineWriter struct {
 
 // NewLineWriter returns a writer to w. It calls failed, once, if a write fails.
 func NewLineWriter(w io.Writer, failed func(error)) *LineWriter {
-	return &LineWriter{w: w, failed: failed}
+	lines := &LineWriter{w: w, failed: failed}
+	// Only a file in non-blocking mode takes a deadline.
+	if file, ok := w.(pollable); ok && file.SetWriteDeadline(time.Time{}) == nil {
+		lines.raw, _ = file.SyscallConn()
+	}
+	return lines
+}
+
+type pollable interface {
+	syscall.Conn
+	SetWriteDeadline(time.Time) error
 }
 
 // Send queues a message and returns the offset at which it starts, for Reached.
@@ -61,11 +80,29 @@ func (w *LineWriter) Send(m *Message) (int64, error) {
 	}
 	w.queue.Bytes = m.AppendLine(w.queue.Bytes)
 	w.queued += int64(len(w.queue.Bytes) - before)
-	if !w.flushing {
+	if w.lonely++; w.flushing {
+		w.lonely = 0
+	} else if w.raw == nil || w.lonely < lonelyRun || w.lonely%lonelyProbe == 0 || !w.writeNow() {
 		w.flushing = true
 		go w.flush()
 	}
 	return offset, nil
+}
+
+// writeNow writes as much of a small queue as needs no waiting, which spares waking another thread,
+// and reports whether that was all. The caller holds w.mu. An error is left for flush to meet again.
+func (w *LineWriter) writeNow() bool {
+	if w.queue.recycled != nil {
+		return false
+	}
+	_ = w.raw.Write(func(fd uintptr) bool {
+		if n, _ := syscall.Write(int(fd), w.queue.Bytes); n > 0 {
+			w.written += int64(n)
+			w.queue.Bytes = append(w.queue.Bytes[:0], w.queue.Bytes[n:]...)
+		}
+		return true
+	})
+	return len(w.queue.Bytes) == 0
 }
 
 // SendWait is Send, but waits for a peer that is behind.
