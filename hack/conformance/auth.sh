@@ -3,11 +3,8 @@
 #   hack/conformance/auth.sh [PATTERN]
 # Each required scenario runs once for each revision that requires it. Then come those of
 # revision 2025-03-26 and the extensions that we implement. PATTERN keeps the matching ones.
-source "$(dirname "$0")/../lib.sh"
+source "$(dirname "$0")/scenarios.bash"
 
-need_openclaw
-npm_install "$ROOT/hack/conformance/authdriver"
-suite=$NPM_DIR/node_modules/@modelcontextprotocol/conformance
 (cd "$ROOT" && go build -o "$SCRATCH/authdriver" ./hack/conformance/authdriver)
 
 # runs prints "SCENARIO [FLAG...]" for each run.
@@ -20,19 +17,4 @@ runs() {
   printf 'auth/%s\n' client-credentials-basic client-credentials-jwt enterprise-managed-authorization
 }
 
-passed=0 failed=0
-while read -r -a run; do
-  if (cd "$SCRATCH" && node --import "$NPM_DIR/loopback.mjs" "$suite/dist/index.js" client \
-    --command "$SCRATCH/authdriver" --scenario "${run[@]}") </dev/null >"$SCRATCH/output" 2>&1; then
-    echo "ok    ${run[*]}"
-    passed=$((passed + 1))
-  else
-    echo "FAIL  ${run[*]}"
-    tail -n 60 "$SCRATCH/output"
-    failed=$((failed + 1))
-  fi
-done < <(runs | grep -e "${1:-.}")
-
-((passed + failed)) || die "no scenario matches"
-((failed == 0)) || die "$failed of $((passed + failed)) runs failed"
-step "passed: $passed runs"
+run_scenarios "$SCRATCH/authdriver" < <(runs | grep -e "${1:-.}")

@@ -27,6 +27,10 @@ func (c *Conn) openInProcess() error {
 }
 
 func (l *inProcessLink) request(_ *exchange, m *wire.Message) error {
+	// The SDK panics, and would take this process along, when it fills a schema's defaults into null.
+	if !m.Params.Has("arguments") {
+		m.Params = m.Params.Without("arguments")
+	}
 	if err := l.post(l.conn.life, m); err != nil {
 		return &CallError{Unsent, err}
 	}
