@@ -53,6 +53,7 @@ func (*body) Close() error { return nil }
 func newConn(base context.Context, lane *Lane, tcp *net.TCPConn) *conn {
 	c := &conn{lane: lane, tcp: tcp, input: make([]byte, 0, MaxRequest), response: response{tcp: tcp, header: http.Header{}}}
 	c.ctx, c.cancel = context.WithCancel(context.WithValue(base, http.LocalAddrContextKey, tcp.LocalAddr()))
+	c.response.failed = c.cancel
 	_ = tcp.SetReadDeadline(time.Now().Add(lane.server.ReadHeaderTimeout))
 	return c
 }
@@ -71,6 +72,9 @@ func (c *conn) serve() (unread []byte) {
 		}
 		size, length, ok := c.next()
 		if !ok {
+			if c.skipLineEnds() {
+				continue
+			}
 			return c.input
 		}
 		c.body.Reset(c.input[size : size+length])
@@ -93,6 +97,17 @@ func (c *conn) read() error {
 	n, err := c.tcp.Read(c.input[len(c.input):cap(c.input)])
 	c.input = c.input[:len(c.input)+n]
 	return err
+}
+
+// skipLineEnds drops those that some clients send after a body, and reports whether there were any.
+// The server allows them only after a POST that it has served itself.
+func (c *conn) skipLineEnds() bool {
+	rest := bytes.TrimLeft(c.input, "\r\n")
+	if c.head.request == nil || len(rest) == len(c.input) {
+		return false
+	}
+	c.input = append(c.input[:0], rest...)
+	return true
 }
 
 // next reads until the input begins with a whole request, and returns the sizes of its head and body. It reports false for one that is not the lane's.
@@ -187,9 +202,9 @@ func (c *conn) stopWatching() (ahead []byte, last bool) {
 
 // rest makes the connection idle, and reports whether it may stay open. Its deadline is moved only now and then.
 func (c *conn) rest() bool {
-	if now := c.response.date; now.Sub(c.idleSince) >= patience {
-		c.idleSince = now
-		_ = c.tcp.SetReadDeadline(now.Add(c.lane.server.IdleTimeout))
+	if c.response.date.Sub(c.idleSince) >= patience {
+		c.idleSince = time.Now() // A stream's date is that of its start.
+		_ = c.tcp.SetReadDeadline(c.idleSince.Add(c.lane.server.IdleTimeout))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -51,6 +51,18 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_ = http.NewResponseController(w).Flush()
 		}
 		_, _ = io.WriteString(w, strings.Repeat("b", size))
+	case "/old":
+		_ = http.NewResponseController(w).Flush()
+		w.(*response).date = time.Now().Add(-time.Hour)
+		for !f.watched() {
+			time.Sleep(watchInterval)
+		}
+	case "/stalled":
+		control := http.NewResponseController(w)
+		_ = control.SetWriteDeadline(longAgo)
+		_ = control.Flush()
+		f.entered <- r.Context()
+		<-f.release
 	case "/empty":
 		w.WriteHeader(http.StatusNoContent)
 	case "/panic":
@@ -59,6 +71,18 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusTeapot)
 		fmt.Fprintf(w, "%s %s %s %q %d %q %v", r.Method, r.Host, r.URL, r.Header["X-Tag"], r.ContentLength, body, err)
 	}
+}
+
+// watched reports whether a request is being watched for a disconnect.
+func (f *fixture) watched() (found bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for c := range f.conns {
+		c.mu.Lock()
+		found = found || c.watching != nil
+		c.mu.Unlock()
+	}
+	return found
 }
 
 // start serves the fixture. With on false, the lane takes nothing, which leaves plain net/http.
@@ -187,6 +211,42 @@ func TestADisconnectEndsARequestAndThePipelineSurvivesTheWatch(t *testing.T) {
 	ctx := <-f.entered
 	_ = c.Close()
 	<-ctx.Done()
+}
+
+func TestAConnectionIsIdleFromTheEndOfALongStream(t *testing.T) {
+	c := start(t, true).dial(t)
+	defer c.Close()
+	for _, path := range []string{"/empty", "/old", "/empty"} {
+		if text, lane := c.do(request(path, "", "")); lane != "true" {
+			t.Fatalf("%s got %s", path, text)
+		}
+	}
+}
+
+func TestAFailedWriteEndsTheRequest(t *testing.T) {
+	for _, on := range []bool{false, true} {
+		f := start(t, on)
+		c := f.dial(t)
+		_, _ = io.WriteString(c, request("/stalled", "", ""))
+		if ctx := <-f.entered; ctx.Err() == nil {
+			t.Errorf("with the lane %v, the request goes on", on)
+		}
+		f.release <- struct{}{}
+		_ = c.Close()
+	}
+}
+
+func TestALineEndAfterABodyIsNoRequest(t *testing.T) {
+	for _, on := range []bool{false, true} {
+		c := start(t, on).dial(t)
+		plain := request("/a", "", "one")
+		for i, sent := range []string{plain + "\r\n", plain, "\r\n" + plain + "\n", request("/other", "", "one")} {
+			if text, _ := c.do(sent); !strings.Contains(text, `"one"`) {
+				t.Errorf("with the lane %v, request %d got %s", on, i, text)
+			}
+		}
+		_ = c.Close()
+	}
 }
 
 func TestEndingKeepAlivesClosesIdleConnectionsAndFinishesBusyOnes(t *testing.T) {

@@ -15,7 +15,9 @@ const maxHeldBack = 16 << 10
 
 // response is the http.ResponseWriter of a connection's requests, one after another.
 type response struct {
-	tcp    *net.TCPConn
+	tcp *net.TCPConn
+	// failed ends the request of a client that cannot be written to.
+	failed func()
 	header http.Header
 	status int
 	// held is the body so far, until the head is made. From then on, out is all that has yet to be sent.
@@ -113,7 +115,9 @@ func (r *response) send(more []byte) error {
 	case r.out.Len() > 0:
 		_, r.err = r.tcp.Write(r.out.Bytes())
 	}
-	r.out.Reset()
+	if r.out.Reset(); r.err != nil {
+		r.failed()
+	}
 	return r.err
 }
 
