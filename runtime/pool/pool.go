@@ -191,13 +191,19 @@ func (p *Pool) snapshot() *snapshot {
 	p.addVariants(s)
 	p.current.Store(s)
 	if len(p.starting) > 1 {
-		p.nextBuild = time.Now().Add(buildRest * time.Since(start))
+		p.nextBuild = time.Now().Add(restAfter(time.Since(start)))
 	}
 	return s
 }
 
-// buildRest is the pause between two builds during a crowd of starts, in multiples of what a build takes.
-const buildRest = 8
+const (
+	// buildRest is the pause between two builds during a crowd of starts, in multiples of what a build takes.
+	buildRest = 8
+	// maxBuildRest bounds it, since calls sit it out, and a process that was held up seems to build slowly.
+	maxBuildRest = time.Second
+)
+
+func restAfter(build time.Duration) time.Duration { return min(buildRest*build, maxBuildRest) }
 
 // FirstListWait bounds how long after the pool's birth a list waits for servers that are still starting.
 const FirstListWait = 8 * time.Second
