@@ -70,6 +70,9 @@ func (a *app) pollStdin() (restore func()) {
 		return func() {}
 	}
 	original := a.stdin
+	if flags, err := unix.FcntlInt(original.Fd(), unix.F_GETFL, 0); err != nil || flags&unix.O_NONBLOCK != 0 {
+		return func() {} // It is polled already, and its owner wants it so.
+	}
 	fd, err := unix.FcntlInt(original.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return func() {}
