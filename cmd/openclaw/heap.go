@@ -11,9 +11,10 @@ import (
 const (
 	// busyHeadroom is how far the heap may grow between two collections under load.
 	busyHeadroom = 32 << 20
-	// A process that allocates busyBytes within one paceInterval is under load, and one that has not for quietTicks of them is idle.
+	// A process that allocates busyBytes within one paceInterval is under load, and one that stays under idleBytes for quietTicks of them is idle.
 	paceInterval = 250 * time.Millisecond
 	busyBytes    = 8 << 20
+	idleBytes    = 1 << 20
 	quietTicks   = 8
 )
 
@@ -38,6 +39,8 @@ func paceHeap(ctx context.Context, ready func() bool) {
 		case allocated-before >= busyBytes && wasReady:
 			quiet = 0
 			debug.SetGCPercent(max(100, int(100*busyHeadroom/live)))
+		case allocated-before >= idleBytes:
+			quiet = 0
 		case quiet < quietTicks:
 			quiet++
 		case allocated-released >= busyBytes+live:

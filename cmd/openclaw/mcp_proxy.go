@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -66,7 +67,8 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 func (a *app) pollStdin() (restore func()) {
 	in, err := a.stdin.Stat()
 	out, _ := a.stdout.Stat()
-	if err != nil || in.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 || os.SameFile(in, out) {
+	// kqueue misses the end of a named pipe.
+	if err != nil || runtime.GOOS != "linux" || in.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 || os.SameFile(in, out) {
 		return func() {}
 	}
 	original := a.stdin
