@@ -94,6 +94,11 @@ func TestDescriptorIsBoundedAndKeptInTheCallersSession(t *testing.T) {
 			t.Errorf("kept %.20s", bad)
 		}
 	}
+	for _, size := range []int{sessions.MaxID, sessions.MaxID + 1} {
+		if err := f.AppendDescriptor(t.Context(), caller, strings.Repeat("c", size), []byte("{}")); (err == nil) != (size == sessions.MaxID) {
+			t.Errorf("a call id of %d bytes: %v", size, err)
+		}
+	}
 	want := sized(sessions.MaxDescriptorBytes)
 	if err := f.AppendDescriptor(t.Context(), caller, "call", want); err != nil {
 		t.Fatal(err)

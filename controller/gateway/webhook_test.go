@@ -158,9 +158,10 @@ func TestReplyFollowsOnlyTheStoredRoute(t *testing.T) {
 	f.post(hello)
 	expect(t, c.call("send", strings.Replace(reply("k", "hi"), `"to":"ada"`, `"to":"eve"`, 1)), "session's route")
 	expect(t, c.call("send", reply("", "hi")), "idempotencyKey")
+	expect(t, c.call("send", reply(strings.Repeat("k", sessions.MaxID+1), "hi")), "idempotencyKey")
 	expect(t, c.call("send", reply("k", " ")), "blank")
 	expect(t, c.call("send", reply("k", strings.Repeat("x", sessions.MaxReplyBytes+1))), "at most")
-	expect(t, c.call("send", reply("k", strings.Repeat("x", sessions.MaxReplyBytes))), "runId")
+	expect(t, c.call("send", reply(strings.Repeat("k", sessions.MaxID), strings.Repeat("x", sessions.MaxReplyBytes))), "runId")
 	f.cfg.Webhook.AllowFrom = nil
 	f.apply()
 	expect(t, c.call("send", reply("later", "hi")), "no longer in")
