@@ -10,18 +10,10 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// filter is what an agent wants to hear of, as subscriptions/listen spells it.
-type filter struct {
-	Tools     bool     `json:"toolsListChanged,omitzero"`
-	Prompts   bool     `json:"promptsListChanged,omitzero"`
-	Resources bool     `json:"resourcesListChanged,omitzero"`
-	URIs      []string `json:"resourceSubscriptions,omitempty"`
-}
-
 // listener is a legacy session, or one modern subscriptions/listen.
 type listener struct {
 	pool.Watcher
-	wants filter
+	wants wire.ListenFilter
 	// seen is used by Bridge.Start alone, once the listener is registered.
 	seen pool.Fingerprint
 }
@@ -53,21 +45,20 @@ func (l *listener) compare(now pool.Fingerprint) {
 	l.seen = now
 }
 
-// offered returns the list changes that the session's capabilities promise.
-func (r *request) offered() filter {
-	capabilities := r.describe().capabilities
-	return filter{Tools: !r.Search, Prompts: capabilities.Has("prompts"), Resources: capabilities.Has("resources")}
+// offered returns the list changes that a description promises.
+func (r *request) offered(d description) wire.ListenFilter {
+	return wire.ListenFilter{Tools: !r.Search, Prompts: d.capabilities.Has("prompts"), Resources: d.capabilities.Has("resources")}
 }
 
 // subscriptionsListen streams notifications until the agent or the bridge ends it.
 func (r *request) subscriptionsListen(ctx context.Context) *wire.Message {
-	var asked filter
+	var asked wire.ListenFilter
 	if err := json.Unmarshal(r.params.Get("notifications"), &asked, wire.Lenient); err != nil {
-		return failure(wire.CodeInvalidParams, "notifications must be an object that names what to send")
+		return wire.Failure(wire.CodeInvalidParams, "notifications must be an object that names what to send")
 	}
-	notes, offered := newOutbox(), r.offered()
+	notes, offered := newOutbox(), r.offered(r.describe())
 	l := &listener{Watcher: pool.Watcher{Call: *r.call(), Notify: notes.put}}
-	l.wants = filter{Tools: asked.Tools && offered.Tools, Prompts: asked.Prompts && offered.Prompts, Resources: asked.Resources && offered.Resources}
+	l.wants = wire.ListenFilter{Tools: asked.Tools && offered.Tools, Prompts: asked.Prompts && offered.Prompts, Resources: asked.Resources && offered.Resources}
 	defer r.bridge.listen(l)()
 	granted := l.wants
 	granted.URIs = slices.DeleteFunc(asked.URIs, func(uri string) bool { return r.bridge.Pool.Subscribe(ctx, &l.Watcher, uri) != nil })

@@ -90,7 +90,7 @@ func (r *request) discover(ctx context.Context) *wire.Message {
 func (r *request) initialize(ctx context.Context) *wire.Message {
 	version := r.params.Text("protocolVersion")
 	if version == "" {
-		return failure(wire.CodeInvalidParams, "initialize needs a protocolVersion")
+		return wire.Failure(wire.CodeInvalidParams, "initialize needs a protocolVersion")
 	} else if wire.IsModern(version) || !slices.Contains(spec.ProtocolVersions, version) {
 		version = wire.LastLegacy
 	}
@@ -103,7 +103,7 @@ func (r *request) initialize(ctx context.Context) *wire.Message {
 	if r.capabilities = capabilities; r.listener == nil && r.session.id != 0 {
 		who := pool.Call{Caller: r.Caller, Scope: r.Scope, Agent: r.agent}
 		s := r.session
-		s.listener = &listener{Watcher: pool.Watcher{Call: who, Notify: func(m *wire.Message) { s.standalone.send(m) }}, wants: r.offered()}
+		s.listener = &listener{Watcher: pool.Watcher{Call: who, Notify: func(m *wire.Message) { s.standalone.send(m) }}, wants: r.offered(d)}
 		r.bridge.Pool.HearLogs(&s.listener.Watcher, s.logLevel)
 		context.AfterFunc(s.life, r.bridge.listen(s.listener))
 	}
@@ -123,7 +123,7 @@ func (r *request) watcher() *pool.Watcher {
 func (r *request) setLevel() *wire.Message {
 	level := r.params.Text("level")
 	if wire.Severity(level) == 0 {
-		return failure(wire.CodeInvalidParams, "level must be one of debug, info, notice, warning, error, critical, alert and emergency")
+		return wire.Failure(wire.CodeInvalidParams, "level must be one of debug, info, notice, warning, error, critical, alert and emergency")
 	}
 	r.mu.Lock()
 	r.logLevel = level
@@ -137,7 +137,7 @@ func (r *request) setLevel() *wire.Message {
 func (r *request) subscribe(ctx context.Context) *wire.Message {
 	w, uri := r.watcher(), r.params.Text("uri")
 	if w == nil {
-		return failure(wire.CodeInvalidRequest, "a subscription needs a session; send initialize first")
+		return wire.Failure(wire.CodeInvalidRequest, "a subscription needs a session; send initialize first")
 	}
 	if r.method == "resources/unsubscribe" {
 		r.bridge.Pool.Unsubscribe(w, uri)
@@ -149,7 +149,7 @@ func (r *request) subscribe(ctx context.Context) *wire.Message {
 	} else if failed, ok := errors.AsType[*pool.Error](err); ok && failed.Outcome == pool.NotFound {
 		return resourceNotFound(failed.Message, r.params)
 	} else if err != nil {
-		return failure(wire.CodeInternalError, err.Error())
+		return wire.Failure(wire.CodeInternalError, err.Error())
 	}
 	return result(nil)
 }
@@ -170,7 +170,7 @@ func (r *request) listTools(ctx context.Context) *wire.Message {
 	r.bridge.Pool.AwaitStart(ctx, r.Scope)
 	view, _, err := r.bridge.Pool.ViewOf(r.call())
 	if err != nil {
-		return failure(wire.CodeInvalidParams, err.Error())
+		return wire.Failure(wire.CodeInvalidParams, err.Error())
 	}
 	return &wire.Message{Result: view.EncodedTools(r.Scope, r.agent.Modern, func(tools jsontext.Value) jsontext.Value {
 		return r.listResult(upstream.Tools, tools)
@@ -184,11 +184,11 @@ func (r *request) list(ctx context.Context, listing upstream.Listing) *wire.Mess
 	r.bridge.Pool.AwaitStart(ctx, r.Scope)
 	items, err := r.bridge.Pool.List(ctx, r.call(), listing)
 	if err != nil {
-		return failure(wire.CodeInvalidParams, err.Error())
+		return wire.Failure(wire.CodeInvalidParams, err.Error())
 	}
 	return &wire.Message{Result: r.listResult(listing, wire.Array(items))}
 }
 
 func badCursor() *wire.Message {
-	return failure(wire.CodeInvalidParams, "unknown cursor; every list has just one page")
+	return wire.Failure(wire.CodeInvalidParams, "unknown cursor; every list has just one page")
 }

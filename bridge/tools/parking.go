@@ -78,7 +78,7 @@ func (r *request) forwardParking(ctx context.Context) *wire.Message {
 
 	p := r.bridge.parked.take(state, owner)
 	if p == nil {
-		return failure(wire.CodeInvalidParams, "the requestState is unknown, used or expired; make the call anew")
+		return wire.Failure(wire.CodeInvalidParams, "the requestState is unknown, used or expired; make the call anew")
 	}
 	answer := r.params.Object("inputResponses").Get(p.key())
 	if answer.Kind() != '{' {
@@ -159,7 +159,7 @@ func (l *parkingLot) park(p *parkedCall) *wire.Message {
 	defer l.mu.Unlock()
 	if len(l.calls) >= MaxParked {
 		p.cancel()
-		return failure(wire.CodeInternalError, "too many calls are waiting for input")
+		return wire.Failure(wire.CodeInternalError, "too many calls are waiting for input")
 	}
 	if l.calls == nil {
 		l.calls = map[string]*parkedCall{}

@@ -108,7 +108,7 @@ func (r *request) dispatch(ctx context.Context) *wire.Message {
 	case method == "resources/subscribe" || method == "resources/unsubscribe":
 		return r.subscribe(ctx)
 	}
-	return failure(wire.CodeMethodNotFound, "method not found")
+	return wire.Failure(wire.CodeMethodNotFound, "method not found")
 }
 
 func (r *request) call() *pool.Call {
@@ -118,7 +118,7 @@ func (r *request) call() *pool.Call {
 // forward sends the request down the call path.
 func (r *request) forward(ctx context.Context) *wire.Message {
 	if r.method == "tools/call" && (r.params.Text("name") == "" || r.params.Has("arguments") && r.params.Get("arguments").Kind() != '{') {
-		return failure(wire.CodeInvalidParams, "tools/call needs a name, and arguments that are an object")
+		return wire.Failure(wire.CodeInvalidParams, "tools/call needs a name, and arguments that are an object")
 	}
 	// We offer no tasks, so MCP has us run the request as a plain one. The agent could not follow a task that the server began.
 	r.params = r.params.Without("task")
@@ -141,11 +141,11 @@ func (b *Bridge) do(ctx context.Context, call *pool.Call) *wire.Message {
 	case failed.Outcome == pool.NotFound && call.Method == "resources/read":
 		return resourceNotFound(failed.Message, call.Params)
 	case failed.Outcome == pool.NotFound || failed.Outcome == pool.Invalid:
-		return failure(wire.CodeInvalidParams, failed.Message)
+		return wire.Failure(wire.CodeInvalidParams, failed.Message)
 	case call.Method == "tools/call":
 		return toolError(failed.Message)
 	}
-	return failure(wire.CodeInternalError, failed.Message)
+	return wire.Failure(wire.CodeInternalError, failed.Message)
 }
 
 // modernize adds to a response what MCP 2026-07-28 requires and a legacy server leaves out.
@@ -181,17 +181,12 @@ func result(fields wire.Object) *wire.Message {
 	return response
 }
 
-func failure(code int64, message string) *wire.Message {
-	return &wire.Message{Error: &wire.Error{Code: code, Message: message}}
-}
-
 func resourceNotFound(message string, params wire.Object) *wire.Message {
-	response := failure(wire.CodeResourceNotFound, message)
+	response := wire.Failure(wire.CodeResourceNotFound, message)
 	response.Error.Data = wire.Object{}.With("uri", wire.Quote(params.Text("uri"))).JSON()
 	return response
 }
 
 func toolError(message string) *wire.Message {
-	text := wire.Object{}.With("type", wire.Quote("text")).With("text", wire.Quote(message))
-	return result(wire.Object{}.With("content", wire.Array([]jsontext.Value{text.JSON()})).With("isError", jsontext.Value("true")))
+	return result(wire.Object{}.With("content", wire.TextContent(message)).With("isError", jsontext.Value("true")))
 }

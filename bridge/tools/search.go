@@ -44,7 +44,7 @@ func (r *request) searchCall(ctx context.Context) *wire.Message {
 		}
 		return r.forward(ctx)
 	}
-	return failure(wire.CodeInvalidParams, "only search_tools and call_tool are offered here; pass the name to call_tool")
+	return wire.Failure(wire.CodeInvalidParams, "only search_tools and call_tool are offered here; pass the name to call_tool")
 }
 
 func (r *request) search(ctx context.Context, arguments wire.Object) *wire.Message {

@@ -88,8 +88,7 @@ func (f *flight) runUtility(ctx context.Context, conn *upstream.Conn) (*wire.Mes
 
 // StructuredResult returns the response of a tool whose output is a JSON object, given also as text.
 func StructuredResult(output jsontext.Value) *wire.Message {
-	text := wire.Object{}.With("type", wire.Quote("text")).With("text", wire.Quote([]byte(output)))
 	reply := new(wire.Message)
-	reply.SetFields(wire.Object{}.With("content", wire.Array([]jsontext.Value{text.JSON()})).With("structuredContent", output))
+	reply.SetFields(wire.Object{}.With("content", wire.TextContent(output)).With("structuredContent", output))
 	return reply
 }

@@ -128,7 +128,7 @@ func (h *handshaker) discover(ctx context.Context) (*wire.Message, error) {
 	reply, err := c.roundTrip(ctx, "server/discover", nil, nil, nil, wait)
 	if err != nil && c.Err() == nil && ctx.Err() == nil && !NeedsLogin(err) {
 		h.probeTimedOut = FateOf(err) == TimedOut
-		return refusal(wire.CodeMethodNotFound, err.Error()), nil
+		return wire.Failure(wire.CodeMethodNotFound, err.Error()), nil
 	}
 	return reply, err
 }

@@ -193,10 +193,10 @@ func (c *Conn) serve(m *wire.Message, parent *exchange) {
 		respond(&wire.Message{Result: jsontext.Value(`{"roots":[]}`)})
 		return
 	case idle:
-		respond(refusal(wire.CodeInvalidRequest, "no agent has a call in progress"))
+		respond(wire.Failure(wire.CodeInvalidRequest, "no agent has a call in progress"))
 		return
 	default:
-		respond(refusal(wire.CodeInvalidRequest, `several agents are using this server, or a call that was given up may still be running, so it is unclear which to ask; set sharing: "session" in its entry`))
+		respond(wire.Failure(wire.CodeInvalidRequest, `several agents are using this server, or a call that was given up may still be running, so it is unclear which to ask; set sharing: "session" in its entry`))
 		return
 	}
 
@@ -221,7 +221,7 @@ func (c *Conn) serve(m *wire.Message, parent *exchange) {
 		}
 	}) {
 		cancel()
-		respond(refusal(wire.CodeInternalError, "too many requests are waiting for an agent"))
+		respond(wire.Failure(wire.CodeInternalError, "too many requests are waiting for an agent"))
 	}
 }
 
@@ -230,24 +230,20 @@ func (c *Conn) askAgent(ctx context.Context, agent Agent, method string, params 
 	capability := map[string]string{"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}[method]
 	switch {
 	case capability == "":
-		return refusal(wire.CodeMethodNotFound, "method not found")
+		return wire.Failure(wire.CodeMethodNotFound, "method not found")
 	case capability == "roots" && !c.target.Launch.PerSession:
-		return refusal(wire.CodeMethodNotFound, rootsWithheld)
+		return wire.Failure(wire.CodeMethodNotFound, rootsWithheld)
 	case agent.Peer == nil || !agent.Capabilities.Has(capability):
-		return refusal(wire.CodeMethodNotFound, "the caller does not support "+capability)
+		return wire.Failure(wire.CodeMethodNotFound, "the caller does not support "+capability)
 	case params.Text("mode") == "url" && !agent.Capabilities.Object(capability).Has("url"):
-		return refusal(wire.CodeInvalidParams, "the caller does not support URL elicitation")
+		return wire.Failure(wire.CodeInvalidParams, "the caller does not support URL elicitation")
 	}
 	c.elicitations.open(params, agent.Peer)
 	response, err := agent.Peer.Ask(ctx, method, params)
 	if err != nil {
-		return refusal(wire.CodeInternalError, "the caller did not answer: "+err.Error())
+		return wire.Failure(wire.CodeInternalError, "the caller did not answer: "+err.Error())
 	}
 	return response
-}
-
-func refusal(code int64, message string) *wire.Message {
-	return &wire.Message{Error: &wire.Error{Code: code, Message: message}}
 }
 
 // isAsking reports whether the server waits for the agent of a call.

@@ -47,18 +47,11 @@ func (c *Conn) Watch(ctx context.Context, uri string, on bool) error {
 	return c.target.scrub(err)
 }
 
-type listenFilter struct {
-	Tools     bool     `json:"toolsListChanged,omitzero"`
-	Prompts   bool     `json:"promptsListChanged,omitzero"`
-	Resources bool     `json:"resourcesListChanged,omitzero"`
-	URIs      []string `json:"resourceSubscriptions,omitempty"`
-}
-
 // startListening keeps one subscriptions/listen open on a modern server. A new one
 // begins only after the old has ended, since some servers end them all together.
 func (c *Conn) startListening() {
 	catalog := c.Catalog()
-	filter := listenFilter{
+	filter := wire.ListenFilter{
 		Tools: catalog.Supports("tools", "listChanged"), Prompts: catalog.Supports("prompts", "listChanged"),
 		Resources: catalog.Supports("resources", "listChanged"),
 	}

@@ -37,6 +37,11 @@ func Errorf(code int64, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// Failure makes an error response, as yet without its id.
+func Failure(code int64, message string) *Message {
+	return &Message{Error: &Error{Code: code, Message: message}}
+}
+
 func (e *Error) Error() string { return fmt.Sprintf("%s (code %d)", e.Message, e.Code) }
 
 // JSON encodes the error.

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Modern is the first MCP revision with no handshake and no sessions, and LastLegacy the one before it.
@@ -34,6 +36,19 @@ const (
 	HeaderName        = "Mcp-Name"
 	HeaderParamPrefix = "Mcp-Param-"
 )
+
+// ListenFilter is what a subscriptions/listen asks for, or is granted.
+type ListenFilter struct {
+	Tools     bool     `json:"toolsListChanged,omitzero"`
+	Prompts   bool     `json:"promptsListChanged,omitzero"`
+	Resources bool     `json:"resourcesListChanged,omitzero"`
+	URIs      []string `json:"resourceSubscriptions,omitempty"`
+}
+
+// TextContent returns the content of a tool's result that is one block of text.
+func TextContent[Text ~string | ~[]byte](text Text) jsontext.Value {
+	return Array([]jsontext.Value{Object{}.With("type", Quote("text")).With("text", Quote(text)).JSON()})
+}
 
 // NameOf returns what a request puts in the Mcp-Name header, and whether its method has one.
 func NameOf(m *Message) (string, bool) {
