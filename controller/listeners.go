@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/express"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/express"
 )
 
 const (

@@ -7,7 +7,7 @@ func Nearest(typed string, names []string) string {
 	// Any one letter is a slip away from any other.
 	for slips := range min(2, 1+len(typed)/4, max(0, len(typed)-1)) + 1 {
 		for _, name := range names {
-			if WithinSlips(strings.ToLower(typed), strings.ToLower(name), slips) {
+			if WithinEditDistance(strings.ToLower(typed), strings.ToLower(name), slips) {
 				return name
 			}
 		}
@@ -15,8 +15,8 @@ func Nearest(typed string, names []string) string {
 	return ""
 }
 
-// WithinSlips reports whether so many added, dropped, changed or swapped letters turn a into b.
-func WithinSlips(a, b string, slips int) bool {
+// WithinEditDistance reports whether so many added, dropped, changed or swapped letters turn a into b.
+func WithinEditDistance(a, b string, slips int) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -25,8 +25,8 @@ func WithinSlips(a, b string, slips int) bool {
 		return len(a)+len(b) <= slips
 	case slips == 0:
 		return false
-	case len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && WithinSlips(a[2:], b[2:], slips-1):
+	case len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && WithinEditDistance(a[2:], b[2:], slips-1):
 		return true
 	}
-	return WithinSlips(a[1:], b, slips-1) || WithinSlips(a, b[1:], slips-1) || WithinSlips(a[1:], b[1:], slips-1)
+	return WithinEditDistance(a[1:], b, slips-1) || WithinEditDistance(a, b[1:], slips-1) || WithinEditDistance(a[1:], b[1:], slips-1)
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/reconcile/preview"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/security"
+	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/preview"
+	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/security"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
@@ -32,10 +32,10 @@ type Client struct {
 }
 
 // New returns a client of the controller that uses a state folder.
-func New(dir state.Dir) *Client {
+func New(dir statedir.Dir) *Client {
 	return Over(func(ctx context.Context) (net.Conn, error) {
 		conn, err := dir.Dial(ctx)
-		if errors.Is(err, state.ErrNoListener) {
+		if errors.Is(err, statedir.ErrNoListener) {
 			return nil, ErrNotRunning
 		}
 		return conn, err

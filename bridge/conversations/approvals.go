@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 )
 
 const (
@@ -20,8 +20,8 @@ const (
 )
 
 type approval struct {
-	Kind protocol.ApprovalKind `json:"kind"`
-	protocol.Approval
+	Kind gatewayproto.ApprovalKind `json:"kind"`
+	gatewayproto.Approval
 	expires time.Time
 }
 
@@ -46,7 +46,7 @@ func (o *openApprovals) list() []approval {
 }
 
 // add reports whether the approval is new. The caller holds mu.
-func (o *openApprovals) add(kind protocol.ApprovalKind, given protocol.Approval) bool {
+func (o *openApprovals) add(kind gatewayproto.ApprovalKind, given gatewayproto.Approval) bool {
 	if slices.ContainsFunc(o.open, func(a approval) bool { return a.Kind == kind && a.ID == given.ID }) {
 		return false
 	}
@@ -59,19 +59,19 @@ func (o *openApprovals) add(kind protocol.ApprovalKind, given protocol.Approval)
 	return true
 }
 
-func (b *Bridge) onApprovalRequested(kind protocol.ApprovalKind, payload jsontext.Value) error {
-	return b.onApproval(payload, func(given protocol.Approval) { b.announce(kind, given, payload) })
+func (b *Bridge) onApprovalRequested(kind gatewayproto.ApprovalKind, payload jsontext.Value) error {
+	return b.onApproval(payload, func(given gatewayproto.Approval) { b.announce(kind, given, payload) })
 }
 
-func (b *Bridge) onApprovalResolved(kind protocol.ApprovalKind, payload jsontext.Value) error {
-	return b.onApproval(payload, func(given protocol.Approval) {
+func (b *Bridge) onApprovalResolved(kind gatewayproto.ApprovalKind, payload jsontext.Value) error {
+	return b.onApproval(payload, func(given gatewayproto.Approval) {
 		b.approvals.open = slices.DeleteFunc(b.approvals.open, func(a approval) bool { return a.Kind == kind && a.ID == given.ID })
 		push(b.events, string(kind)+"_approval_resolved", "", approvalEvent{payload})
 	})
 }
 
-func (b *Bridge) onApproval(payload jsontext.Value, apply func(protocol.Approval)) error {
-	given, err := protocol.Decode[protocol.Approval](payload)
+func (b *Bridge) onApproval(payload jsontext.Value, apply func(gatewayproto.Approval)) error {
+	given, err := gatewayproto.Decode[gatewayproto.Approval](payload)
 	if err != nil || given.ID == "" {
 		return err
 	}
@@ -85,7 +85,7 @@ func (b *Bridge) onApproval(payload jsontext.Value, apply func(protocol.Approval
 }
 
 // announce queues an approval unless it is already known. The caller holds approvals.mu.
-func (b *Bridge) announce(kind protocol.ApprovalKind, given protocol.Approval, payload jsontext.Value) {
+func (b *Bridge) announce(kind gatewayproto.ApprovalKind, given gatewayproto.Approval, payload jsontext.Value) {
 	if b.approvals.add(kind, given) {
 		push(b.events, string(kind)+"_approval_requested", "", approvalEvent{payload})
 	}
@@ -93,12 +93,12 @@ func (b *Bridge) announce(kind protocol.ApprovalKind, given protocol.Approval, p
 
 // catchUp learns of the approvals that were raised or resolved while there was no connection.
 // An event that overtakes the list is newer than it, and wins.
-func (b *Bridge) catchUp(ctx context.Context, client *protocol.Client, kind protocol.ApprovalKind) {
+func (b *Bridge) catchUp(ctx context.Context, client *gatewayproto.Client, kind gatewayproto.ApprovalKind) {
 	o, heard := b.approvals, map[string]bool{}
 	o.mu.Lock()
 	o.heard = heard
 	o.mu.Unlock()
-	listed, err := protocol.Call[[]jsontext.Value](ctx, client, kind.ListMethod(), struct{}{})
+	listed, err := gatewayproto.Call[[]jsontext.Value](ctx, client, kind.ListMethod(), struct{}{})
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.heard = nil
@@ -107,7 +107,7 @@ func (b *Bridge) catchUp(ctx context.Context, client *protocol.Client, kind prot
 		return
 	}
 	for _, payload := range listed {
-		if given, err := protocol.Decode[protocol.Approval](payload); err == nil && given.ID != "" && !heard[given.ID] {
+		if given, err := gatewayproto.Decode[gatewayproto.Approval](payload); err == nil && given.ID != "" && !heard[given.ID] {
 			heard[given.ID] = true
 			b.announce(kind, given, payload)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 )
 
 // Options configures a Bridge.
@@ -19,8 +19,8 @@ type Options struct {
 	In  io.Reader
 	Out io.Writer
 	// Endpoint is asked before each attempt to connect, so that a changed address or secret needs no restart.
-	Endpoint func(context.Context) (protocol.Endpoint, error)
-	Device   protocol.Device
+	Endpoint func(context.Context) (gatewayproto.Endpoint, error)
+	Device   gatewayproto.Device
 	// Claude turns on Claude's channel capabilities and notifications.
 	Claude bool
 	// AllApprovals asks for the admin scope, without which OpenClaw hides the approvals that its agent raises.
@@ -43,13 +43,13 @@ type Bridge struct {
 func New(opts Options) *Bridge {
 	b := &Bridge{opts: opts, events: newQueue(), approvals: new(openApprovals), prompts: new(prompts)}
 	b.agent = newStdio(opts.In, opts.Out, b.onNotification)
-	scopes := []string{protocol.ScopeRead, protocol.ScopeWrite, protocol.ScopeApprovals}
+	scopes := []string{gatewayproto.ScopeRead, gatewayproto.ScopeWrite, gatewayproto.ScopeApprovals}
 	if opts.AllApprovals {
-		scopes = append(scopes, protocol.ScopeAdmin)
+		scopes = append(scopes, gatewayproto.ScopeAdmin)
 	}
 	b.link = &link{
 		log: opts.Log, endpoint: opts.Endpoint, prepare: b.subscribe, tried: make(chan struct{}),
-		dial: protocol.DialOptions{Device: opts.Device, Name: "OpenClaw MCP", Version: opts.Version, Scopes: scopes, OnEvent: b.onEvent},
+		dial: gatewayproto.DialOptions{Device: opts.Device, Name: "OpenClaw MCP", Version: opts.Version, Scopes: scopes, OnEvent: b.onEvent},
 	}
 	return b
 }
@@ -72,11 +72,11 @@ func (b *Bridge) Serve(ctx context.Context) error {
 }
 
 // subscribe readies a new connection.
-func (b *Bridge) subscribe(ctx context.Context, client *protocol.Client) error {
-	if _, err := protocol.Call[jsontext.Value](ctx, client, protocol.MethodSubscribe, struct{}{}); err != nil {
+func (b *Bridge) subscribe(ctx context.Context, client *gatewayproto.Client) error {
+	if _, err := gatewayproto.Call[jsontext.Value](ctx, client, gatewayproto.MethodSubscribe, struct{}{}); err != nil {
 		return err
 	}
-	for _, kind := range protocol.ApprovalKinds() {
+	for _, kind := range gatewayproto.ApprovalKinds() {
 		if client.Offers(kind.ListMethod()) {
 			b.catchUp(ctx, client, kind)
 		}
@@ -87,10 +87,10 @@ func (b *Bridge) subscribe(ctx context.Context, client *protocol.Client) error {
 // onEvent takes the Gateway's events, in order.
 func (b *Bridge) onEvent(name string, payload jsontext.Value) {
 	var err error
-	if name == protocol.EventMessage {
+	if name == gatewayproto.EventMessage {
 		err = b.onMessage(payload)
 	}
-	for _, kind := range protocol.ApprovalKinds() {
+	for _, kind := range gatewayproto.ApprovalKinds() {
 		switch name {
 		case kind.RequestedEvent():
 			err = b.onApprovalRequested(kind, payload)
@@ -104,7 +104,7 @@ func (b *Bridge) onEvent(name string, payload jsontext.Value) {
 }
 
 func (b *Bridge) onMessage(payload jsontext.Value) error {
-	event, err := protocol.Decode[protocol.MessageEvent](payload)
+	event, err := gatewayproto.Decode[gatewayproto.MessageEvent](payload)
 	if err != nil || event.SessionKey == "" {
 		return err
 	}
@@ -120,7 +120,7 @@ func (b *Bridge) onMessage(payload jsontext.Value) error {
 		SessionKey: event.SessionKey, MessageID: event.MessageID, MessageSeq: event.MessageSeq,
 		Role: content.role, Text: content.text, Raw: payload,
 	}
-	if routed, ok := conversationOf(protocol.Row{Key: event.SessionKey, LastRoute: event.LastRoute}); ok {
+	if routed, ok := conversationOf(gatewayproto.Row{Key: event.SessionKey, LastRoute: event.LastRoute}); ok {
 		queued.Conversation = &routed
 	}
 	push(b.events, "message", event.SessionKey, queued)

@@ -20,7 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/conversations/agenttest"
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 	"github.com/openclaw-go/openclaw-mcp/controller"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -80,7 +80,7 @@ func (g *foreign) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.socket.Store(socket)
 	g.emit("connect.challenge", `{"nonce":"N","ts":1}`)
 	for {
-		request, err := protocol.ReadFrame(context.Background(), socket)
+		request, err := gatewayproto.ReadFrame(context.Background(), socket)
 		if err != nil {
 			return
 		}
@@ -108,8 +108,8 @@ func attach(t *testing.T, g *foreign, opts Options) *agenttest.Agent {
 	in, toBridge := io.Pipe()
 	fromBridge, out := io.Pipe()
 	opts.In, opts.Out = in, out
-	opts.Endpoint = func(context.Context) (protocol.Endpoint, error) {
-		return protocol.Endpoint{URL: &url.URL{Scheme: "ws", Host: server.Listener.Addr().String()}, Credentials: protocol.Credentials{Token: *g.token.Load()}}, nil
+	opts.Endpoint = func(context.Context) (gatewayproto.Endpoint, error) {
+		return gatewayproto.Endpoint{URL: &url.URL{Scheme: "ws", Host: server.Listener.Addr().String()}, Credentials: gatewayproto.Credentials{Token: *g.token.Load()}}, nil
 	}
 	bridge, manager := New(opts), controller.NewManager(logr.Discard())
 	manager.Add("connect", controller.Func(bridge.Connect))
@@ -195,8 +195,8 @@ func TestRefusedSecretIsNotOfferedAgainButANewOneIs(t *testing.T) {
 	})
 	server := httptest.NewServer(g)
 	defer server.Close()
-	to := protocol.Endpoint{URL: &url.URL{Scheme: "ws", Host: server.Listener.Addr().String()}, Credentials: protocol.Credentials{Token: "wrong"}}
-	l := New(Options{Endpoint: func(context.Context) (protocol.Endpoint, error) { return to, nil }}).link
+	to := gatewayproto.Endpoint{URL: &url.URL{Scheme: "ws", Host: server.Listener.Addr().String()}, Credentials: gatewayproto.Credentials{Token: "wrong"}}
+	l := New(Options{Endpoint: func(context.Context) (gatewayproto.Endpoint, error) { return to, nil }}).link
 	for range 3 {
 		_, err := l.connect(t.Context())
 		expect(t, fmt.Sprint(err), "refused the secret", "--token-file")
@@ -223,7 +223,7 @@ func TestAdminScopeIsAskedForOnlyWithAllApprovals(t *testing.T) {
 func TestChannelFilterAppliesBeforeTheLimit(t *testing.T) {
 	g := newForeign()
 	g.answers.Store("sessions.list", func(params wire.Object) string {
-		limit, _ := protocol.Decode[int](params.Get("limit"))
+		limit, _ := gatewayproto.Decode[int](params.Get("limit"))
 		rows := make([]string, limit)
 		for i := range rows {
 			rows[i] = fmt.Sprintf(`{"key":"k%d","channel":"c%d","lastTo":"t"}`, i, i)

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 )
 
 // MaxScannedSessions bounds the sessions asked of a Gateway that cannot filter by route.
@@ -19,12 +19,12 @@ const MaxScannedSessions = 10_000
 // conversation is a session that has a route.
 type conversation struct {
 	SessionKey string `json:"sessionKey"`
-	protocol.Route
-	protocol.Titles
+	gatewayproto.Route
+	gatewayproto.Titles
 	UpdatedAt *int64 `json:"updatedAt"`
 }
 
-func conversationOf(row protocol.Row) (conversation, bool) {
+func conversationOf(row gatewayproto.Row) (conversation, bool) {
 	route, routed := row.Route()
 	return conversation{row.Key, route, row.Titles, row.UpdatedAt}, routed
 }
@@ -43,16 +43,16 @@ func (b *Bridge) listConversations(ctx context.Context, in listInput) (*mcp.Call
 	if err != nil {
 		return nil, err
 	}
-	method, channel := protocol.MethodList, strings.ToLower(strings.TrimSpace(in.Channel))
-	params := protocol.ListParams{
+	method, channel := gatewayproto.MethodList, strings.ToLower(strings.TrimSpace(in.Channel))
+	params := gatewayproto.ListParams{
 		Limit: in.Limit, Search: strings.TrimSpace(in.Search),
-		Include: protocol.Include{DerivedTitles: in.DerivedTitles, LastMessage: in.LastMessage},
+		Include: gatewayproto.Include{DerivedTitles: in.DerivedTitles, LastMessage: in.LastMessage},
 	}
-	if client.Offers(protocol.MethodListRouted) {
-		method, params.Channel = protocol.MethodListRouted, channel
+	if client.Offers(gatewayproto.MethodListRouted) {
+		method, params.Channel = gatewayproto.MethodListRouted, channel
 	}
 	for ; ; params.Limit = min(4*params.Limit, MaxScannedSessions) {
-		listed, err := protocol.Call[protocol.ListResult](ctx, client, method, params)
+		listed, err := gatewayproto.Call[gatewayproto.ListResult](ctx, client, method, params)
 		if err != nil {
 			return nil, err
 		}
@@ -80,8 +80,8 @@ type sessionInput struct {
 }
 
 func (b *Bridge) describe(ctx context.Context, key string) (conversation, error) {
-	described, err := call[protocol.DescribeResult](ctx, b.link, protocol.MethodDescribe, protocol.DescribeParams{
-		Key: strings.TrimSpace(key), Include: protocol.Include{DerivedTitles: true, LastMessage: true},
+	described, err := call[gatewayproto.DescribeResult](ctx, b.link, gatewayproto.MethodDescribe, gatewayproto.DescribeParams{
+		Key: strings.TrimSpace(key), Include: gatewayproto.Include{DerivedTitles: true, LastMessage: true},
 	})
 	if err != nil {
 		return conversation{}, err
@@ -104,8 +104,8 @@ func (b *Bridge) getConversation(ctx context.Context, in sessionInput) (*mcp.Cal
 	}{found}), nil
 }
 
-func (b *Bridge) transcript(ctx context.Context, in sessionInput) (protocol.MessagesResult, error) {
-	return call[protocol.MessagesResult](ctx, b.link, protocol.MethodMessages, protocol.MessagesParams{Key: strings.TrimSpace(in.SessionKey), Limit: in.Limit})
+func (b *Bridge) transcript(ctx context.Context, in sessionInput) (gatewayproto.MessagesResult, error) {
+	return call[gatewayproto.MessagesResult](ctx, b.link, gatewayproto.MethodMessages, gatewayproto.MessagesParams{Key: strings.TrimSpace(in.SessionKey), Limit: in.Limit})
 }
 
 func (b *Bridge) readMessages(ctx context.Context, in sessionInput) (*mcp.CallToolResult, error) {
@@ -122,9 +122,9 @@ func (b *Bridge) findMessage(ctx context.Context, in sessionInput) (jsontext.Val
 	if err != nil {
 		return nil, err
 	}
-	if client.Offers(protocol.MethodGetMessage) {
-		got, err := protocol.Call[protocol.GetMessageResult](ctx, client, protocol.MethodGetMessage,
-			protocol.GetMessageParams{SessionKey: strings.TrimSpace(in.SessionKey), MessageID: in.MessageID})
+	if client.Offers(gatewayproto.MethodGetMessage) {
+		got, err := gatewayproto.Call[gatewayproto.GetMessageResult](ctx, client, gatewayproto.MethodGetMessage,
+			gatewayproto.GetMessageParams{SessionKey: strings.TrimSpace(in.SessionKey), MessageID: in.MessageID})
 		if err != nil || got.OK || got.UnavailableReason == "not_found" {
 			return got.Message, err
 		}
@@ -161,7 +161,7 @@ func (b *Bridge) sendMessage(ctx context.Context, in sessionInput) (*mcp.CallToo
 	if err != nil {
 		return nil, err
 	}
-	result, err := call[jsontext.Value](ctx, b.link, protocol.MethodSend, protocol.SendParams{
+	result, err := call[jsontext.Value](ctx, b.link, gatewayproto.MethodSend, gatewayproto.SendParams{
 		Route: to.Route, SessionKey: to.SessionKey, Message: in.Text, IdempotencyKey: uuid.NewString(),
 	})
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 )
 
 type eventsInput struct {
@@ -75,8 +75,8 @@ func (b *Bridge) listApprovals(ctx context.Context, _ struct{}) (*mcp.CallToolRe
 }
 
 type respondInput struct {
-	Kind protocol.ApprovalKind `json:"kind"`
-	protocol.ResolveParams
+	Kind gatewayproto.ApprovalKind `json:"kind"`
+	gatewayproto.ResolveParams
 }
 
 func (b *Bridge) respond(ctx context.Context, in respondInput) (*mcp.CallToolResult, error) {

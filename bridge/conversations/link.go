@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 )
 
 const (
@@ -26,9 +26,9 @@ const (
 // link keeps the connection to the Gateway.
 type link struct {
 	log      logr.Logger
-	endpoint func(context.Context) (protocol.Endpoint, error)
-	dial     protocol.DialOptions
-	prepare  func(context.Context, *protocol.Client) error
+	endpoint func(context.Context) (gatewayproto.Endpoint, error)
+	dial     gatewayproto.DialOptions
+	prepare  func(context.Context, *gatewayproto.Client) error
 
 	tried chan struct{} // closed once state is set
 	state atomic.Pointer[linkState]
@@ -36,7 +36,7 @@ type link struct {
 	// refused is the last attempt whose secret was wrong. Only run uses it.
 	refused struct {
 		endpoint string
-		secret   protocol.Credentials
+		secret   gatewayproto.Credentials
 		at       time.Time
 		err      error
 	}
@@ -44,12 +44,12 @@ type link struct {
 
 // linkState is a connection, or the reason why there is none.
 type linkState struct {
-	client *protocol.Client
+	client *gatewayproto.Client
 	err    error
 }
 
 // client returns the connection. It waits for the first attempt only: later outages fail at once.
-func (l *link) client(ctx context.Context) (*protocol.Client, error) {
+func (l *link) client(ctx context.Context) (*gatewayproto.Client, error) {
 	select {
 	case <-l.tried:
 		state := l.state.Load()
@@ -85,7 +85,7 @@ func (l *link) run(ctx context.Context) {
 }
 
 // set publishes a state, and logs it if it is news.
-func (l *link) set(client *protocol.Client, err error) {
+func (l *link) set(client *gatewayproto.Client, err error) {
 	last := l.state.Swap(&linkState{client, err})
 	if last == nil {
 		close(l.tried)
@@ -100,7 +100,7 @@ func (l *link) set(client *protocol.Client, err error) {
 	}
 }
 
-func (l *link) connect(ctx context.Context) (*protocol.Client, error) {
+func (l *link) connect(ctx context.Context) (*gatewayproto.Client, error) {
 	to, err := l.endpoint(ctx)
 	if err != nil {
 		return nil, err
@@ -109,8 +109,8 @@ func (l *link) connect(ctx context.Context) (*protocol.Client, error) {
 	if last.endpoint == to.URL.String() && last.secret == to.Credentials && time.Since(last.at) < refusedRetry {
 		return nil, last.err
 	}
-	client, err := protocol.Dial(ctx, to, l.dial)
-	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+	client, err := gatewayproto.Dial(ctx, to, l.dial)
+	if refusal, ok := errors.AsType[*gatewayproto.Error](err); ok {
 		err = explainRefusal(to, refusal)
 		if concernsSecret(refusal) {
 			last.endpoint, last.secret, last.at, last.err = to.URL.String(), to.Credentials, time.Now(), err
@@ -129,17 +129,17 @@ func (l *link) connect(ctx context.Context) (*protocol.Client, error) {
 	return client, nil
 }
 
-func concernsSecret(refusal *protocol.Error) bool {
+func concernsSecret(refusal *gatewayproto.Error) bool {
 	return strings.HasPrefix(string(refusal.Details.Code), "AUTH_")
 }
 
-func explainRefusal(to protocol.Endpoint, refusal *protocol.Error) error {
+func explainRefusal(to gatewayproto.Endpoint, refusal *gatewayproto.Error) error {
 	switch {
-	case refusal.Code == protocol.NotPaired || refusal.Details.Code == protocol.PairingRequired:
+	case refusal.Code == gatewayproto.NotPaired || refusal.Details.Code == gatewayproto.PairingRequired:
 		return fmt.Errorf("%s has not paired this device yet; on its host, run \"openclaw devices approve %s\"", to, plainID(refusal.Details.RequestID))
-	case !concernsSecret(refusal) || refusal.Details.Code == protocol.RateLimited:
+	case !concernsSecret(refusal) || refusal.Details.Code == gatewayproto.RateLimited:
 		return fmt.Errorf("%s refused the connection: %w", to, refusal)
-	case to.Credentials == protocol.Credentials{}:
+	case to.Credentials == gatewayproto.Credentials{}:
 		return fmt.Errorf("%s needs a secret; give it with --token-file or --password-file, since the config's goes only to the config's own Gateway", to)
 	}
 	return fmt.Errorf("%s refused the secret (%w); give the right one with --token-file or --password-file", to, refusal)
@@ -160,5 +160,5 @@ func call[Result, Params any](ctx context.Context, l *link, method string, param
 		var none Result
 		return none, err
 	}
-	return protocol.Call[Result](ctx, client, method, params)
+	return gatewayproto.Call[Result](ctx, client, method, params)
 }

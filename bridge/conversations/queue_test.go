@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 )
 
 type filler struct {
@@ -61,7 +61,7 @@ func TestPromptsAndApprovalsAreBoundedInNumberAndAge(t *testing.T) {
 			p.add(id(i))
 		}
 		for i := range MaxOpenApprovals + 1 {
-			o.add(protocol.ExecApproval, protocol.Approval{ID: id(i)})
+			o.add(gatewayproto.ExecApproval, gatewayproto.Approval{ID: id(i)})
 		}
 		time.Sleep(approvalLife - 1)
 		if open := o.list(); len(open) != MaxOpenApprovals || open[0].ID != id(1) {

@@ -38,8 +38,8 @@ func mark(identity []byte) Mark {
 	return Mark(hex.EncodeToString(sum[:8]))
 }
 
-// Bequeath passes the mark to every server that this process starts.
-func (m Mark) Bequeath() error {
+// ExportToChildren passes the mark to every server that this process starts.
+func (m Mark) ExportToChildren() error {
 	return os.Setenv(process.LineageVariable, strings.TrimSpace(os.Getenv(process.LineageVariable)+" "+string(m)))
 }
 

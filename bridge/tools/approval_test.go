@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
@@ -23,21 +23,21 @@ type approver struct {
 	asked, resolved atomic.Int32
 }
 
-func newApprover(t *testing.T, c *inproc.Controller, decision protocol.Decision) *approver {
+func newApprover(t *testing.T, c *inproc.Controller, decision gatewayproto.Decision) *approver {
 	p := new(approver)
 	p.decision.Store(decision)
-	var client atomic.Pointer[protocol.Client]
+	var client atomic.Pointer[gatewayproto.Client]
 	address, _ := url.Parse(strings.Replace(c.URL(), "http", "ws", 1))
-	dialed, err := protocol.Dial(t.Context(), protocol.Endpoint{URL: address, Credentials: protocol.Credentials{Token: c.Token}}, protocol.DialOptions{
-		Device: protocol.NewDevice(), Scopes: []string{protocol.ScopeApprovals},
+	dialed, err := gatewayproto.Dial(t.Context(), gatewayproto.Endpoint{URL: address, Credentials: gatewayproto.Credentials{Token: c.Token}}, gatewayproto.DialOptions{
+		Device: gatewayproto.NewDevice(), Scopes: []string{gatewayproto.ScopeApprovals},
 		OnEvent: func(name string, payload jsontext.Value) {
-			switch decision := p.decision.Load().(protocol.Decision); name {
-			case protocol.PluginApproval.ResolvedEvent():
+			switch decision := p.decision.Load().(gatewayproto.Decision); name {
+			case gatewayproto.PluginApproval.ResolvedEvent():
 				p.resolved.Add(1)
-			case protocol.PluginApproval.RequestedEvent():
+			case gatewayproto.PluginApproval.RequestedEvent():
 				if p.asked.Add(1); decision != "" {
-					go protocol.Call[struct{}](context.Background(), client.Load(), protocol.PluginApproval.ResolveMethod(), //nolint:errcheck // The call's outcome shows it.
-						protocol.ResolveParams{ID: object(string(payload)).Text("id"), Decision: decision})
+					go gatewayproto.Call[struct{}](context.Background(), client.Load(), gatewayproto.PluginApproval.ResolveMethod(), //nolint:errcheck // The call's outcome shows it.
+						gatewayproto.ResolveParams{ID: object(string(payload)).Text("id"), Decision: decision})
 				}
 			}
 		},
@@ -77,7 +77,7 @@ func TestEveryWayToCallIsAskedAboutExactlyOnce(t *testing.T) {
 			t.Run(w.String()+" to "+era, func(t *testing.T) {
 				for _, call := range calls {
 					a := attach(t, c, w, call.to, "ada", askable)
-					for decision, want := range map[protocol.Decision]string{protocol.Deny: "denied", protocol.AllowOnce: call.want} {
+					for decision, want := range map[gatewayproto.Decision]string{gatewayproto.Deny: "denied", gatewayproto.AllowOnce: call.want} {
 						p.decision.Store(decision)
 						got := string(a.request(call.method, call.params).JSON())
 						if asked := p.asked.Swap(0); asked != 1 || !strings.Contains(got, want) {
@@ -92,12 +92,12 @@ func TestEveryWayToCallIsAskedAboutExactlyOnce(t *testing.T) {
 
 func TestAnApprovalCoversOnlyTheNextRoundOfItsOwnCall(t *testing.T) {
 	c := guarded(t, "modern")
-	p := newApprover(t, c, protocol.AllowOnce)
+	p := newApprover(t, c, gatewayproto.AllowOnce)
 	a := attach(t, c, way{modern: true}, control.Attachment{}, "ada", askable)
 	first := object(callOf("s__elicit", `{}`))
 	retry := first.With("requestState", a.once("tools/call", first).Fields.Get("requestState")).
 		With("inputResponses", []byte(`{"input":{"action":"accept","content":{"name":"ada"}}}`))
-	p.decision.Store(protocol.Deny)
+	p.decision.Store(gatewayproto.Deny)
 	for _, changed := range [][2]string{{"arguments", `{"text":"other"}`}, {"name", `"s__count"`}, {"requestState", `"other"`}} {
 		contains(t, string(a.once("tools/call", retry.With(changed[0], []byte(changed[1]))).JSON()), "denied")
 	}

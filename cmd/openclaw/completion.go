@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -58,7 +58,7 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 }
 
 // nameSource lists candidates. One that cannot has none, since a completion has no place for an error.
-type nameSource func(context.Context, *registry.Registry, *spec.Config) []string
+type nameSource func(context.Context, *admin.Registry, *spec.Config) []string
 
 func (a *app) completer(repeats bool, source nameSource) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -75,7 +75,7 @@ func (a *app) completeFilter(cmd *cobra.Command, args []string, typed string) ([
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	done := typed[:strings.LastIndex(typed, ",")+1]
-	names := a.candidates(cmd.Context(), func(ctx context.Context, reg *registry.Registry, cfg *spec.Config) (names []string) {
+	names := a.candidates(cmd.Context(), func(ctx context.Context, reg *admin.Registry, cfg *spec.Config) (names []string) {
 		tools, _ := reg.KnownTools(ctx, cfg)
 		for _, item := range tools[args[0]] {
 			names = append(names, item.OwnName)
@@ -102,11 +102,11 @@ func (a *app) candidates(ctx context.Context, source nameSource, typed string, t
 	return names
 }
 
-func serverNames(_ context.Context, _ *registry.Registry, cfg *spec.Config) []string {
+func serverNames(_ context.Context, _ *admin.Registry, cfg *spec.Config) []string {
 	return cfg.Names()
 }
 
-func pooledNames(ctx context.Context, reg *registry.Registry, cfg *spec.Config) (names []string) {
+func pooledNames(ctx context.Context, reg *admin.Registry, cfg *spec.Config) (names []string) {
 	tools, _ := reg.KnownTools(ctx, cfg)
 	for items := range maps.Values(tools) {
 		for _, item := range slices.DeleteFunc(items, func(item pool.Item) bool { return item.Hidden != "" }) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
@@ -30,7 +30,7 @@ func (a *app) locate(ctx context.Context) (load.Sources, *control.Client, error)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, helloTimeout, errors.New("the running controller does not answer; it may be stopped or still starting"))
 	defer cancel()
-	client := control.New(state.In(sources.StateDir))
+	client := control.New(statedir.In(sources.StateDir))
 	info, err := client.Info(ctx)
 	if errors.Is(err, control.ErrNotRunning) {
 		return sources, nil, nil
@@ -63,11 +63,11 @@ func (a *app) loadParts(sources load.Sources, parts spec.Parts) (*spec.Config, e
 
 // server returns an entry, or an error that suggests a near name.
 func (a *app) server(cfg *spec.Config, name string) (*spec.Server, error) {
-	return registry.Find(cfg, name)
+	return admin.Find(cfg, name)
 }
 
 func unknownServer(name string, names []string) error {
-	return &registry.UnknownServerError{Name: name, Known: names}
+	return &admin.UnknownServerError{Name: name, Known: names}
 }
 
 // running returns a client of the running controller, or control.ErrNotRunning.
@@ -95,7 +95,7 @@ func (a *app) withController(ctx context.Context, only func(server string) bool,
 // runPrivate runs a private controller for as long as use takes.
 func runPrivate(ctx context.Context, options daemon.Options, use func(*daemon.Daemon) error) error {
 	options.Version = version()
-	if err := proxy.MarkOfSources(options.Sources).Bequeath(); err != nil {
+	if err := proxy.MarkOfSources(options.Sources).ExportToChildren(); err != nil {
 		return err
 	}
 	private, err := daemon.New(ctx, options)

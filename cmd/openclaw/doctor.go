@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -16,7 +16,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: "Make the checks of mcp doctor. With --fix, first rewrite other clients' spellings, such as \"type\": \"http\" and\n" +
 			"\"disabled\", as ours. Their meaning stays the same, and an mcpServers map is left as it is.",
 		Example: "  openclaw doctor\n  openclaw doctor --fix",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, _ []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, _ []string) error {
 			if fix {
 				if err := a.repair(ctx, reg); err != nil {
 					return err
@@ -29,7 +29,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) repair(ctx context.Context, reg *registry.Registry) error {
+func (a *app) repair(ctx context.Context, reg *admin.Registry) error {
 	saved, repaired, err := reg.Repair(ctx)
 	if err != nil {
 		return err

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // addPatchFlags declares the flags that add and configure share.
-func addPatchFlags(flags *pflag.FlagSet, patch *registry.Patch) {
+func addPatchFlags(flags *pflag.FlagSet, patch *admin.Patch) {
 	flags.Var((*seconds)(&patch.RequestTimeout), "timeout", "how long a call may take (default 60)")
 	flags.Var((*seconds)(&patch.ConnectionTimeout), "connect-timeout", "how long connecting may take (default 30)")
 	addFilterFlags(flags, patch)
@@ -31,7 +31,7 @@ func addPatchFlags(flags *pflag.FlagSet, patch *registry.Patch) {
 	flags.Var(oneOf(func(word string) { patch.Approval = word }, "auto", "prompt", "approve"), "approval", "the approval mode that an export to Codex sets")
 }
 
-func addFilterFlags(flags *pflag.FlagSet, patch *registry.Patch) {
+func addFilterFlags(flags *pflag.FlagSet, patch *admin.Patch) {
 	flags.Var((*globs)(&patch.Include), "include", "offer only these tools, by the server's own names; * matches any text")
 	flags.Var((*globs)(&patch.Exclude), "exclude", "hide these tools, even if included")
 }
@@ -125,13 +125,13 @@ func (p *typedPath) Set(text string) (err error) {
 }
 
 // splitPairs splits the values of a flag at their first separator. Its error quotes none, since they may be secret.
-func splitPairs(flag string, values []string, separators string) (pairs []registry.Pair, err error) {
+func splitPairs(flag string, values []string, separators string) (pairs []admin.Pair, err error) {
 	for i, value := range values {
 		at := strings.IndexAny(value, separators)
 		if at < 0 || strings.TrimSpace(value[:at]) == "" {
 			return nil, fmt.Errorf("value %d of --%s is not of the form NAME=value", i+1, flag)
 		}
-		pair := registry.Pair{Name: strings.TrimSpace(value[:at]), Value: value[at+1:]}
+		pair := admin.Pair{Name: strings.TrimSpace(value[:at]), Value: value[at+1:]}
 		if value[at] == ':' {
 			pair.Value = strings.TrimSpace(pair.Value)
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
-	"github.com/openclaw-go/openclaw-mcp/controller/gateway"
 	"github.com/openclaw-go/openclaw-mcp/controller/ui"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -29,7 +29,7 @@ func (a *app) gatewayRunCommand() *cobra.Command {
 	flags.StringVar(&options.Network.Bind, "bind", "", "loopback, lan, tailnet, auto, custom or an `address`; default: gateway.bind")
 	flags.StringVar(&options.Network.MetricsAddr, "metrics-addr", "", "also serve /metrics and the probes, without auth, on this `host:port`")
 	flags.StringSliceVar(&options.Network.AllowedOrigins, "allowed-origin", nil, "admit a reverse proxy's `origin` and its host; repeatable")
-	flags.DurationVar(&options.Network.TranscriptRetention, "transcript-retention", gateway.DefaultRetention, "how long conversations are kept; 0 is for ever")
+	flags.DurationVar(&options.Network.TranscriptRetention, "transcript-retention", conversations.DefaultRetention, "how long conversations are kept; 0 is for ever")
 	flags.StringVar(&options.AuditLog, "audit-log", "", "append a JSON line for each call to this `file`, or - for stdout")
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0, "serve on for so long after /readyz turns false")
 	flags.DurationVar(&options.ShutdownTimeout, "shutdown-timeout", daemon.DefaultShutdownTimeout, "how long a shutdown waits for calls in flight")
@@ -70,7 +70,7 @@ func (a *app) runGateway(ctx context.Context, options daemon.Options) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(proxy.MarkOfSources(options.Sources).Bequeath(), proxy.MarkOfURL(controller.URL()).Bequeath()); err != nil {
+	if err := errors.Join(proxy.MarkOfSources(options.Sources).ExportToChildren(), proxy.MarkOfURL(controller.URL()).ExportToChildren()); err != nil {
 		return err
 	}
 	go func() {

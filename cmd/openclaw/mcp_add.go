@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 func (a *app) mcpAddCommand() *cobra.Command {
 	var (
-		launch       registry.Launch
-		patch        registry.Patch
+		launch       admin.Launch
+		patch        admin.Patch
 		env, headers []string
 		noProbe      bool
 	)
@@ -25,7 +25,7 @@ func (a *app) mcpAddCommand() *cobra.Command {
 		Example: "  openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory\n" +
 			"  openclaw mcp add git --command git-mcp --env 'GITHUB_TOKEN=${GITHUB_TOKEN}' --exclude 'delete_*'\n" +
 			"  openclaw mcp add docs --url https://mcp.example.com/mcp --transport streamable-http --auth oauth",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 			var envErr, headerErr, commandErr error
 			launch.Env, envErr = splitPairs("env", env, "=")
 			launch.Headers, headerErr = splitPairs("header", headers, "=:")

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 )
 
 func (a *app) mcpConfigureCommand() *cobra.Command {
 	var (
-		patch registry.Patch
+		patch admin.Patch
 		probe bool
 	)
 	cmd := &cobra.Command{
@@ -20,7 +20,7 @@ func (a *app) mcpConfigureCommand() *cobra.Command {
 		Example: "  openclaw mcp configure docs --timeout 20 --connect-timeout 5 --include 'search,read_*'\n" +
 			"  openclaw mcp configure docs --auth oauth --oauth-scope docs.read\n" +
 			"  openclaw mcp configure memory --enable --probe",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 			if reflect.ValueOf(patch).IsZero() && !probe {
 				return errors.New("no flag says what to change; see openclaw mcp configure --help")
 			}

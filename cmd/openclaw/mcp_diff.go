@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/preview"
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/preview"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/doctor"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
+	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/doctor"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -22,7 +22,7 @@ func (a *app) mcpDoctorCommand() *cobra.Command {
 		Long: "Check the config, and the conditions of a running controller. It connects to no server unless --probe is given,\n" +
 			"and exits 1 if it finds an error.",
 		Example: "  openclaw mcp doctor\n  openclaw mcp doctor files --probe\n  openclaw mcp doctor --json",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, names []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, names []string) error {
 			return a.examine(ctx, reg, names, probe)
 		}),
 	})
@@ -31,7 +31,7 @@ func (a *app) mcpDoctorCommand() *cobra.Command {
 }
 
 // examine prints doctor's findings on the named servers, or on all.
-func (a *app) examine(ctx context.Context, reg *registry.Registry, names []string, probe bool) error {
+func (a *app) examine(ctx context.Context, reg *admin.Registry, names []string, probe bool) error {
 	cfg := load.Load(reg.Sources)
 	if len(names) == 0 {
 		names = status.Sorted(cfg.Names())

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -18,7 +18,7 @@ func (a *app) mcpListCommand() *cobra.Command {
 	return entries.addTo(a.withOutput(&cobra.Command{
 		Use: "list", Short: "List the configured servers", Args: takes(0, 0),
 		Example: "  openclaw mcp list\n  openclaw mcp list --json",
-		RunE: a.onRegistry(func(_ context.Context, reg *registry.Registry, _ []string) error {
+		RunE: a.onRegistry(func(_ context.Context, reg *admin.Registry, _ []string) error {
 			cfg, err := a.loadParts(reg.Sources, spec.ServersPart)
 			if err != nil {
 				return err

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -20,7 +20,7 @@ func (a *app) mcpPinCommand() *cobra.Command {
 			"until the server is pinned again. With no controller running, it starts the server itself.",
 		SuggestFor: []string{"unpin"},
 		Example:    "  openclaw mcp pin docs\n  openclaw mcp pin docs --dry-run\n  openclaw mcp pin docs --clear",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 			if unpin {
 				return a.unpin(ctx, reg, args[0])
 			}
@@ -33,20 +33,20 @@ func (a *app) mcpPinCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pin(ctx context.Context, reg *registry.Registry, name string, dryRun bool) error {
+func (a *app) pin(ctx context.Context, reg *admin.Registry, name string, dryRun bool) error {
 	cfg, err := a.loadParts(reg.Sources, spec.ServersPart)
 	if err == nil {
-		_, err = registry.Find(cfg, name)
+		_, err = admin.Find(cfg, name)
 	}
 	if err != nil {
 		return err
 	}
-	var pinning registry.Pinning
+	var pinning admin.Pinning
 	err = a.withController(ctx, func(server string) bool { return server == name }, func(client *control.Client) (err error) {
-		pinning, err = registry.Review(ctx, client, cfg, name)
+		pinning, err = admin.Review(ctx, client, cfg, name)
 		return err
 	})
-	var saved registry.Saved
+	var saved admin.Saved
 	if err == nil && !dryRun {
 		saved, err = reg.Pin(ctx, pinning)
 	}
@@ -65,7 +65,7 @@ func (a *app) pin(ctx context.Context, reg *registry.Registry, name string, dryR
 	})
 }
 
-func (a *app) printPinning(pinning registry.Pinning) {
+func (a *app) printPinning(pinning admin.Pinning) {
 	if len(pinning.New)+len(pinning.Changed)+len(pinning.Gone) == 0 {
 		fmt.Fprintln(a.stdout, "  nothing is new or changed")
 	}
@@ -79,11 +79,11 @@ func (a *app) printPinning(pinning registry.Pinning) {
 	list("gone", pinning.Gone)
 }
 
-func (a *app) unpin(ctx context.Context, reg *registry.Registry, name string) error {
+func (a *app) unpin(ctx context.Context, reg *admin.Registry, name string) error {
 	saved, err := reg.Unpin(ctx, name)
 	if err != nil {
 		return err
 	}
 	a.warn(saved.Warnings...)
-	return render(a, registry.Pinning{Server: name}, func() { fmt.Fprintf(a.stdout, "Unpinned %q; every tool that passes its filter is offered.\n", name) })
+	return render(a, admin.Pinning{Server: name}, func() { fmt.Fprintf(a.stdout, "Unpinned %q; every tool that passes its filter is offered.\n", name) })
 }

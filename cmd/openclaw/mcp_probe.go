@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -19,12 +19,12 @@ func (a *app) mcpProbeCommand() *cobra.Command {
 		Long: "Connect afresh to a server, or to every enabled one, list its tools and disconnect. A running controller's\n" +
 			"connections are left alone. It exits 1 if any server fails.",
 		Example: "  openclaw mcp probe\n  openclaw mcp probe memory --json",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, names []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, names []string) error {
 			cfg, err := a.loadParts(reg.Sources, spec.ServersPart|spec.PolicyPart)
 			if err != nil {
 				return err
 			} else if len(names) == 0 {
-				names = registry.Enabled(cfg)
+				names = admin.Enabled(cfg)
 			}
 			report, err := reg.Probe(ctx, cfg, names...)
 			if err == nil {
@@ -38,7 +38,7 @@ func (a *app) mcpProbeCommand() *cobra.Command {
 	})
 }
 
-func (a *app) printProbe(report registry.ProbeReport) {
+func (a *app) printProbe(report admin.ProbeReport) {
 	if len(report.Servers)+len(report.Diagnostics) == 0 {
 		fmt.Fprintln(a.stdout, "No server is enabled; add one with openclaw mcp add.")
 	}

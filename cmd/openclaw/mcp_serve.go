@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/conversations"
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 	"github.com/openclaw-go/openclaw-mcp/controller"
-	"github.com/openclaw-go/openclaw-mcp/controller/gateway/endpoint"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations/endpoint"
 )
 
 type serveFlags struct {
@@ -55,10 +55,10 @@ func (a *app) serveConversations(ctx context.Context, flags serveFlags) error {
 		logs.level.value = "debug"
 	}
 	log := logs.logger(a.stderr)
-	device, err := protocol.LoadDevice(dir)
+	device, err := gatewayproto.LoadDevice(dir)
 	if err != nil {
 		log.Error(err, "cannot keep a device key; a Gateway that pairs devices will ask again at each start")
-		device = protocol.NewDevice()
+		device = gatewayproto.NewDevice()
 	}
 	bridge := conversations.New(conversations.Options{
 		In: a.stdin, Out: a.stdout, Endpoint: finder.Find, Device: device,

@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 )
 
 func (a *app) mcpSetCommand() *cobra.Command {
@@ -17,7 +17,7 @@ func (a *app) mcpSetCommand() *cobra.Command {
 			`"type": "http", become ours.`,
 		Example: `  openclaw mcp set context7 '{"command":"uvx","args":["context7-mcp"]}'` + "\n" +
 			`  openclaw mcp set docs '{"url":"https://mcp.example.com","transport":"streamable-http"}'`,
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 			name := strings.TrimSpace(args[0])
 			saved, err := reg.Set(ctx, name, jsontext.Value(args[1]))
 			if err == nil {

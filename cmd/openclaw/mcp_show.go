@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
@@ -41,11 +41,11 @@ func (a *app) mcpShowCommand() *cobra.Command {
 		Use: "show [name]", Short: "Print a server's entry, or all of them, as written", Args: takes(0, 1),
 		SuggestFor: []string{"get", "describe"},
 		Example:    "  openclaw mcp show context7\n  openclaw mcp show -o yaml\n  openclaw mcp show docs --show-secrets",
-		RunE: a.onRegistry(func(_ context.Context, reg *registry.Registry, args []string) error {
+		RunE: a.onRegistry(func(_ context.Context, reg *admin.Registry, args []string) error {
 			cfg, err := a.loadParts(reg.Sources, spec.ServersPart)
 			var server *spec.Server
 			if err == nil && len(args) > 0 {
-				server, err = registry.Find(cfg, args[0])
+				server, err = admin.Find(cfg, args[0])
 			}
 			if err != nil {
 				return err

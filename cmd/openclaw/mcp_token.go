@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
@@ -58,7 +58,7 @@ func (a *app) agentToken(ctx context.Context, agent string) (string, error) {
 	if client != nil {
 		return client.AgentToken(ctx, agent)
 	}
-	secret, err := auth.OperatorSecret(ctx, state.In(sources.StateDir), cfg)
+	secret, err := auth.OperatorSecret(ctx, statedir.In(sources.StateDir), cfg)
 	if err != nil {
 		return "", err
 	} else if secret == "" {

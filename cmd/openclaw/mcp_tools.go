@@ -7,18 +7,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 func (a *app) mcpToolsCommand() *cobra.Command {
-	var patch registry.Patch
+	var patch admin.Patch
 	cmd := &cobra.Command{
 		Use: "tools <name>", Short: "Choose which of a server's tools are offered", Args: takes(1, 1),
 		Long: "Set a server's tool filter. Each flag replaces its own list and leaves the other. The server is not restarted.",
 		Example: "  openclaw mcp tools files --include 'read_*,list_directory'\n" +
 			"  openclaw mcp tools files --exclude read_media_file\n  openclaw mcp tools files --clear",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 			switch {
 			case patch.ClearTools:
 				patch.Include, patch.Exclude = nil, nil

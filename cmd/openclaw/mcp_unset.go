@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 )
 
 func (a *app) mcpUnsetCommand() *cobra.Command {
@@ -13,7 +13,7 @@ func (a *app) mcpUnsetCommand() *cobra.Command {
 		Use: "unset <name>", Short: "Remove a server, and end its login", Args: takes(1, 1),
 		SuggestFor: []string{"remove", "rm", "delete"},
 		Example:    "  openclaw mcp unset context7",
-		RunE: a.onRegistry(func(ctx context.Context, reg *registry.Registry, args []string) error {
+		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 			saved, err := reg.Unset(ctx, args[0])
 			if err != nil {
 				return err

@@ -7,19 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/doctor"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
+	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/doctor"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 )
 
 // registry returns the registry of the sources that a command works on.
-func (a *app) registry(ctx context.Context) (*registry.Registry, error) {
+func (a *app) registry(ctx context.Context) (*admin.Registry, error) {
 	sources, client, err := a.locate(ctx)
-	return &registry.Registry{Sources: sources, Controller: client, Version: version(), Progress: progressOn(a.stderr)}, err
+	return &admin.Registry{Sources: sources, Controller: client, Version: version(), Progress: progressOn(a.stderr)}, err
 }
 
 // onRegistry makes a command's RunE of a function that needs the registry.
-func (a *app) onRegistry(run func(context.Context, *registry.Registry, []string) error) func(*cobra.Command, []string) error {
+func (a *app) onRegistry(run func(context.Context, *admin.Registry, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		reg, err := a.registry(cmd.Context())
 		if err != nil {
@@ -30,7 +30,7 @@ func (a *app) onRegistry(run func(context.Context, *registry.Registry, []string)
 }
 
 // reportSaved says what an edit did to an entry, and then what would keep that entry from working well.
-func (a *app) reportSaved(ctx context.Context, reg *registry.Registry, saved registry.Saved, verb, name string) {
+func (a *app) reportSaved(ctx context.Context, reg *admin.Registry, saved admin.Saved, verb, name string) {
 	fmt.Fprintf(a.stdout, "%s %q in %s.\n", verb, name, saved.File)
 	if saved.Probed != nil {
 		fmt.Fprintf(a.stdout, "It connected, and offers %s.\n", counted(saved.Probed.Tools, "tool"))
@@ -58,7 +58,7 @@ func (a *app) warn(messages ...string) {
 
 // adviseOnProbe makes a failed probe, which quotes the server, fit for a terminal, and adds the way around it.
 func adviseOnProbe(err error, advice string) error {
-	if _, ok := errors.AsType[*registry.ProbeError](err); ok {
+	if _, ok := errors.AsType[*admin.ProbeError](err); ok {
 		return errors.New(indented(err.Error() + "\n" + advice))
 	}
 	return err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 func (a *app) secretsCommand() *cobra.Command {
@@ -101,7 +101,7 @@ func (a *app) unsetSecret(ctx context.Context, vault secrets.Vault, args []strin
 
 // announceCredentials has a running controller take in a changed secret or login before
 // the user's next command. If there is none, or it does not answer, its watcher will see the files.
-func announceCredentials(ctx context.Context, dir state.Dir) {
+func announceCredentials(ctx context.Context, dir statedir.Dir) {
 	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
 	defer cancel()
 	_ = control.New(dir).Sync(ctx)

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/security"
+	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/security"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
@@ -46,7 +46,7 @@ func runOnFreshState(t *testing.T, config string, args ...string) (stdout string
 func TestAPrintedAgentTokenOpensAGatewayStartedLater(t *testing.T) {
 	for _, config := range []string{`{}`, `{gateway:{auth:{password:"hunter2"}}}`} {
 		token, sources, err := runOnFreshState(t, config, "mcp", "token", "Ops")
-		gate := auth.New(state.In(sources.StateDir), logr.Discard(), nil)
+		gate := auth.New(statedir.In(sources.StateDir), logr.Discard(), nil)
 		if err := errors.Join(err, gate.Apply(t.Context(), load.Load(sources))); err != nil {
 			t.Fatal(err)
 		}

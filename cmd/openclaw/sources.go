@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/pflag"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -18,7 +18,7 @@ func (a *app) sourceFlags() *pflag.FlagSet {
 }
 
 // stateDir returns the folder of the controller that the flags and environment select.
-func (a *app) stateDir() (state.Dir, error) {
+func (a *app) stateDir() (statedir.Dir, error) {
 	sources, err := load.Locate(a.flags)
-	return state.In(sources.StateDir), err
+	return statedir.In(sources.StateDir), err
 }

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // Authenticate identifies a request by its bearer secret or its proxy's headers.
-func (g *Gate) Authenticate(r *http.Request) (Identity, *Refusal) {
+func (g *Gate) Authenticate(r *http.Request) (Identity, *httperr.Error) {
 	const scheme = "Bearer "
 	var secret string
 	if value := header(r, "Authorization"); len(value) > len(scheme) && strings.EqualFold(value[:len(scheme)], scheme) {
@@ -20,7 +21,7 @@ func (g *Gate) Authenticate(r *http.Request) (Identity, *Refusal) {
 
 // AuthenticateSecret is Authenticate for a secret that came some other way than
 // in the Authorization header. The secret is empty if the caller gave none.
-func (g *Gate) AuthenticateSecret(r *http.Request, secret string) (Identity, *Refusal) {
+func (g *Gate) AuthenticateSecret(r *http.Request, secret string) (Identity, *httperr.Error) {
 	s := g.settings.Load()
 	secret = strings.TrimSpace(secret)
 	// A caller that sends an agent token means to be held to that agent's policy, in every mode.
@@ -28,7 +29,7 @@ func (g *Gate) AuthenticateSecret(r *http.Request, secret string) (Identity, *Re
 	switch s.mode {
 	case spec.AuthNone:
 		if asAgent {
-			return Identity{}, unauthorized("agent tokens need a gateway secret, and gateway.auth.mode is none")
+			return Identity{}, httperr.Unauthorized("agent tokens need a gateway secret, and gateway.auth.mode is none")
 		}
 		return s.declared(r, "anonymous"), nil
 	case spec.AuthTrustedProxy:
@@ -37,14 +38,14 @@ func (g *Gate) AuthenticateSecret(r *http.Request, secret string) (Identity, *Re
 			return s.declared(r, principal), nil
 		}
 		if reason != "" && (s.secret == "" || !isDirectLocal(r)) {
-			return Identity{}, unauthorized(reason)
+			return Identity{}, httperr.Unauthorized(reason)
 		}
 	case spec.AuthToken, spec.AuthPassword:
 	}
 	return g.checkSecret(s, r, secret)
 }
 
-func (g *Gate) checkSecret(s *settings, r *http.Request, secret string) (Identity, *Refusal) {
+func (g *Gate) checkSecret(s *settings, r *http.Request, secret string) (Identity, *httperr.Error) {
 	if g.limiter.anyLocked() && !s.exempt(r) {
 		if wait := g.limiter.lockedFor(s.client(r)); wait > 0 {
 			return Identity{}, rateLimited(wait)
@@ -52,7 +53,7 @@ func (g *Gate) checkSecret(s *settings, r *http.Request, secret string) (Identit
 	}
 	if secret == "" {
 		// No guess was made, so none is counted: browsers and MCP clients first ask with no secret.
-		return Identity{}, unauthorized("Unauthorized")
+		return Identity{}, httperr.Unauthorized("Unauthorized")
 	}
 	if sameSecret(secret, s.secret) {
 		return Identity{Principal: "operator", Scopes: AllScopes, Owner: true, Revoked: s.revoked}, nil
@@ -63,7 +64,7 @@ func (g *Gate) checkSecret(s *settings, r *http.Request, secret string) (Identit
 	if client := s.client(r); !s.exempt(r) && g.limiter.fail(client, s.rateLimit) {
 		g.log.Info("locked out after failed attempts to authenticate", "client", client.String(), "for", s.rateLimit.Lockout.String())
 	}
-	return Identity{}, unauthorized("Unauthorized")
+	return Identity{}, httperr.Unauthorized("Unauthorized")
 }
 
 func (s *settings) exempt(r *http.Request) bool {

@@ -11,14 +11,14 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // Gate admits or refuses requests under the auth settings in force. It is safe
 // for concurrent use, and refuses everyone until the first Apply succeeds.
 type Gate struct {
-	dir     state.Dir
+	dir     statedir.Dir
 	log     logr.Logger
 	limiter *limiter
 
@@ -41,7 +41,7 @@ type binding struct {
 
 // New returns a Gate that keeps its generated token in dir.
 // allowedOrigins are those of reverse proxies, such as https://mcp.example.com.
-func New(dir state.Dir, log logr.Logger, allowedOrigins []string) *Gate {
+func New(dir statedir.Dir, log logr.Logger, allowedOrigins []string) *Gate {
 	g := &Gate{dir: dir, log: log, limiter: newLimiter()}
 	g.origins, g.originsErr = parseOrigins(allowedOrigins)
 	g.settings.Store(&settings{credentials: newCredentials(admission{})})

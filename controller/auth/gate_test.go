@@ -16,7 +16,8 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
@@ -50,7 +51,7 @@ func config(mode spec.AuthMode, edits ...func(*spec.Gateway)) *spec.Config {
 
 func newGate(t testing.TB, cfg *spec.Config, origins ...string) *Gate {
 	t.Helper()
-	g := New(state.In(t.TempDir()), logr.Discard(), origins)
+	g := New(statedir.In(t.TempDir()), logr.Discard(), origins)
 	apply(t, g, cfg)
 	return g
 }
@@ -169,7 +170,7 @@ func TestAuthMatrix(t *testing.T) {
 }
 
 func TestEveryoneIsRefusedBeforeTheFirstApply(t *testing.T) {
-	g := New(state.In(t.TempDir()), logr.Discard(), nil)
+	g := New(statedir.In(t.TempDir()), logr.Discard(), nil)
 	for _, secret := range []string{"", " ", token} {
 		if _, refusal := g.AuthenticateSecret(request(here), secret); refusal == nil {
 			t.Errorf("%q was admitted", secret)
@@ -301,7 +302,7 @@ func TestNoAuthIsRefusedBeyondLoopback(t *testing.T) {
 }
 
 func TestEveryoneFindsTheSameGeneratedToken(t *testing.T) {
-	dir, cfg := state.In(t.TempDir()), config(spec.AuthToken, func(g *spec.Gateway) { g.Auth.Token = spec.Value{} })
+	dir, cfg := statedir.In(t.TempDir()), config(spec.AuthToken, func(g *spec.Gateway) { g.Auth.Token = spec.Value{} })
 	found := make([]string, 4)
 	var commands sync.WaitGroup
 	for i := range found {
@@ -329,12 +330,12 @@ func TestEveryoneFindsTheSameGeneratedToken(t *testing.T) {
 
 func TestRefusalsHaveOneShape(t *testing.T) {
 	w := httptest.NewRecorder()
-	(&Refusal{Status: 429, Type: "t", Message: "\"m\xff", RetryAfter: 1001 * time.Millisecond}).Write(w)
+	(&httperr.Error{Status: 429, Type: "t", Message: "\"m\xff", RetryAfter: 1001 * time.Millisecond}).Write(w)
 	if w.Code != 429 || w.Body.String() != "{\"ok\":false,\"error\":{\"type\":\"t\",\"message\":\"\\\"m\ufffd\"}}" || w.Header().Get("Retry-After") != "2" {
 		t.Error(w.Code, w.Header(), w.Body)
 	}
 	w = httptest.NewRecorder()
-	if unauthorized("no").Write(w); !strings.HasPrefix(w.Header().Get("WWW-Authenticate"), "Bearer") || w.Header().Get("Retry-After") != "" {
+	if httperr.Unauthorized("no").Write(w); !strings.HasPrefix(w.Header().Get("WWW-Authenticate"), "Bearer") || w.Header().Get("Retry-After") != "" {
 		t.Error(w.Header())
 	}
 }

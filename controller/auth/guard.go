@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -19,9 +20,9 @@ func (g *Gate) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch bound := g.binding.Load(); {
 		case !g.hostAllowed(r, bound):
-			forbidden("this Host is not allowed; use localhost, or admit a reverse proxy with --allowed-origin").Write(w)
+			httperr.Forbidden("this Host is not allowed; use localhost, or admit a reverse proxy with --allowed-origin").Write(w)
 		case !g.originAllowed(r, bound):
-			forbidden("this Origin is not allowed; admit a reverse proxy with --allowed-origin").Write(w)
+			httperr.Forbidden("this Origin is not allowed; admit a reverse proxy with --allowed-origin").Write(w)
 		default:
 			next.ServeHTTP(w, r)
 		}

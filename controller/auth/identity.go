@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -31,14 +32,14 @@ func (id Identity) Caller(r *http.Request) policy.Caller {
 }
 
 // Require returns a 403 unless the identity has the scope.
-func (id Identity) Require(scope Scopes) *Refusal {
+func (id Identity) Require(scope Scopes) *httperr.Error {
 	switch {
 	case id.Scopes.Has(scope):
 		return nil
 	case id.Agent != "":
-		return forbidden("an agent token is valid only on /mcp routes")
+		return httperr.Forbidden("an agent token is valid only on /mcp routes")
 	}
-	return forbidden("missing scope: " + strings.Join(scope.Names(), ", "))
+	return httperr.Forbidden("missing scope: " + strings.Join(scope.Names(), ", "))
 }
 
 // header is Header.Get for a name that is already canonical.

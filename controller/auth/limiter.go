@@ -2,11 +2,13 @@ package auth
 
 import (
 	"maps"
+	"net/http"
 	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -94,4 +96,11 @@ func (l *limiter) record(client netip.Prefix, now time.Time) *failures {
 	}
 	l.clients[client] = new(failures)
 	return l.clients[client]
+}
+
+func rateLimited(wait time.Duration) *httperr.Error {
+	return &httperr.Error{
+		Status: http.StatusTooManyRequests, Type: "rate_limited", RetryAfter: wait,
+		Message: "too many failed attempts to authenticate; try again later",
+	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -21,7 +21,7 @@ const tokenFile = "gateway-token"
 // OperatorSecret returns the token or password that a gateway with this config accepts. In token mode
 // with no token configured, it makes one or reuses the one made before. The secret is
 // empty in mode none, and in trusted-proxy mode without a password.
-func OperatorSecret(ctx context.Context, dir state.Dir, cfg *spec.Config) (string, error) {
+func OperatorSecret(ctx context.Context, dir statedir.Dir, cfg *spec.Config) (string, error) {
 	if UsesGeneratedToken(cfg.Gateway.Auth) {
 		token, err := generatedToken(ctx, dir)
 		if err != nil {
@@ -61,11 +61,11 @@ func configuredSecret(auth spec.Auth) (string, spec.Value) {
 	}
 }
 
-func resolver(dir state.Dir, cfg *spec.Config) secrets.Resolver {
+func resolver(dir statedir.Dir, cfg *spec.Config) secrets.Resolver {
 	return secrets.Resolver{State: dir, Env: cfg.Env}
 }
 
-func generatedToken(ctx context.Context, dir state.Dir) (string, error) {
+func generatedToken(ctx context.Context, dir statedir.Dir) (string, error) {
 	if token, err := readToken(dir); token != "" || err != nil {
 		return token, err
 	}
@@ -83,7 +83,7 @@ func generatedToken(ctx context.Context, dir state.Dir) (string, error) {
 }
 
 // readToken returns an empty token if none has been made.
-func readToken(dir state.Dir) (string, error) {
+func readToken(dir statedir.Dir) (string, error) {
 	data, err := os.ReadFile(dir.Path(tokenFile))
 	if errors.Is(err, os.ErrNotExist) {
 		return "", nil

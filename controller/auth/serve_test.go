@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -124,7 +124,7 @@ func handshake(t *testing.T, server *tls.Config, certPEM []byte) error {
 }
 
 func TestARenewedCertificateServesWithoutARestart(t *testing.T) {
-	dir := state.In(t.TempDir())
+	dir := statedir.In(t.TempDir())
 	must(ServerTLS(dir, &spec.TLS{AutoGenerate: true}))
 	files := &spec.TLS{CertPath: dir.Path(generatedCert), KeyPath: dir.Path(generatedKey)}
 	server, first := must(ServerTLS("", files)), must(os.ReadFile(files.CertPath))
@@ -145,7 +145,7 @@ func TestARenewedCertificateServesWithoutARestart(t *testing.T) {
 
 func TestAGeneratedCertificateIsKeptUntilNearItsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		dir, cfg := state.In(t.TempDir()), &spec.TLS{AutoGenerate: true}
+		dir, cfg := statedir.In(t.TempDir()), &spec.TLS{AutoGenerate: true}
 		start := func() string {
 			must(ServerTLS(dir, cfg))
 			return string(must(os.ReadFile(CertificatePath(dir, cfg))))
@@ -161,7 +161,7 @@ func TestAGeneratedCertificateIsKeptUntilNearItsEnd(t *testing.T) {
 }
 
 func TestIssuersFollowTheCertificate(t *testing.T) {
-	dir, issuer := state.In(t.TempDir()), state.In(t.TempDir())
+	dir, issuer := statedir.In(t.TempDir()), statedir.In(t.TempDir())
 	must(ServerTLS(issuer, &spec.TLS{AutoGenerate: true}))
 	server := must(ServerTLS(dir, &spec.TLS{AutoGenerate: true, CAPath: issuer.Path(generatedCert)}))
 	if got := len(must(server.GetCertificate(nil)).Certificate); got != 2 {
@@ -170,7 +170,7 @@ func TestIssuersFollowTheCertificate(t *testing.T) {
 }
 
 func TestIncompleteTLSSettingsAreRefused(t *testing.T) {
-	dir := state.In(t.TempDir())
+	dir := statedir.In(t.TempDir())
 	for _, cfg := range []spec.TLS{{}, {CertPath: dir.Path("c"), AutoGenerate: true}, {CertPath: dir.Path("c"), KeyPath: dir.Path("k"), AutoGenerate: true}} {
 		if _, err := ServerTLS(dir, &cfg); err == nil {
 			t.Errorf("%+v was accepted", cfg)

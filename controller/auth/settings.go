@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -52,7 +52,7 @@ func newCredentials(a admission) *credentials {
 	}
 }
 
-func resolveSettings(ctx context.Context, dir state.Dir, cfg *spec.Config) (*settings, error) {
+func resolveSettings(ctx context.Context, dir statedir.Dir, cfg *spec.Config) (*settings, error) {
 	gateway := cfg.Gateway
 	if err := validate(gateway); err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -32,13 +32,13 @@ const (
 )
 
 // CertificatePath returns the file of the certificate that ServerTLS serves, for local clients to trust.
-func CertificatePath(dir state.Dir, cfg *spec.TLS) string {
+func CertificatePath(dir statedir.Dir, cfg *spec.TLS) string {
 	return cmp.Or(cfg.CertPath, dir.Path(generatedCert))
 }
 
 // ServerTLS returns the listener's TLS config, or nil if cfg is nil. Changed files take
 // effect at the next handshake; while they do not load, the last good certificate serves.
-func ServerTLS(dir state.Dir, cfg *spec.TLS) (*tls.Config, error) {
+func ServerTLS(dir statedir.Dir, cfg *spec.TLS) (*tls.Config, error) {
 	if cfg == nil {
 		return nil, nil
 	}
@@ -103,7 +103,7 @@ func (s *certificateSource) read() (chain, key []byte, err error) {
 	return slices.Concat(chain, []byte("\n"), issuers), key, cmp.Or(certErr, keyErr, err)
 }
 
-func generateCertificate(dir state.Dir) error {
+func generateCertificate(dir statedir.Dir) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/servers"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/servers"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"

@@ -18,19 +18,19 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
 	"github.com/openclaw-go/openclaw-mcp/controller"
-	"github.com/openclaw-go/openclaw-mcp/controller/audit"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/controller/builtin"
-	"github.com/openclaw-go/openclaw-mcp/controller/gateway"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations"
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
-	"github.com/openclaw-go/openclaw-mcp/controller/local"
-	"github.com/openclaw-go/openclaw-mcp/controller/metrics"
-	"github.com/openclaw-go/openclaw-mcp/controller/servers"
-	"github.com/openclaw-go/openclaw-mcp/controller/watch"
+	"github.com/openclaw-go/openclaw-mcp/controller/observe/audit"
+	"github.com/openclaw-go/openclaw-mcp/controller/observe/metrics"
+	"github.com/openclaw-go/openclaw-mcp/controller/socket"
+	"github.com/openclaw-go/openclaw-mcp/controller/source/file"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/servers"
 	"github.com/openclaw-go/openclaw-mcp/runtime/hooks"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -70,24 +70,24 @@ type Options struct {
 // Daemon is a controller that is ready to start.
 type Daemon struct {
 	Options
-	dir        state.Dir
+	dir        statedir.Dir
 	manager    *controller.Manager
 	supervisor *process.Supervisor
 	pool       *pool.Pool
 	servers    *servers.Reconciler
-	watcher    *watch.Watcher
+	watcher    *file.Watcher
 	bridge     *tools.Bridge
 	invoke     *invoke.Controller
-	api        *local.API
+	api        *socket.API
 	metrics    *metrics.Metrics
 	audit      *audit.Log
 	pipe       *controller.PipeListener
 	health     health
-	// gate and gateway are nil in a private controller.
-	gate    *auth.Gate
-	gateway *gateway.Gateway
-	console console
-	url     string
+	// gate and conversations are nil in a private controller.
+	gate          *auth.Gate
+	conversations *conversations.Service
+	console       console
+	url           string
 	// listener is the gateway section as of the start, or of the last warning that it needs a restart.
 	listener spec.Gateway
 
@@ -107,7 +107,7 @@ func (e ConfigError) Error() string { return spec.Describe(e) }
 // New reads the config and opens the listeners. The caller must then call Start, which releases them.
 func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 	options.Version, options.ShutdownTimeout = cmp.Or(options.Version, "dev"), cmp.Or(options.ShutdownTimeout, DefaultShutdownTimeout)
-	d := &Daemon{Options: options, dir: state.In(options.Sources.StateDir), manager: controller.NewManager(options.Log), metrics: metrics.New()}
+	d := &Daemon{Options: options, dir: statedir.In(options.Sources.StateDir), manager: controller.NewManager(options.Log), metrics: metrics.New()}
 	d.health.private = d.Network == nil
 	defer func() {
 		if err != nil {
@@ -119,7 +119,7 @@ func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 			return nil, err
 		}
 	}
-	d.watcher = watch.New(watch.Options{Sources: d.Sources, Files: d.files, Apply: d.apply, Saved: d.saved(lastGood), Log: d.Log})
+	d.watcher = file.New(file.Options{Sources: d.Sources, Files: d.files, Apply: d.apply, Saved: d.saved(lastGood), Log: d.Log})
 	first := d.watcher.First()
 	needs := spec.ServersPart | spec.PolicyPart
 	if d.Network != nil {
@@ -150,15 +150,15 @@ func New(ctx context.Context, options Options) (_ *Daemon, err error) {
 	}
 	d.manager.Add("servers", d.servers)
 	d.manager.Add("watcher", d.watcher)
-	if d.gateway != nil {
-		d.manager.Add("gateway", d.gateway)
+	if d.conversations != nil {
+		d.manager.Add("conversations", d.conversations)
 		d.manager.Add("ui", d.console.ui)
 	}
 	d.manager.Add("invoke", d.invoke)
 	d.manager.Add("bridge", d.bridge)
-	if d.gateway != nil {
+	if d.conversations != nil {
 		// A call that waits for a person would hold up the drain.
-		d.manager.Add("approvals", d.gateway.Approvals())
+		d.manager.Add("approvals", d.conversations.Approvals())
 	}
 	d.manager.Add("readiness", controller.Func(d.readiness))
 	return d, nil
@@ -176,15 +176,15 @@ func (d *Daemon) assemble() error {
 		}
 		calls.Recorders = append(calls.Recorders, d.audit)
 	}
-	if d.gateway != nil {
-		calls.Approver = d.gateway.Approvals()
+	if d.conversations != nil {
+		calls.Approver = d.conversations.Approvals()
 		calls.Recorders = append(calls.Recorders, &d.console.traffic)
 	}
 	d.pool = pool.New(calls)
 
 	inProcess := map[string]*mcp.Server{pool.Builtin: builtin.New(d.Version, d.pool, d.Report)}
-	if d.gateway != nil {
-		d.gateway.AddTools(inProcess[pool.Builtin])
+	if d.conversations != nil {
+		d.conversations.AddTools(inProcess[pool.Builtin])
 	}
 	maps.Copy(inProcess, d.InProcess)
 	d.servers = servers.New(servers.Options{
@@ -198,13 +198,13 @@ func (d *Daemon) assemble() error {
 	d.cleanup = append(d.cleanup, d.overdue)
 	d.bridge = tools.New(tools.Options{Pool: d.pool, Version: d.Version, Overdue: overdue})
 	d.invoke = invoke.New(overdue, d.pool, d.gate)
-	d.api = &local.API{
+	d.api = &socket.API{
 		Info: func() control.Info {
 			return control.Info{PID: os.Getpid(), Version: d.Version, Sources: d.Sources, URL: d.url}
 		},
 		Report: d.Report, Servers: d.servers, Watcher: d.watcher, Pool: d.pool, Invoke: d.invoke, Bridge: d.bridge, Gate: d.gate,
 	}
-	if d.gateway != nil {
+	if d.conversations != nil {
 		d.assembleConsole(overdue)
 	}
 	return nil
@@ -256,12 +256,12 @@ func (d *Daemon) files(cfg *spec.Config) []string {
 		}
 	}
 	if d.Network != nil {
-		files = slices.Concat(files, d.gate.Files(cfg), d.gateway.Files(cfg))
+		files = slices.Concat(files, d.gate.Files(cfg), d.conversations.Files(cfg))
 	}
 	return files
 }
 
-func (d *Daemon) apply(ctx context.Context, reading watch.Reading) {
+func (d *Daemon) apply(ctx context.Context, reading servers.Desired) {
 	d.servers.Apply(reading)
 	var err error
 	if d.Network != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/controller/gateway"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -38,7 +38,7 @@ func (d *Daemon) claim(ctx context.Context) error {
 	unlock, err := d.dir.Lock()
 	if err == nil {
 		d.cleanup = append(d.cleanup, unlock)
-	} else if !errors.Is(err, state.ErrLocked) {
+	} else if !errors.Is(err, statedir.ErrLocked) {
 		return fmt.Errorf("cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -53,7 +53,7 @@ func (d *Daemon) claim(ctx context.Context) error {
 	}
 	d.systemd.socket, d.systemd.log = d.Network.NotifySocket, d.Log
 	d.gate = auth.New(d.dir, d.Log, d.Network.AllowedOrigins)
-	d.gateway = gateway.New(gateway.Options{State: d.dir, Gate: d.gate, Log: d.Log, Version: d.Version, Retention: d.Network.TranscriptRetention})
+	d.conversations = conversations.New(conversations.Options{State: d.dir, Gate: d.gate, Log: d.Log, Version: d.Version, Retention: d.Network.TranscriptRetention})
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (d *Daemon) applyNetwork(ctx context.Context, cfg *spec.Config) error {
 		d.listener = cfg.Gateway
 		d.Log.Info("warning: " + spec.ListenerChanged)
 	}
-	return errors.Join(d.gate.Apply(ctx, cfg), d.gateway.Apply(ctx, cfg), d.applyConsole(ctx, cfg))
+	return errors.Join(d.gate.Apply(ctx, cfg), d.conversations.Apply(ctx, cfg), d.applyConsole(ctx, cfg))
 }
 
 // listen opens the port, the socket and the metrics address.
@@ -75,7 +75,7 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 		return err
 	}
 	// A webhook without its secret, or a sandbox without its port, is no reason to keep the tools down.
-	d.health.observe(cfg, errors.Join(d.gateway.Apply(ctx, cfg), d.applyConsole(ctx, cfg)), d.Log)
+	d.health.observe(cfg, errors.Join(d.conversations.Apply(ctx, cfg), d.applyConsole(ctx, cfg)), d.Log)
 	d.saved(theFolder)(d.dir.Probe())
 
 	d.departure.delay = d.ShutdownDelay

@@ -8,8 +8,8 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
-	"github.com/openclaw-go/openclaw-mcp/controller/metrics"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
+	"github.com/openclaw-go/openclaw-mcp/controller/observe/metrics"
 	"github.com/openclaw-go/openclaw-mcp/controller/ui"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 )
@@ -17,10 +17,10 @@ import (
 // routes returns all that the gateway's port serves.
 func (d *Daemon) routes() http.Handler {
 	rest := d.probes(d.requiring(auth.Read, d.metricsHandler()))
-	rest.Handle("/channels/webhook", d.gateway.Webhook())
+	rest.Handle("/channels/webhook", d.conversations.Webhook())
 	rest.Handle(ui.Root, d.console.ui)
 	rest.Handle(ui.Root+"/", d.console.ui)
-	rest.Handle("/{$}", d.gateway.WebSocket())
+	rest.Handle("/{$}", d.conversations.WebSocket())
 	// The routes that carry calls are matched by hand: it is cheaper, and a server's name may hold what a mux would clean away.
 	return d.gate.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch path := r.URL.Path; {
@@ -47,19 +47,19 @@ func (d *Daemon) probes(metrics http.Handler) *http.ServeMux {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !d.Ready() {
-			(&auth.Refusal{Status: http.StatusServiceUnavailable, Type: "not_ready", Message: "the controller is starting or shutting down"}).Write(w)
+			(&httperr.Error{Status: http.StatusServiceUnavailable, Type: "not_ready", Message: "the controller is starting or shutting down"}).Write(w)
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { invoke.NotFound("no such route").Write(w) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { httperr.NotFound("no such route").Write(w) })
 	return mux
 }
 
 func (d *Daemon) metricsHandler() http.Handler {
 	return d.metrics.Handler(metrics.Sources{Version: d.Version, Report: d.Report, QueueDepth: d.servers.Queue.Len, Clients: func() map[string]int {
 		sessions, streams := d.bridge.Clients()
-		return map[string]int{"http": sessions, "stdio": streams, "websocket": d.gateway.Clients()}
+		return map[string]int{"http": sessions, "stdio": streams, "websocket": d.conversations.Clients()}
 	}})
 }
 
@@ -87,7 +87,7 @@ func (d *Daemon) serveMCP(w http.ResponseWriter, r *http.Request, server string)
 }
 
 // admitAgent works out who an agent is and what it asks for. These are the only routes that take an agent token.
-func (d *Daemon) admitAgent(r *http.Request, server string) (tools.Access, *auth.Refusal) {
+func (d *Daemon) admitAgent(r *http.Request, server string) (tools.Access, *httperr.Error) {
 	identity, refusal := d.gate.Authenticate(r)
 	if refusal == nil && identity.Agent == "" {
 		refusal = identity.Require(auth.Write)
@@ -101,21 +101,21 @@ func (d *Daemon) admitAgent(r *http.Request, server string) (tools.Access, *auth
 		mode, agent := strings.ToLower(query.Get("mode")), query.Get("agent")
 		switch access.Search = mode == "search"; {
 		case mode != "" && !access.Search:
-			return access, &auth.Refusal{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: "mode can only be search"}
+			return access, &httperr.Error{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: "mode can only be search"}
 		case identity.Agent == "":
 			access.Caller.Agent = agent
 		case agent != "" && !strings.EqualFold(agent, identity.Agent):
-			return access, &auth.Refusal{Status: http.StatusForbidden, Type: "forbidden", Message: "this token belongs to another agent"}
+			return access, &httperr.Error{Status: http.StatusForbidden, Type: "forbidden", Message: "this token belongs to another agent"}
 		}
 	} else if server == "" {
 		return access, nil
 	}
 	view, _, err := d.pool.View(access.Caller)
 	if err != nil {
-		return access, &auth.Refusal{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: err.Error()}
+		return access, &httperr.Error{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: err.Error()}
 	}
 	if server != "" && (!view.Has(server) && !d.servers.Has(server) || !view.Sees(server)) {
-		return access, invoke.NotFound(fmt.Sprintf("server %.200q is not available", server))
+		return access, httperr.NotFound(fmt.Sprintf("server %.200q is not available", server))
 	}
 	return access, nil
 }

@@ -25,9 +25,9 @@ type console struct {
 
 func (d *Daemon) assembleConsole(overdue context.Context) {
 	c := &d.console
-	c.apps = apps.New(apps.Options{Pool: d.pool, Transcript: d.gateway, Listen: d.listenSandbox, Log: d.Log})
+	c.apps = apps.New(apps.Options{Pool: d.pool, Transcript: d.conversations, Listen: d.listenSandbox, Log: d.Log})
 	d.cleanup = append(d.cleanup, c.apps.Close)
-	c.ui = ui.New(ui.Options{Controller: d.api, Gate: d.gate, Approvals: d.gateway.Approvals(), Traffic: &c.traffic, Apps: c.apps, Overdue: overdue})
+	c.ui = ui.New(ui.Options{Controller: d.api, Gate: d.gate, Approvals: d.conversations.Approvals(), Traffic: &c.traffic, Apps: c.apps, Overdue: overdue})
 }
 
 func (d *Daemon) applyConsole(ctx context.Context, cfg *spec.Config) error {

@@ -19,7 +19,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
-	"github.com/openclaw-go/openclaw-mcp/controller/local"
+	"github.com/openclaw-go/openclaw-mcp/controller/socket"
 	"github.com/openclaw-go/openclaw-mcp/controller/ui"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
@@ -197,7 +197,7 @@ func TestABodyThatStopsHalfwayGets408(t *testing.T) {
 	route := invoke.New(t.Context(), pool.New(pool.Options{}), nil)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(10 * time.Millisecond))
-		route.Serve(w, r, local.Operator, invoke.MaxBody)
+		route.Serve(w, r, socket.Operator, invoke.MaxBody)
 	}))
 	defer server.Close()
 	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", server.Listener.Addr().String())

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/runtime/inflight"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -22,7 +23,7 @@ const MaxBody = 2 << 20
 
 // Authenticator identifies the caller of a request.
 type Authenticator interface {
-	Authenticate(r *http.Request) (auth.Identity, *auth.Refusal)
+	Authenticate(r *http.Request) (auth.Identity, *httperr.Error)
 }
 
 // Controller serves the route.
@@ -49,7 +50,7 @@ func (c *Controller) Start(ctx context.Context) error {
 func (c *Controller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost {
 		w.Header().Set("Allow", http.MethodPost)
-		(&auth.Refusal{Status: http.StatusMethodNotAllowed, Type: "method_not_allowed", Message: "use POST"}).Write(w)
+		(&httperr.Error{Status: http.StatusMethodNotAllowed, Type: "method_not_allowed", Message: "use POST"}).Write(w)
 		return
 	}
 	identity, refusal := c.gate.Authenticate(r)
@@ -69,7 +70,7 @@ var okHead, okTail = []byte(`{"ok":true,"result":`), []byte("}")
 func (c *Controller) Serve(w http.ResponseWriter, r *http.Request, caller policy.Caller, limit int) {
 	if !c.requests.Enter() {
 		w.Header().Set("Connection", "close")
-		(&auth.Refusal{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the controller is shutting down; the call did not run", RetryAfter: time.Second}).Write(w)
+		(&httperr.Error{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the controller is shutting down; the call did not run", RetryAfter: time.Second}).Write(w)
 		return
 	}
 	defer c.requests.Leave()
@@ -81,7 +82,7 @@ func (c *Controller) Serve(w http.ResponseWriter, r *http.Request, caller policy
 	defer body.Release()
 	call, err := parse(body.Bytes, caller)
 	if err != nil {
-		(&auth.Refusal{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: err.Error()}).Write(w)
+		(&httperr.Error{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: err.Error()}).Write(w)
 		return
 	}
 	reply, failed := c.pool.Do(r.Context(), call)
@@ -93,8 +94,8 @@ func (c *Controller) Serve(w http.ResponseWriter, r *http.Request, caller policy
 	wire.Respond(w, http.StatusOK, okHead, reply.Result, okTail)
 }
 
-func unread(err error) *auth.Refusal {
-	refusal := &auth.Refusal{Status: wire.StatusOfReadError(err), Type: string(pool.Invalid), Message: "cannot read the body: " + err.Error()}
+func unread(err error) *httperr.Error {
+	refusal := &httperr.Error{Status: wire.StatusOfReadError(err), Type: string(pool.Invalid), Message: "cannot read the body: " + err.Error()}
 	switch refusal.Status {
 	case http.StatusRequestEntityTooLarge:
 		refusal.Type = "payload_too_large"
@@ -145,19 +146,19 @@ func parse(body []byte, caller policy.Caller) (*pool.Call, error) {
 const maxMessage = 1024
 
 // Refuse returns the HTTP error for the end of a call, or nil if it has a result.
-func Refuse(reply *wire.Message, failed *pool.Error) *auth.Refusal {
+func Refuse(reply *wire.Message, failed *pool.Error) *httperr.Error {
 	if failed == nil && reply.Error == nil {
 		return nil
 	}
 	if failed == nil {
 		message := strings.Join(strings.FieldsFunc(reply.Error.Message, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-		refusal := &auth.Refusal{Status: http.StatusInternalServerError, Type: "tool_error", Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")}
+		refusal := &httperr.Error{Status: http.StatusInternalServerError, Type: "tool_error", Message: strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")}
 		if reply.Error.Code == wire.CodeInvalidParams {
 			refusal.Status = http.StatusBadRequest
 		}
 		return refusal
 	}
-	refusal := &auth.Refusal{Status: http.StatusInternalServerError, Type: string(failed.Outcome), Message: failed.Message}
+	refusal := &httperr.Error{Status: http.StatusInternalServerError, Type: string(failed.Outcome), Message: failed.Message}
 	switch failed.Outcome { //nolint:exhaustive // The others are told apart by their type.
 	case pool.Invalid:
 		refusal.Status = http.StatusBadRequest
@@ -169,9 +170,4 @@ func Refuse(reply *wire.Message, failed *pool.Error) *auth.Refusal {
 		refusal.Status, refusal.RetryAfter = http.StatusTooManyRequests, time.Second
 	}
 	return refusal
-}
-
-// NotFound returns the HTTP error for a route, server or view that does not exist, in the shape of a missing tool's.
-func NotFound(message string) *auth.Refusal {
-	return &auth.Refusal{Status: http.StatusNotFound, Type: string(pool.NotFound), Message: message}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
-	"github.com/openclaw-go/openclaw-mcp/controller/local"
+	"github.com/openclaw-go/openclaw-mcp/controller/socket"
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
@@ -145,7 +145,7 @@ func TestAllInterfacesApplyTheLayersAlike(t *testing.T) {
 
 func checkAgent(t *testing.T, c *inproc.Controller, agent string) {
 	for _, tool := range []string{"s__echo", "s__count", "s__exec", "t__echo"} {
-		caller := local.Operator
+		caller := socket.Operator
 		caller.Agent = agent
 		why, err := c.Client().Explain(t.Context(), tool, caller)
 		if err != nil {

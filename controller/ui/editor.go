@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/controller/registry"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
@@ -22,7 +22,7 @@ type draft struct {
 	BaseHash string `json:"baseHash"`
 }
 
-func (u *UI) config(request) (draft, *auth.Refusal) {
+func (u *UI) config(request) (draft, *httperr.Error) {
 	// The hash is read first, so an edit between the two reads makes the draft stale rather than wrong.
 	cfg := load.Load(u.Controller.Info().Sources)
 	current, err := readSection(cfg)
@@ -70,7 +70,7 @@ type verdict struct {
 	Logouts []string `json:"logouts"`
 }
 
-func (u *UI) check(_ request, d draft) (verdict, *auth.Refusal) {
+func (u *UI) check(_ request, d draft) (verdict, *httperr.Error) {
 	edited, err := d.parse()
 	if syntax, ok := errors.AsType[spec.Problem](err); ok {
 		return verdict{Errors: []spec.Problem{syntax}}, nil
@@ -90,8 +90,8 @@ func (u *UI) check(_ request, d draft) (verdict, *auth.Refusal) {
 	return verdict{Warnings: warnings, Changes: planned(before, after), Logouts: u.registry().EndingLogins(before, after)}, nil
 }
 
-func (u *UI) registry() *registry.Registry {
-	return &registry.Registry{Sources: u.Controller.Info().Sources}
+func (u *UI) registry() *admin.Registry {
+	return &admin.Registry{Sources: u.Controller.Info().Sources}
 }
 
 func located(edited *document.Node, problems []spec.Problem) []spec.Problem {
@@ -126,12 +126,12 @@ type switchRequest struct {
 }
 
 // enable flips one entry's switch, and returns once that is in force. It needs no base hash, as it overwrites nothing else.
-func (u *UI) enable(r request, in switchRequest) (struct{}, *auth.Refusal) {
+func (u *UI) enable(r request, in switchRequest) (struct{}, *httperr.Error) {
 	if in.Enabled == nil {
 		return struct{}{}, invalid("enabled must be true or false")
 	}
-	_, err := u.registry().Configure(r.Context(), in.Server, registry.Patch{Enabled: in.Enabled}, false)
-	if _, unknown := errors.AsType[*registry.UnknownServerError](err); unknown {
+	_, err := u.registry().Configure(r.Context(), in.Server, admin.Patch{Enabled: in.Enabled}, false)
+	if _, unknown := errors.AsType[*admin.UnknownServerError](err); unknown {
 		return struct{}{}, unknownServer(in.Server)
 	} else if err == nil {
 		err = u.Controller.Watcher.Sync(r.Context(), false)
@@ -140,14 +140,14 @@ func (u *UI) enable(r request, in switchRequest) (struct{}, *auth.Refusal) {
 }
 
 // refuseEdit returns nil for no error.
-func refuseEdit(err error) *auth.Refusal {
+func refuseEdit(err error) *httperr.Error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, errStale):
-		return &auth.Refusal{Status: http.StatusConflict, Type: "conflict", Message: err.Error()}
+		return &httperr.Error{Status: http.StatusConflict, Type: "conflict", Message: err.Error()}
 	case errors.Is(err, edit.ErrReadOnly):
-		return &auth.Refusal{Status: http.StatusForbidden, Type: "read_only", Message: err.Error()}
+		return &httperr.Error{Status: http.StatusForbidden, Type: "read_only", Message: err.Error()}
 	}
 	return invalid(err.Error())
 }

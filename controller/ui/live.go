@@ -8,9 +8,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/protocol"
+	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/controller/gateway/approvals"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations/approvals"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
@@ -59,7 +60,7 @@ type shown struct {
 }
 
 // state serves one update or, with follow=true, one for each change for as long as the sender stays admitted.
-func (u *UI) state(w http.ResponseWriter, r request) *auth.Refusal {
+func (u *UI) state(w http.ResponseWriter, r request) *httperr.Error {
 	follow := r.URL.Query().Get("follow") == "true"
 	if follow {
 		streaming(w)
@@ -118,7 +119,7 @@ func (u *UI) update(r request, page *shown) update {
 	return next
 }
 
-func (u *UI) approve(r request, answer protocol.ResolveParams) (struct{}, *auth.Refusal) {
+func (u *UI) approve(r request, answer gatewayproto.ResolveParams) (struct{}, *httperr.Error) {
 	if err := u.Approvals.Resolve(answer.ID, answer.Decision, r.identity.Principal+" (Control UI)"); err != nil {
 		return struct{}{}, invalid(err.Error())
 	}

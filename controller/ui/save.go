@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
@@ -39,7 +39,7 @@ const (
 	failed  outcome = "failed"
 )
 
-func (u *UI) save(w http.ResponseWriter, r request) *auth.Refusal {
+func (u *UI) save(w http.ResponseWriter, r request) *httperr.Error {
 	in, refusal := decode[saveRequest](r.Request, document.MaxSize)
 	if refusal != nil {
 		return refusal
@@ -54,7 +54,7 @@ func (u *UI) save(w http.ResponseWriter, r request) *auth.Refusal {
 		return nil
 	}
 	if _, err := u.Controller.Reload(r.Context()); err != nil {
-		return &auth.Refusal{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the config was saved, but the controller stopped before it could publish"}
+		return &httperr.Error{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the config was saved, but the controller stopped before it could publish"}
 	}
 	streaming(w)
 	changes := followed(before, u.Controller.Servers.Config())

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 )
 
 const (
@@ -112,7 +113,7 @@ func setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int)
 }
 
 // authenticate admits whom the gateway admits, and failing that a browser that has signed in.
-func (u *UI) authenticate(r *http.Request) (request, *auth.Refusal) {
+func (u *UI) authenticate(r *http.Request) (request, *httperr.Error) {
 	identity, refusal := u.Gate.Authenticate(r)
 	if refusal != nil {
 		if s := u.sessions.proven(r); s != nil {

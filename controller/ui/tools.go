@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/apps"
-	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
@@ -29,12 +29,12 @@ type tool struct {
 	HasApp      bool           `json:"hasApp,omitzero"`
 }
 
-func unknownServer(name string) *auth.Refusal {
-	return invoke.NotFound(fmt.Sprintf("no server is named %.200q", name))
+func unknownServer(name string) *httperr.Error {
+	return httperr.NotFound(fmt.Sprintf("no server is named %.200q", name))
 }
 
 // tools lists what the pool already knows of a server, so it starts nothing.
-func (u *UI) tools(r request) ([]tool, *auth.Refusal) {
+func (u *UI) tools(r request) ([]tool, *httperr.Error) {
 	server := r.URL.Query().Get("server")
 	if !u.Controller.Servers.Has(server) {
 		return nil, unknownServer(server)
@@ -57,7 +57,7 @@ func (u *UI) tools(r request) ([]tool, *auth.Refusal) {
 	return tools, nil
 }
 
-func (u *UI) logs(r request) (lines []status.LogLine, _ *auth.Refusal) {
+func (u *UI) logs(r request) (lines []status.LogLine, _ *httperr.Error) {
 	server := r.URL.Query().Get("server")
 	if !u.Controller.Servers.Logs(r.Context(), server, false, func(recent []status.LogLine) { lines = recent }) {
 		return nil, unknownServer(server)
@@ -93,7 +93,7 @@ type runResult struct {
 	AppError string `json:"appError,omitempty"`
 }
 
-func (u *UI) run(r request, in runRequest) (out runResult, _ *auth.Refusal) {
+func (u *UI) run(r request, in runRequest) (out runResult, _ *httperr.Error) {
 	if in.Args == nil {
 		in.Args = jsontext.Value("{}")
 	} else if in.Args.Kind() != '{' {
@@ -136,16 +136,16 @@ type viewRequest struct {
 	View string `json:"view"`
 }
 
-func (u *UI) view(r request, in viewRequest) (apps.View, *auth.Refusal) {
+func (u *UI) view(r request, in viewRequest) (apps.View, *httperr.Error) {
 	view, err := u.Apps.Restore(r.Context(), originOf(r.Request), in.caller(r), in.View)
 	if errors.Is(err, apps.ErrUnknown) {
-		return view, invoke.NotFound(err.Error())
+		return view, httperr.NotFound(err.Error())
 	} else if err != nil {
 		return view, invalid(err.Error())
 	}
 	return view, nil
 }
 
-func (u *UI) appRequest(r request, in apps.Request) (apps.Response, *auth.Refusal) {
+func (u *UI) appRequest(r request, in apps.Request) (apps.Response, *httperr.Error) {
 	return u.Apps.Serve(r.Context(), r.identity.Principal, in), nil
 }

@@ -14,9 +14,10 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/controller/apps"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/controller/gateway/approvals"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations/approvals"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
-	"github.com/openclaw-go/openclaw-mcp/controller/local"
+	"github.com/openclaw-go/openclaw-mcp/controller/socket"
 	"github.com/openclaw-go/openclaw-mcp/runtime/inflight"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -36,7 +37,7 @@ const (
 // Options are the parts that the UI shows and acts on.
 type Options struct {
 	// Controller is what the local socket serves: status, servers, watcher and pool.
-	Controller *local.API
+	Controller *socket.API
 	Gate       *auth.Gate
 	Approvals  *approvals.Broker
 	Traffic    *Traffic
@@ -101,12 +102,12 @@ func (u *UI) newRoutes() http.Handler {
 	route(http.MethodPost, "run", auth.Write, u.draining(answering(invoke.MaxBody, u.run)))
 	route(http.MethodPost, "apps/view", auth.Write, answering(maxSmallBody, u.view))
 	route(http.MethodPost, "apps/request", auth.Write, u.draining(answering(invoke.MaxBody, u.appRequest)))
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { invoke.NotFound("no such route").Write(w) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { httperr.NotFound("no such route").Write(w) })
 
 	// Where no secret is asked for, as behind a trusted proxy, this is what stops another page's form.
 	protection := http.NewCrossOriginProtection()
 	protection.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		(&auth.Refusal{Status: http.StatusForbidden, Type: "forbidden", Message: "only the Control UI's own page may send this"}).Write(w)
+		(&httperr.Error{Status: http.StatusForbidden, Type: "forbidden", Message: "only the Control UI's own page may send this"}).Write(w)
 	}))
 	return protection.Handler(mux)
 }
@@ -120,7 +121,7 @@ type request struct {
 }
 
 // handler either writes a response or returns why it will not.
-type handler func(http.ResponseWriter, request) *auth.Refusal
+type handler func(http.ResponseWriter, request) *httperr.Error
 
 func (u *UI) requiring(scope auth.Scopes, serve handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -139,9 +140,9 @@ func (u *UI) requiring(scope auth.Scopes, serve handler) http.Handler {
 
 // draining makes a shutdown wait for serve.
 func (u *UI) draining(serve handler) handler {
-	return func(w http.ResponseWriter, r request) *auth.Refusal {
+	return func(w http.ResponseWriter, r request) *httperr.Error {
 		if !u.calls.Enter() {
-			return &auth.Refusal{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the controller is shutting down; the call did not run"}
+			return &httperr.Error{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the controller is shutting down; the call did not run"}
 		}
 		defer u.calls.Leave()
 		return serve(w, r)
@@ -149,8 +150,8 @@ func (u *UI) draining(serve handler) handler {
 }
 
 // reading serves the JSON that answer returns.
-func reading[Out any](answer func(request) (Out, *auth.Refusal)) handler {
-	return func(w http.ResponseWriter, r request) *auth.Refusal {
+func reading[Out any](answer func(request) (Out, *httperr.Error)) handler {
+	return func(w http.ResponseWriter, r request) *httperr.Error {
 		out, refusal := answer(r)
 		if refusal == nil {
 			_ = emit(w, out) // A browser that has gone needs no reply.
@@ -160,8 +161,8 @@ func reading[Out any](answer func(request) (Out, *auth.Refusal)) handler {
 }
 
 // answering is reading for a request with a JSON body of at most limit bytes.
-func answering[In, Out any](limit int64, answer func(request, In) (Out, *auth.Refusal)) handler {
-	return reading(func(r request) (out Out, _ *auth.Refusal) {
+func answering[In, Out any](limit int64, answer func(request, In) (Out, *httperr.Error)) handler {
+	return reading(func(r request) (out Out, _ *httperr.Error) {
 		in, refusal := decode[In](r.Request, limit)
 		if refusal != nil {
 			return out, refusal
@@ -170,10 +171,10 @@ func answering[In, Out any](limit int64, answer func(request, In) (Out, *auth.Re
 	})
 }
 
-func decode[In any](r *http.Request, limit int64) (in In, _ *auth.Refusal) {
+func decode[In any](r *http.Request, limit int64) (in In, _ *httperr.Error) {
 	err := json.UnmarshalRead(http.MaxBytesReader(nil, r.Body, limit), &in)
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return in, &auth.Refusal{Status: http.StatusRequestEntityTooLarge, Type: "payload_too_large", Message: fmt.Sprintf("the body may have at most %d KiB", limit>>10)}
+		return in, &httperr.Error{Status: http.StatusRequestEntityTooLarge, Type: "payload_too_large", Message: fmt.Sprintf("the body may have at most %d KiB", limit>>10)}
 	} else if err != nil {
 		return in, invalid("cannot read the body: " + err.Error())
 	}
@@ -195,6 +196,6 @@ func streaming(w http.ResponseWriter) {
 	w.Header().Set("X-Accel-Buffering", "no")
 }
 
-func invalid(message string) *auth.Refusal {
-	return &auth.Refusal{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: message}
+func invalid(message string) *httperr.Error {
+	return &httperr.Error{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: message}
 }

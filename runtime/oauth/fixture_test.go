@@ -14,7 +14,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/hack/issuer"
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -31,7 +31,7 @@ type fixture struct {
 func setUp(t *testing.T, options issuer.Options) *fixture {
 	t.Helper()
 	dir := t.TempDir()
-	f := &fixture{T: t, issuer: issuer.Start(options), store: Store{State: state.In(dir), OpenClawStateDir: dir}, ran: new(atomic.Int32)}
+	f := &fixture{T: t, issuer: issuer.Start(options), store: Store{State: statedir.In(dir), OpenClawStateDir: dir}, ran: new(atomic.Int32)}
 	t.Cleanup(f.issuer.Close)
 	f.server = Server{Name: "docs", Secrets: secrets.Resolver{State: f.store.State}, Config: spec.OAuth{Grant: spec.AuthorizationCode}}
 	// A transport of its own, since httptest closes the default one's idle connections under parallel tests.

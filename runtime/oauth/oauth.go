@@ -14,13 +14,13 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // Store holds the credentials of all servers.
 type Store struct {
-	State state.Dir
+	State statedir.Dir
 	// OpenClawStateDir is searched for an auth profile that State lacks. It is never written.
 	OpenClawStateDir string
 }

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/issuer"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 func TestMain(m *testing.M) {
 	if role := os.Getenv(roleVariable); role != "" {
-		if err := play(role, Store{State: state.Dir(os.Args[1])}, Server{Name: "docs", URL: os.Args[2]}); err != nil {
+		if err := play(role, Store{State: statedir.Dir(os.Args[1])}, Server{Name: "docs", URL: os.Args[2]}); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}

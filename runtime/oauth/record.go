@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -131,7 +131,7 @@ func recordFile(name, url string, cfg spec.OAuth) string {
 
 // slot is the place of one record.
 type slot struct {
-	dir          state.Dir
+	dir          statedir.Dir
 	file, server string
 }
 
@@ -141,7 +141,7 @@ func (s Store) slot(name, url string, cfg spec.OAuth) slot {
 
 // load returns an empty record if there is no file. It needs no lock.
 func (s slot) load() (*record, error) {
-	rec, err := state.Load[record](s.dir, s.file, formatVersion)
+	rec, err := statedir.Load[record](s.dir, s.file, formatVersion)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("%w; to discard it, run: %s", err, spec.Command("logout", s.server))
 	}
@@ -151,7 +151,7 @@ func (s slot) load() (*record, error) {
 // save needs the lock.
 func (s slot) save(rec *record) error {
 	rec.Server = s.server
-	return state.Save(s.dir, s.file, formatVersion, rec)
+	return statedir.Save(s.dir, s.file, formatVersion, rec)
 }
 
 // locked calls use with the record as it is once no one else can change it.

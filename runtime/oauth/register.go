@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 // client is how an issuer knows us. A pre-registered client has only its ID here; its secrets are the config's.
@@ -42,7 +42,7 @@ func (s Store) chooseClient(ctx context.Context, a *agent, issuer *oauthex.AuthS
 		return client{}, err
 	}
 	defer unlock()
-	registered, err := state.Load[client](s.State, file, formatVersion)
+	registered, err := statedir.Load[client](s.State, file, formatVersion)
 	if err == nil && (registered.ExpiresAt.IsZero() || time.Until(registered.ExpiresAt) > LoginTimeout) {
 		return registered, nil
 	}
@@ -50,7 +50,7 @@ func (s Store) chooseClient(ctx context.Context, a *agent, issuer *oauthex.AuthS
 		return client{}, fmt.Errorf("register a client: %w; otherwise %s", err, preRegister(redirect))
 	}
 	registered.Registration = file
-	return registered, state.Save(s.State, file, formatVersion, registered)
+	return registered, statedir.Save(s.State, file, formatVersion, registered)
 }
 
 func preRegister(redirect string) string {
@@ -67,7 +67,7 @@ func (s Store) forgetClient(ctx context.Context, c client) error {
 		return err
 	}
 	defer unlock()
-	if stored, err := state.Load[client](s.State, c.Registration, formatVersion); err == nil && stored.ID != c.ID {
+	if stored, err := statedir.Load[client](s.State, c.Registration, formatVersion); err == nil && stored.ID != c.ID {
 		return nil
 	}
 	return s.State.Remove(c.Registration)

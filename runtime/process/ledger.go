@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 const (
@@ -33,7 +33,7 @@ type identity struct {
 	started, epoch uint64
 }
 
-func openLedger(dir state.Dir) (*ledger, error) {
+func openLedger(dir statedir.Dir) (*ledger, error) {
 	// The folder gets its final name only once it is locked.
 	name := rand.Text()
 	draft := dir.Path(filepath.Join(ledgerFolder, "new-"+name))
@@ -83,7 +83,7 @@ func (l *ledger) close() {
 }
 
 // Sweep ends the process groups that dead owners left in dir's ledgers, and returns their number.
-func Sweep(dir state.Dir) int {
+func Sweep(dir statedir.Dir) int {
 	owners, _ := os.ReadDir(dir.Path(ledgerFolder))
 	var groups []int
 	for _, owner := range owners {

@@ -18,13 +18,13 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // shell starts a script, and returns the first line that it prints.
-func shell(t *testing.T, dir state.Dir, script string) (*Process, *bufio.Reader, string) {
+func shell(t *testing.T, dir statedir.Dir, script string) (*Process, *bufio.Reader, string) {
 	t.Helper()
 	s := NewSupervisor(dir, logr.Discard())
 	t.Cleanup(s.Close)
@@ -60,14 +60,14 @@ func TestStopClosesStdinThenSendsTermThenKillToTheWholeTree(t *testing.T) {
 }
 
 func TestSweepSparesALiveOwnersChild(t *testing.T) {
-	dir := state.Dir(t.TempDir())
+	dir := statedir.Dir(t.TempDir())
 	if p, _, _ := shell(t, dir, `echo; cat`); Sweep(dir) != 0 || !harness.Alive(p.PID) {
 		t.Error("the child of a live owner was swept")
 	}
 }
 
 // orphan starts a group that no Supervisor knows, and writes a dead owner's ledger entry for it.
-func orphan(t *testing.T, dir state.Dir, script string, falsify func(*identity)) (cmd *exec.Cmd, printed int) {
+func orphan(t *testing.T, dir statedir.Dir, script string, falsify func(*identity)) (cmd *exec.Cmd, printed int) {
 	t.Helper()
 	cmd = exec.Command("sh", "-c", script)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -87,7 +87,7 @@ func orphan(t *testing.T, dir state.Dir, script string, falsify func(*identity))
 
 func TestSweepEndsADeadOwnersGroupsEvenWithoutTheirLeader(t *testing.T) {
 	t.Parallel()
-	dir := state.Dir(t.TempDir())
+	dir := statedir.Dir(t.TempDir())
 	_, led := orphan(t, dir, `echo $$; exec sleep 600`, func(*identity) {})
 	leader, leaderless := orphan(t, dir, `sleep 600 & echo $!`, func(*identity) {})
 	_ = leader.Wait()
@@ -100,7 +100,7 @@ func TestSweepEndsADeadOwnersGroupsEvenWithoutTheirLeader(t *testing.T) {
 
 func TestAStopDoesNotWaitForZombiesThatNobodyReaps(t *testing.T) {
 	t.Parallel()
-	cmd, _ := orphan(t, state.Dir(t.TempDir()), `echo $$; exec sleep 600`, func(*identity) {})
+	cmd, _ := orphan(t, statedir.Dir(t.TempDir()), `echo $$; exec sleep 600`, func(*identity) {})
 	start := time.Now()
 	if endGroups([]int{cmd.Process.Pid}, harness.Patience); time.Since(start) >= harness.Patience || harness.Alive(cmd.Process.Pid) {
 		t.Error("the stop waited out its grace")
@@ -108,7 +108,7 @@ func TestAStopDoesNotWaitForZombiesThatNobodyReaps(t *testing.T) {
 }
 
 func TestSweepNeverSignalsAReusedID(t *testing.T) {
-	dir := state.Dir(t.TempDir())
+	dir := statedir.Dir(t.TempDir())
 	_, later := orphan(t, dir, `echo $$; exec sleep 600`, func(id *identity) { id.started-- })
 	_, rebooted := orphan(t, dir, `echo $$; exec sleep 600`, func(id *identity) { id.epoch++ })
 	leader, foreign := orphan(t, dir, `sleep 600 & echo $!`, func(id *identity) { id.session++ })

@@ -12,13 +12,13 @@ import (
 
 	"github.com/go-logr/logr"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 // Supervisor owns the children of this process. It does nothing until the first is started.
 type Supervisor struct {
 	log logr.Logger
-	dir state.Dir
+	dir statedir.Dir
 
 	begin    sync.Once
 	ledger   *ledger
@@ -36,7 +36,7 @@ type Supervisor struct {
 }
 
 // NewSupervisor returns a Supervisor that keeps its ledger in dir, or none if dir is empty.
-func NewSupervisor(dir state.Dir, log logr.Logger) *Supervisor {
+func NewSupervisor(dir statedir.Dir, log logr.Logger) *Supervisor {
 	return &Supervisor{
 		log: log, dir: dir, watchdog: watchdog{log: log, groups: map[int]struct{}{}},
 		exits: make(chan os.Signal, 1), done: make(chan struct{}),

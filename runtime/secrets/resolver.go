@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -23,7 +23,7 @@ var errTooLarge = fmt.Errorf("it is larger than %d bytes; a secret should be jus
 
 // Resolver looks up secret references. It caches nothing.
 type Resolver struct {
-	State state.Dir
+	State statedir.Dir
 	// Env holds the config's own variables. The process environment wins over it.
 	Env map[string]string
 }

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -47,7 +47,7 @@ func wantError(t *testing.T, err error, text string) {
 
 func TestEachSourceResolves(t *testing.T) {
 	t.Setenv("BOTH", "process")
-	r := Resolver{State: state.In(t.TempDir()), Env: map[string]string{"BOTH": "config", "ONLY": "config"}}
+	r := Resolver{State: statedir.In(t.TempDir()), Env: map[string]string{"BOTH": "config", "ONLY": "config"}}
 	must(t, Vault{State: r.State}.Set(t.Context(), "team/key", "stored"))
 	largest := strings.Repeat("x", MaxValueBytes)
 	for _, c := range []struct {
@@ -71,7 +71,7 @@ func TestEachSourceResolves(t *testing.T) {
 }
 
 func TestErrorsNameTheReferenceAndNeverTheValue(t *testing.T) {
-	r := Resolver{State: state.In(t.TempDir())}
+	r := Resolver{State: statedir.In(t.TempDir())}
 	pipe := filepath.Join(t.TempDir(), "pipe")
 	must(t, syscall.Mkfifo(pipe, 0o600))
 	oversized := file(t, canary+strings.Repeat("x", MaxValueBytes+1-len(canary)))
@@ -127,7 +127,7 @@ func TestAnAgentThatAProgramLeavesRunningDelaysNothing(t *testing.T) {
 }
 
 func TestFilesAreThoseThatHoldTheValue(t *testing.T) {
-	r := Resolver{State: state.In(t.TempDir())}
+	r := Resolver{State: statedir.In(t.TempDir())}
 	must(t, Vault{State: r.State}.Set(t.Context(), "key", canary))
 	for _, value := range []spec.Value{file(t, canary), ref(spec.FromVault, "key")} {
 		path := r.Files(value)[0]
@@ -142,7 +142,7 @@ func TestFilesAreThoseThatHoldTheValue(t *testing.T) {
 }
 
 func TestConcurrentWritersLoseNothing(t *testing.T) {
-	vault := Vault{State: state.In(t.TempDir())}
+	vault := Vault{State: statedir.In(t.TempDir())}
 	var writers errgroup.Group
 	for i := range 10 {
 		writers.Go(func() error { return vault.Set(t.Context(), fmt.Sprint("key", i), canary) })
@@ -158,7 +158,7 @@ func TestConcurrentWritersLoseNothing(t *testing.T) {
 }
 
 func TestTheVaultRefusesBadInputAndKeepsADamagedFile(t *testing.T) {
-	vault := Vault{State: state.In(t.TempDir())}
+	vault := Vault{State: statedir.In(t.TempDir())}
 	must(t, vault.Set(t.Context(), strings.Repeat("n", MaxNameBytes), "v"))
 	for _, name := range []string{"", "-x", "a b", "KEY=" + canary, strings.Repeat("n", MaxNameBytes+1)} {
 		wantError(t, vault.Set(t.Context(), name, "v"), "a secret's name")

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 // MaxNameBytes limits the name of a secret in the vault.
@@ -24,7 +24,7 @@ const (
 )
 
 // Vault is our own store of secrets: one file that only its owner can read. Any number of processes may use it at once.
-type Vault struct{ State state.Dir }
+type Vault struct{ State statedir.Dir }
 
 // Entry describes a secret without revealing it.
 type Entry struct {
@@ -99,7 +99,7 @@ func (v Vault) get(name string) (string, error) {
 }
 
 func (v Vault) load() (map[string]stored, error) {
-	all, err := state.Load[map[string]stored](v.State, vaultFile, vaultVersion)
+	all, err := statedir.Load[map[string]stored](v.State, vaultFile, vaultVersion)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
@@ -122,5 +122,5 @@ func (v Vault) update(ctx context.Context, change func(map[string]stored) error)
 	if err := change(all); err != nil {
 		return err
 	}
-	return state.Save(v.State, vaultFile, vaultVersion, all)
+	return statedir.Save(v.State, vaultFile, vaultVersion, all)
 }

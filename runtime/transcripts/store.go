@@ -13,7 +13,7 @@ import (
 
 	_ "modernc.org/sqlite" // Registers the driver.
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 const (
@@ -48,7 +48,7 @@ var ErrNotFound = errors.New("not found")
 
 // Store is the database of one controller. The file is opened on first use, and created by the first write.
 type Store struct {
-	dir      state.Dir
+	dir      statedir.Dir
 	revision atomic.Uint64
 	// writing queues writers here, where they wake at once, and not in SQLite, where they would poll.
 	writing sync.Mutex
@@ -59,7 +59,7 @@ type Store struct {
 }
 
 // New returns the Store of a state folder, without touching it.
-func New(dir state.Dir) *Store { return &Store{dir: dir} }
+func New(dir statedir.Dir) *Store { return &Store{dir: dir} }
 
 // Revision grows with each write, so that what was read at one revision can be reused while it lasts.
 func (s *Store) Revision() uint64 { return s.revision.Load() }

@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 func newStore(t testing.TB) *Store {
-	s := New(state.In(filepath.Join(t.TempDir(), "odd ?#% name")))
+	s := New(statedir.In(filepath.Join(t.TempDir(), "odd ?#% name")))
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
@@ -65,7 +65,7 @@ func TestUnusableFolderIsAnErrorUntilItIsMended(t *testing.T) {
 	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	s := New(state.In(obstacle))
+	s := New(statedir.In(obstacle))
 	defer s.Close()
 	if _, err := s.Append(t.Context(), Address{Key: "a"}, Message{Body: []byte("{}")}, ""); err == nil || !strings.Contains(err.Error(), obstacle) {
 		t.Errorf("got %v", err)

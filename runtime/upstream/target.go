@@ -18,7 +18,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
@@ -53,11 +53,11 @@ type Resolver string
 
 // Store returns the OAuth store.
 func (r Resolver) Store() oauth.Store {
-	return oauth.Store{State: state.In(string(r)), OpenClawStateDir: string(r)}
+	return oauth.Store{State: statedir.In(string(r)), OpenClawStateDir: string(r)}
 }
 
 func (r Resolver) secrets(cfg *spec.Config) secrets.Resolver {
-	return secrets.Resolver{State: state.In(string(r)), Env: cfg.Env}
+	return secrets.Resolver{State: statedir.In(string(r)), Env: cfg.Env}
 }
 
 // References returns the values of a launch that are kept outside the config.

@@ -51,7 +51,7 @@ func nearMiss(written, key string) bool {
 	if len(key) >= longKey {
 		slips = 2
 	}
-	return spec.WithinSlips(fold(written), fold(key), slips)
+	return spec.WithinEditDistance(fold(written), fold(key), slips)
 }
 
 func fold(key string) string {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 // MaxWait limits the wait for a lock whose holder is stopped or stuck.
@@ -22,7 +22,7 @@ const pollInterval = 5 * time.Millisecond
 // Lock waits for the sole right to write a file. The kernel takes it from a
 // process that dies; the unfinished copies that such a writer left are deleted
 // here, so that no secret outlives its removal.
-func Lock(ctx context.Context, dir state.Dir, name string) (unlock func(), err error) {
+func Lock(ctx context.Context, dir statedir.Dir, name string) (unlock func(), err error) {
 	path, err := dir.Prepare(name)
 	if err != nil {
 		return nil, err

@@ -7,13 +7,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/state"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
 func TestTheWaitForALockEndsAtMaxWait(t *testing.T) {
 	for held, want := range map[time.Duration]error{MaxWait - time.Second: nil, MaxWait + time.Second: context.DeadlineExceeded} {
 		synctest.Test(t, func(t *testing.T) {
-			dir := state.In(t.TempDir())
+			dir := statedir.In(t.TempDir())
 			unlock, err := Lock(t.Context(), dir, "a/file")
 			if err != nil {
 				t.Fatal(err)

@@ -1,0 +1,135 @@
+// Package conversations keeps the conversations and approvals that "mcp serve" shows to an agent,
+// and serves them over the WebSocket protocol of OpenClaw's Gateway. It has no agent loop.
+package conversations
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-logr/logr"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations/approvals"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations/internal/hub"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations/internal/sessions"
+	"github.com/openclaw-go/openclaw-mcp/controller/conversations/internal/webhook"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
+	"github.com/openclaw-go/openclaw-mcp/runtime/transcripts"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+)
+
+const (
+	// DefaultRetention is how long "gateway run" keeps a message unless told otherwise.
+	DefaultRetention = 90 * 24 * time.Hour
+	// pruneInterval is how often old messages are deleted, the first time after pruneDelay.
+	pruneInterval = time.Hour
+	pruneDelay    = time.Minute
+)
+
+// Options configures a Service.
+type Options struct {
+	State statedir.Dir
+	// Gate checks the secret of each WebSocket client.
+	Gate hub.Authenticator
+	Log  logr.Logger
+	// Version is told to clients.
+	Version string
+	// Retention is how long a message is kept. Zero is for ever.
+	Retention time.Duration
+}
+
+// Service joins the WebSocket hub, the sessions, the webhook channel and the approvals.
+type Service struct {
+	opts      Options
+	store     *transcripts.Store
+	hub       *hub.Hub
+	channel   *webhook.Channel
+	sessions  *sessions.Service
+	approvals *approvals.Broker
+
+	mu   sync.Mutex // orders calls of Apply, and guards hash
+	hash string
+}
+
+// New returns a Service. It touches no file.
+func New(opts Options) *Service {
+	s := &Service{
+		opts: opts, store: transcripts.New(opts.State),
+		hub: hub.New(opts.Gate, opts.Log, opts.Version), channel: webhook.New(opts.State, opts.Log),
+	}
+	s.sessions, s.approvals = sessions.Serve(s.hub, s.store, s.channel), approvals.Serve(s.hub)
+	return s
+}
+
+// Start runs until ctx ends. It then denies the waiting calls, says goodbye to its clients and closes the transcripts.
+func (s *Service) Start(ctx context.Context) error {
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { s.hub.Start(serving) })
+	if s.opts.Retention > 0 {
+		running.Go(func() { s.prune(ctx) })
+	}
+	<-ctx.Done()
+	s.approvals.Close()
+	stop()
+	running.Wait()
+	return s.store.Close()
+}
+
+func (s *Service) prune(ctx context.Context) {
+	for wait := pruneDelay; ; wait = pruneInterval {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		if err := s.store.Prune(ctx, time.Now().Add(-s.opts.Retention)); err != nil && ctx.Err() == nil {
+			s.opts.Log.Error(err, "cannot delete old messages")
+		}
+	}
+}
+
+// Apply puts a config in force. Its error concerns the webhook's secret only; all else has applied.
+func (s *Service) Apply(ctx context.Context, cfg *spec.Config) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hash != cfg.Hash {
+		// The name that was allowed for good may now stand for another tool.
+		s.hash = cfg.Hash
+		s.approvals.Forget()
+	}
+	s.sessions.Apply(cfg.Policy)
+	return s.channel.Apply(ctx, cfg)
+}
+
+// Files returns the secret files whose change calls for another Apply of cfg.
+func (s *Service) Files(cfg *spec.Config) []string { return s.channel.Files(cfg) }
+
+// WebSocket serves the upgrade at /. Origin and Host must have been checked.
+func (s *Service) WebSocket() http.Handler { return s.hub }
+
+// Webhook serves /channels/webhook, for every method. It does its own authentication.
+func (s *Service) Webhook() http.Handler { return s.channel.Handler(s.sessions) }
+
+// Clients counts the connected WebSocket clients.
+func (s *Service) Clients() int { return s.hub.Clients() }
+
+// Approvals returns the pool.Approver, which also lists and resolves the calls that wait.
+func (s *Service) Approvals() *approvals.Broker { return s.approvals }
+
+// AddTools registers sessions_list and sessions_history on the built-in server.
+func (s *Service) AddTools(server *mcp.Server) { s.sessions.AddTools(server) }
+
+// AppendDescriptor adds JSON of at most sessions.MaxDescriptorBytes to the caller's session, under a call id.
+func (s *Service) AppendDescriptor(ctx context.Context, caller policy.Caller, callID string, descriptor jsontext.Value) error {
+	return s.sessions.AppendDescriptor(ctx, caller, callID, descriptor)
+}
+
+// Descriptor returns what AppendDescriptor added, or an error that matches transcripts.ErrNotFound.
+func (s *Service) Descriptor(ctx context.Context, caller policy.Caller, callID string) (jsontext.Value, error) {
+	return s.sessions.Descriptor(ctx, caller, callID)
+}

@@ -1,0 +1,99 @@
+// Package statedir owns the controller's private folder: its permissions, atomic
+// writes and versioned files.
+package statedir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/atomicfile"
+)
+
+// Dir is the folder that holds our state. It is created by the first write.
+type Dir string
+
+// In returns our folder within OpenClaw's state folder.
+func In(stateDir string) Dir { return Dir(filepath.Join(stateDir, "mcp-controller")) }
+
+// Path returns the path of a file in the folder. The name may hold slashes.
+func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
+
+// Prepare creates the private folders above a file and returns its path.
+func (d Dir) Prepare(name string) (string, error) {
+	path := d.Path(name)
+	return path, os.MkdirAll(filepath.Dir(path), 0o700)
+}
+
+// WriteFile replaces a file atomically and durably. Only its owner can read it.
+func (d Dir) WriteFile(name string, data []byte) error {
+	path, err := d.Prepare(name)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WritePrivate(path, data)
+}
+
+// Probe returns why the folder cannot be written, or nil. It leaves no file behind.
+func (d Dir) Probe() error {
+	path, err := d.Prepare("probe")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(path)
+	return os.WriteFile(path, []byte("\n"), 0o600)
+}
+
+// Remove deletes a file, if it exists.
+func (d Dir) Remove(name string) error {
+	if err := os.Remove(d.Path(name)); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+type envelope struct {
+	Version int            `json:"version"`
+	Data    jsontext.Value `json:"data"`
+}
+
+// lenient keeps what servers and users wrote, even where it is not I-JSON.
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// Save writes value as JSON under a format version.
+func Save[T any](d Dir, name string, version int, value T) error {
+	data, err := json.Marshal(value, lenient, json.Deterministic(true))
+	if err == nil {
+		data, err = json.Marshal(envelope{Version: version, Data: data}, lenient)
+	}
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", d.Path(name), err)
+	}
+	return d.WriteFile(name, append(data, '\n'))
+}
+
+// Load reads what Save wrote. A missing file gives an error that matches os.ErrNotExist.
+func Load[T any](d Dir, name string, version int) (T, error) {
+	var (
+		value T
+		file  envelope
+	)
+	data, err := os.ReadFile(d.Path(name))
+	if err != nil {
+		return value, err
+	}
+	if err = json.Unmarshal(data, &file, lenient); err == nil {
+		if file.Version != version {
+			return value, fmt.Errorf("%s has format %d, and this release reads format %d; use the release that wrote it", d.Path(name), file.Version, version)
+		}
+		err = json.Unmarshal(file.Data, &value, lenient)
+	}
+	if err != nil {
+		return value, fmt.Errorf("%s is damaged: %w", d.Path(name), err)
+	}
+	return value, nil
+}
