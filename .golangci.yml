@@ -61,11 +61,6 @@ linters:
           deny:
             - {pkg: github.com/openclaw-go/openclaw-mcp/cmd, desc: imports point down}
             - {pkg: github.com/openclaw-go/openclaw-mcp/hack, desc: hack is for tests and benchmarks}
-        reflection:
-          files: ["$all", "!${config-path}/hack/**", "!$test"]
-          deny:
-            - {pkg: html/template, desc: it keeps every method in the binary and adds 4 MiB to each process}
-            - {pkg: text/template, desc: it keeps every method in the binary and adds 4 MiB to each process}
         faulty:
           files: ["${config-path}/hack/faulty/**", "!$test"]
           list-mode: strict
