@@ -15,8 +15,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/preview"
-	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/security"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -66,8 +64,8 @@ func (c *Client) Reload(ctx context.Context) (Reloaded, error) {
 }
 
 // Diff says what delivering a candidate would change.
-func (c *Client) Diff(ctx context.Context, candidate preview.Candidate) (preview.Preview, error) {
-	return fetch[preview.Preview](ctx, c, http.MethodPost, "diff", nil, wire.Encode(candidate))
+func (c *Client) Diff(ctx context.Context, candidate CandidateConfig) (ConfigDiff, error) {
+	return fetch[ConfigDiff](ctx, c, http.MethodPost, "diff", nil, wire.Encode(candidate))
 }
 
 // Sync returns once the controller has taken in its files as they are now.
@@ -108,8 +106,8 @@ func (c *Client) AgentToken(ctx context.Context, agent string) (string, error) {
 }
 
 // SecurityAudit audits the controller as it runs.
-func (c *Client) SecurityAudit(ctx context.Context) (security.Report, error) {
-	return fetch[security.Report](ctx, c, http.MethodPost, "security", nil, nil)
+func (c *Client) SecurityAudit(ctx context.Context) (SecurityReport, error) {
+	return fetch[SecurityReport](ctx, c, http.MethodPost, "security", nil, nil)
 }
 
 // Invoke calls a tool, and returns its result untouched.

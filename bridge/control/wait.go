@@ -75,14 +75,6 @@ type Awaited struct {
 	Unmet []status.Unmet
 }
 
-// UnknownServerError is a name that the config does not have.
-type UnknownServerError struct {
-	Name  string
-	Known []string
-}
-
-func (e *UnknownServerError) Error() string { return fmt.Sprintf("no server is named %q", e.Name) }
-
 // AwaitReady waits until a server, or for "" every enabled one, is Ready and UpToDate for the files as they
 // are now, or until ctx ends. It also waits for a controller to run, and fails if none was answering at the end.
 func AwaitReady(ctx context.Context, find Finder, name string) (last Awaited, err error) {
@@ -104,7 +96,7 @@ func AwaitReady(ctx context.Context, find Finder, name string) (last Awaited, er
 func checkEnabled(report status.Report, name string) error {
 	switch server := report.Find(name); {
 	case server == nil:
-		return &UnknownServerError{name, report.Names()}
+		return &spec.UnknownServerError{Name: name, Known: report.Names()}
 	case !server.Enabled:
 		return fmt.Errorf("server %q is disabled; enable it with %s --enable", name, spec.Command("configure", name))
 	}

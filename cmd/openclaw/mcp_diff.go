@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/preview"
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -49,8 +50,8 @@ func (a *app) mcpDiffCommand() *cobra.Command {
 }
 
 // preview also says what the config was compared with.
-func (a *app) preview(ctx context.Context, basePath, path string) (p preview.Preview, against string, err error) {
-	var base, candidate preview.Candidate
+func (a *app) preview(ctx context.Context, basePath, path string) (p control.ConfigDiff, against string, err error) {
+	var base, candidate control.CandidateConfig
 	if path != "" {
 		if candidate, err = preview.ReadCandidate(path); err != nil {
 			return p, "", err
@@ -85,7 +86,7 @@ func (a *app) preview(ctx context.Context, basePath, path string) (p preview.Pre
 	}
 }
 
-func (a *app) printPreview(p preview.Preview, against string) {
+func (a *app) printPreview(p control.ConfigDiff, against string) {
 	if p.Empty() {
 		if len(p.Problems) == 0 {
 			fmt.Fprintf(a.stdout, "No changes against %s.\n", printable(against))
@@ -110,7 +111,7 @@ func (a *app) printPreview(p preview.Preview, against string) {
 	}
 }
 
-func (a *app) printFields(fields []preview.Field) {
+func (a *app) printFields(fields []control.FieldChange) {
 	for _, field := range fields {
 		line := fmt.Sprintf("~ %s: %s -> %s", field.Path, field.Old, field.New)
 		switch {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -73,9 +74,8 @@ func (a *app) mcpWaitCommand() *cobra.Command {
 
 func (a *app) await(ctx context.Context, name string) (waited, error) {
 	last, err := control.AwaitReady(ctx, a.running, name)
-	if unknown, ok := errors.AsType[*control.UnknownServerError](err); ok {
-		err = unknownServer(unknown.Name, unknown.Known)
-	} else if err != nil && ctx.Err() != nil {
+	_, unknown := errors.AsType[*spec.UnknownServerError](err)
+	if err != nil && !unknown && ctx.Err() != nil {
 		err = fmt.Errorf("%w: %w", context.Cause(ctx), err)
 	}
 	return waited{len(last.Unmet) == 0, last.Report.ConfigHash, last.Unmet}, err

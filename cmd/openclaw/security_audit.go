@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/security"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -38,10 +39,10 @@ func (a *app) securityAuditCommand() *cobra.Command {
 }
 
 // auditSecurity asks the running controller, or else judges the one that would start here.
-func (a *app) auditSecurity(ctx context.Context, bind string) (security.Report, error) {
+func (a *app) auditSecurity(ctx context.Context, bind string) (control.SecurityReport, error) {
 	sources, client, err := a.locate(ctx)
 	if err != nil {
-		return security.Report{}, err
+		return control.SecurityReport{}, err
 	} else if client != nil && bind == "" {
 		return client.SecurityAudit(ctx)
 	}
@@ -49,7 +50,7 @@ func (a *app) auditSecurity(ctx context.Context, bind string) (security.Report, 
 	cfg := load.Load(sources)
 	address, err := auth.ListenAddress(cfg.Gateway, bind, cfg.Gateway.Port)
 	if err != nil && bind != "" {
-		return security.Report{}, err
+		return control.SecurityReport{}, err
 	} else if err != nil {
 		// A tailnet that is down now is still beyond loopback.
 		address = cfg.Gateway.Bind
@@ -57,8 +58,8 @@ func (a *app) auditSecurity(ctx context.Context, bind string) (security.Report, 
 	return security.Audit(ctx, security.Target{Config: cfg, StateDir: sources.StateDir, Address: address, TLS: cfg.Gateway.TLS != nil}), nil
 }
 
-func (a *app) printSecurityReport(report security.Report) {
-	colours := map[security.Severity]colour{security.Critical: red, security.Warn: yellow, security.Info: green}
+func (a *app) printSecurityReport(report control.SecurityReport) {
+	colours := map[control.Severity]colour{control.SeverityCritical: red, control.SeverityWarn: yellow, control.SeverityInfo: green}
 	for _, finding := range report.Findings {
 		severity := paint(a.stdout, colours[finding.Severity], string(finding.Severity))
 		fmt.Fprintf(a.stdout, "%s %s\n  %s\n  fix: %s\n\n", severity, finding.CheckID, finding.Detail, finding.Remediation)

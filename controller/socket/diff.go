@@ -5,23 +5,24 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/preview"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
 // diff loads a candidate here, so that its variables get the values that they would have once delivered.
-func (a *API) diff(r *http.Request) (preview.Preview, error) {
-	var candidate preview.Candidate
+func (a *API) diff(r *http.Request) (control.ConfigDiff, error) {
+	var candidate control.CandidateConfig
 	if err := json.UnmarshalRead(r.Body, &candidate, wire.Lenient); err != nil {
-		return preview.Preview{}, err
+		return control.ConfigDiff{}, err
 	}
-	to, err := candidate.Load(a.Info().Sources)
+	to, err := preview.Load(a.Info().Sources, candidate)
 	if err != nil {
-		return preview.Preview{}, err
+		return control.ConfigDiff{}, err
 	}
 	p := preview.Compare(a.Servers.Config(), to)
 	if len(p.Problems) == 0 {
-		p.AddUnfinished(a.Report())
+		preview.AddUnfinished(&p, a.Report())
 	}
 	return p, nil
 }

@@ -3,6 +3,7 @@ package socket
 import (
 	"net/http"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/security"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
@@ -20,9 +21,9 @@ func (a *API) agentToken(r *http.Request) (string, error) {
 }
 
 // securityAudit judges the controller as it runs: with its own environment, and on the listener that it opened.
-func (a *API) securityAudit(r *http.Request) (security.Report, error) {
+func (a *API) securityAudit(r *http.Request) (control.SecurityReport, error) {
 	if err := a.sync(r.Context(), false); err != nil {
-		return security.Report{}, err
+		return control.SecurityReport{}, err
 	}
 	bound, secure := a.Gate.Binding()
 	target := security.Target{Config: a.Servers.Config(), StateDir: a.Info().Sources.StateDir, Address: bound.String(), TLS: secure}

@@ -8,33 +8,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
-// Candidate is a config file, or a folder of manifests, that has not been delivered yet.
-// It carries its content, since the controller may be unable to read a checkout. The zero Candidate replaces nothing.
-type Candidate struct {
-	// Dir is the folder that it was read from.
-	Dir string `json:"dir,omitempty"`
-	// Main names the config file within Dir. It is empty for a folder of manifests.
-	Main string `json:"main,omitempty"`
-	// Files holds the content of each file, included ones too, by its path from Dir.
-	Files map[string][]byte `json:"files,omitempty"`
-}
-
 // ReadCandidate reads a config file with its includes, or a folder of manifests.
-func ReadCandidate(path string) (Candidate, error) {
+func ReadCandidate(path string) (control.CandidateConfig, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
-		return Candidate{}, err
+		return control.CandidateConfig{}, err
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return Candidate{}, fmt.Errorf("%s: %w; correct the path", path, errors.Unwrap(err))
+		return control.CandidateConfig{}, fmt.Errorf("%s: %w; correct the path", path, errors.Unwrap(err))
 	}
-	c, src := Candidate{Dir: path, Files: map[string][]byte{}}, load.Sources{Config: os.DevNull, Manifests: []string{path}}
+	c, src := control.CandidateConfig{Dir: path, Files: map[string][]byte{}}, load.Sources{Config: os.DevNull, Manifests: []string{path}}
 	if !info.IsDir() {
 		if err := checkMain(path); err != nil {
 			return c, err
@@ -82,7 +72,7 @@ func isFragment(root *document.Node) bool {
 
 // Load reads the sources as they would be once the candidate has replaced its counterpart
 // among them. Its relative paths therefore lead where they will then.
-func (c Candidate) Load(src load.Sources) (*spec.Config, error) {
+func Load(src load.Sources, c control.CandidateConfig) (*spec.Config, error) {
 	overlay, place := map[string][]byte{}, filepath.Dir(src.Config)
 	switch {
 	case c.Dir == "":
@@ -99,15 +89,15 @@ func (c Candidate) Load(src load.Sources) (*spec.Config, error) {
 		overlay[filepath.Join(place, file)] = content
 	}
 	cfg := load.With(src, overlay)
-	c.claim(cfg.Problems, place)
+	claim(c, cfg.Problems, place)
 	for _, server := range cfg.Servers {
-		c.claim(server.Problems, place)
+		claim(c, server.Problems, place)
 	}
 	return cfg, nil
 }
 
 // claim points the faults of the candidate's files back to where they can be mended.
-func (c Candidate) claim(problems []spec.Problem, place string) {
+func claim(c control.CandidateConfig, problems []spec.Problem, place string) {
 	for i, problem := range problems {
 		file := strings.TrimPrefix(problem.File, place+string(filepath.Separator))
 		if _, ours := c.Files[file]; ours {
@@ -117,23 +107,23 @@ func (c Candidate) claim(problems []spec.Problem, place string) {
 }
 
 // Between compares two candidates with no controller. A variable need not have a value, so that CI needs no secret.
-func Between(src load.Sources, base, candidate Candidate) (Preview, error) {
+func Between(src load.Sources, base, candidate control.CandidateConfig) (control.ConfigDiff, error) {
 	if candidate.Dir != "" && candidate.Main == "" && base.Dir != "" && base.Main == "" {
 		src.Manifests = []string{candidate.Dir}
 	}
-	from, err := base.Load(src)
+	from, err := Load(src, base)
 	if err != nil {
-		return Preview{}, err
+		return control.ConfigDiff{}, err
 	}
-	to, err := candidate.Load(src)
+	to, err := Load(src, candidate)
 	if err != nil {
-		return Preview{}, err
+		return control.ConfigDiff{}, err
 	}
 	return Compare(excuseVariables(from), excuseVariables(to)), nil
 }
 
 // FirstStart says what a controller would do if it started on the sources.
-func FirstStart(src load.Sources) Preview {
+func FirstStart(src load.Sources) control.ConfigDiff {
 	to := excuseVariables(load.Load(src))
 	from := *to
 	from.Servers = nil

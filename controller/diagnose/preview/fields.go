@@ -5,21 +5,11 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
-
-// Field is one value that differs.
-type Field struct {
-	Path string `json:"path"`
-	// Old and New are as written, with literal secrets masked, and absent on the side that lacks the key.
-	// Both are absent if the text does not show the difference, as when a variable has another value.
-	Old jsontext.Value `json:"old,omitzero"`
-	New jsontext.Value `json:"new,omitzero"`
-	// NeedsRestart marks what a controller reads only as it starts.
-	NeedsRestart bool `json:"needsRestart,omitzero"`
-}
 
 // value is a part of a config in two forms of one shape: plain to compare, and masked to show.
 type value struct{ plain, masked *document.Node }
@@ -47,7 +37,7 @@ func (v value) keys() (keys []string, ok bool) {
 }
 
 // differences descends through objects, and takes a list as one value.
-func differences(path []string, old, now value) (fields []Field) {
+func differences(path []string, old, now value) (fields []control.FieldChange) {
 	if old.equal(now) {
 		return nil
 	}
@@ -55,7 +45,7 @@ func differences(path []string, old, now value) (fields []Field) {
 	newKeys, newOK := now.keys()
 	keys := slices.Compact(slices.Sorted(slices.Values(slices.Concat(oldKeys, newKeys))))
 	if !oldOK || !newOK || len(keys) == 0 {
-		return []Field{{Path: load.FormatPath(path), Old: old.masked.JSON(), New: now.masked.JSON()}}
+		return []control.FieldChange{{Path: load.FormatPath(path), Old: old.masked.JSON(), New: now.masked.JSON()}}
 	}
 	for _, key := range keys {
 		fields = append(fields, differences(append(slices.Clip(path), key), old.member(key), now.member(key))...)

@@ -6,38 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// Preview is the difference between two configs.
-type Preview struct {
-	Changes []Change `json:"changes"`
-	// Sections holds the changes outside the servers, such as those to policy, by their path from the root.
-	Sections []Field `json:"sections"`
-	// Problems are the faults of the newer config.
-	Problems []spec.Problem `json:"problems"`
-}
-
-// Change is what a reconcile would do to one server.
-type Change struct {
-	reconcile.Change
-	// Launch says what a Start would run, or a Stop end.
-	Launch string `json:"launch,omitempty"`
-	// Values holds what differs, by its path within the entry.
-	Values []Field `json:"values,omitempty"`
-	// Unfinished says why an entry that does not differ has yet to roll out.
-	Unfinished string `json:"unfinished,omitempty"`
-}
-
-// Empty reports whether nothing would change.
-func (p Preview) Empty() bool { return len(p.Changes) == 0 && len(p.Sections) == 0 }
-
 // Compare describes the way from one config to another. If a file or section of to has a fault, that is all it reports.
-func Compare(from, to *spec.Config) Preview {
-	p := Preview{Problems: to.AllProblems()}
+func Compare(from, to *spec.Config) control.ConfigDiff {
+	p := control.ConfigDiff{Problems: to.AllProblems()}
 	if vanished := missingFile(to); vanished != nil && missingFile(from) == nil {
 		p.Problems = append(p.Problems, *vanished)
 		return p
@@ -45,7 +23,7 @@ func Compare(from, to *spec.Config) Preview {
 		return p
 	}
 	for _, step := range reconcile.Diff(from, to) {
-		change, before, after := Change{Change: step}, from.Servers[step.Server], to.Servers[step.Server]
+		change, before, after := control.ServerChange{Change: step}, from.Servers[step.Server], to.Servers[step.Server]
 		switch step.Action {
 		case reconcile.Start:
 			change.Launch = after.Summary
@@ -68,9 +46,9 @@ func missingFile(cfg *spec.Config) *spec.Problem {
 }
 
 // AddUnfinished adds the starts and replacements that a controller still owes for entries that do not differ.
-func (p *Preview) AddUnfinished(report status.Report) {
+func AddUnfinished(p *control.ConfigDiff, report status.Report) {
 	for _, server := range report.Servers {
-		listed := slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Server == server.Name })
+		listed := slices.ContainsFunc(p.Changes, func(c control.ServerChange) bool { return c.Server == server.Name })
 		if listed || !server.OK || server.Conditions.True(conditions.UpToDate) {
 			continue
 		}
@@ -78,13 +56,13 @@ func (p *Preview) AddUnfinished(report status.Report) {
 		if server.Conditions.True(conditions.Ready) {
 			step.Action = reconcile.Replace
 		}
-		p.Changes = append(p.Changes, Change{Change: step, Launch: server.Launch, Unfinished: server.Conditions.Find(conditions.UpToDate).Message})
+		p.Changes = append(p.Changes, control.ServerChange{Change: step, Launch: server.Launch, Unfinished: server.Conditions.Find(conditions.UpToDate).Message})
 	}
-	slices.SortFunc(p.Changes, func(a, b Change) int { return strings.Compare(a.Server, b.Server) })
+	slices.SortFunc(p.Changes, func(a, b control.ServerChange) int { return strings.Compare(a.Server, b.Server) })
 }
 
 // entryFields gives the values of an entry that differ as written, and the bare name of a key that differs only in what it expands to.
-func entryFields(before, after *spec.Server, keys []string) (fields []Field) {
+func entryFields(before, after *spec.Server, keys []string) (fields []control.FieldChange) {
 	old, now := written(nil, before.Raw), written(nil, after.Raw)
 	// The text of an invalid entry is not what runs.
 	if !before.LastGood {
@@ -93,13 +71,13 @@ func entryFields(before, after *spec.Server, keys []string) (fields []Field) {
 	unexplained := len(fields) == 0
 	for _, key := range keys {
 		if unexplained || old.member(key).plain != nil && old.member(key).equal(now.member(key)) {
-			fields = append(fields, Field{Path: key})
+			fields = append(fields, control.FieldChange{Path: key})
 		}
 	}
 	return fields
 }
 
-func sectionFields(from, to *spec.Config) (fields []Field) {
+func sectionFields(from, to *spec.Config) (fields []control.FieldChange) {
 	a, b := from.Policy, to.Policy
 	for _, section := range []struct {
 		path string
@@ -123,7 +101,7 @@ func sectionFields(from, to *spec.Config) (fields []Field) {
 		}
 		found := differences(path, written(path, old), written(path, now))
 		if found == nil && !section.same && read {
-			found = []Field{{Path: section.path}}
+			found = []control.FieldChange{{Path: section.path}}
 		}
 		fields = append(fields, found...)
 	}

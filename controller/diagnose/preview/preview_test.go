@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/preview"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
@@ -26,7 +27,7 @@ func checkout(t *testing.T, files ...string) string {
 	return filepath.Join(dir, files[0])
 }
 
-func between(t *testing.T, basePath, path string) preview.Preview {
+func between(t *testing.T, basePath, path string) control.ConfigDiff {
 	t.Helper()
 	base, baseErr := preview.ReadCandidate(basePath)
 	candidate, candidateErr := preview.ReadCandidate(path)
@@ -37,9 +38,9 @@ func between(t *testing.T, basePath, path string) preview.Preview {
 	return p
 }
 
-func outline(p preview.Preview) string {
+func outline(p control.ConfigDiff) string {
 	var parts []string
-	add := func(fields []preview.Field) {
+	add := func(fields []control.FieldChange) {
 		for _, f := range fields {
 			parts = append(parts, fmt.Sprintf("%s:%s>%s%s", f.Path, []byte(f.Old), []byte(f.New), map[bool]string{true: "!"}[f.NeedsRestart]))
 		}
@@ -133,10 +134,10 @@ func TestAFolderStandsInForTheManifests(t *testing.T) {
 	}
 	candidate, _ := preview.ReadCandidate(next)
 	src := load.Sources{Config: checkout(t, "c.json", "{}"), Manifests: []string{live}}
-	if p, err := preview.Between(src, preview.Candidate{}, candidate); outline(p) != want {
+	if p, err := preview.Between(src, control.CandidateConfig{}, candidate); outline(p) != want {
 		t.Errorf("against the sources: %s, %v", outline(p), err)
 	}
-	if _, err := candidate.Load(load.Sources{Config: src.Config}); err == nil {
+	if _, err := preview.Load(load.Sources{Config: src.Config}, candidate); err == nil {
 		t.Error("a folder was taken with no --manifests folder to replace")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -96,9 +97,9 @@ func (a *auditor) checkMode(path string, level secrecy) {
 		mode &^= othersWrite
 	}
 	// Access for the group alone is a warning, since many systems give each user a group of their own.
-	severity, change := Warn, "go-rwx"
+	severity, change := control.SeverityWarn, "go-rwx"
 	if mode&worldWrite != 0 || level == holdsSecrets && mode&worldRead != 0 {
-		severity = Critical
+		severity = control.SeverityCritical
 	}
 	if level == public {
 		change = "go-w"

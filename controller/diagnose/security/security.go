@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -24,43 +25,8 @@ type Target struct {
 	TLS bool
 }
 
-// Severity says how soon a finding needs attention.
-type Severity string
-
-// The severities.
-const (
-	// Critical lets someone else call tools, read secrets or run commands.
-	Critical Severity = "critical"
-	// Warn removes a safeguard.
-	Warn Severity = "warn"
-	// Info is worth knowing, and may well be intended.
-	Info Severity = "info"
-)
-
-// Finding is one weakness. It never quotes a secret.
-type Finding struct {
-	// CheckID is stable, for programs.
-	CheckID     string   `json:"checkId"`
-	Severity    Severity `json:"severity"`
-	Detail      string   `json:"detail"`
-	Remediation string   `json:"remediation"`
-}
-
-// Summary counts findings by severity.
-type Summary struct {
-	Critical int `json:"critical"`
-	Warn     int `json:"warn"`
-	Info     int `json:"info"`
-}
-
-// Report holds the findings, gravest first.
-type Report struct {
-	Summary  Summary   `json:"summary"`
-	Findings []Finding `json:"findings"`
-}
-
 // Audit runs every check.
-func Audit(ctx context.Context, target Target) Report {
+func Audit(ctx context.Context, target Target) control.SecurityReport {
 	a := &auditor{Target: target, resolver: secrets.Resolver{State: statedir.In(target.StateDir), Env: target.Config.Env}}
 	a.checkProblems()
 	a.checkBind()
@@ -71,8 +37,8 @@ func Audit(ctx context.Context, target Target) Report {
 	a.checkLogins()
 	a.checkFeatures()
 
-	order := []Severity{Critical, Warn, Info}
-	slices.SortStableFunc(a.report.Findings, func(x, y Finding) int {
+	order := []control.Severity{control.SeverityCritical, control.SeverityWarn, control.SeverityInfo}
+	slices.SortStableFunc(a.report.Findings, func(x, y control.SecurityFinding) int {
 		return cmp.Compare(slices.Index(order, x.Severity), slices.Index(order, y.Severity))
 	})
 	return a.report
@@ -81,17 +47,17 @@ func Audit(ctx context.Context, target Target) Report {
 type auditor struct {
 	Target
 	resolver secrets.Resolver
-	report   Report
+	report   control.SecurityReport
 }
 
-func (a *auditor) add(id string, severity Severity, detail, remediation string) {
-	a.report.Findings = append(a.report.Findings, Finding{id, severity, detail, remediation})
+func (a *auditor) add(id string, severity control.Severity, detail, remediation string) {
+	a.report.Findings = append(a.report.Findings, control.SecurityFinding{CheckID: id, Severity: severity, Detail: detail, Remediation: remediation})
 	switch severity {
-	case Critical:
+	case control.SeverityCritical:
 		a.report.Summary.Critical++
-	case Warn:
+	case control.SeverityWarn:
 		a.report.Summary.Warn++
-	case Info:
+	case control.SeverityInfo:
 		a.report.Summary.Info++
 	}
 }
@@ -102,6 +68,6 @@ func (a *auditor) checkProblems() {
 		count += len(server.Problems)
 	}
 	if count > 0 {
-		a.add("config.invalid", Warn, fmt.Sprintf("the config has problems (%d), so this audit may miss what they hide", count), "openclaw config validate")
+		a.add("config.invalid", control.SeverityWarn, fmt.Sprintf("the config has problems (%d), so this audit may miss what they hide", count), "openclaw config validate")
 	}
 }

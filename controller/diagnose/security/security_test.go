@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -89,7 +90,11 @@ func TestAuditFindsEachWeakness(t *testing.T) {
 			for _, finding := range report.Findings {
 				got = append(got, string(finding.Severity)+" "+finding.CheckID)
 			}
-			summary := Summary{strings.Count(test.want, "critical "), strings.Count(test.want, "warn "), strings.Count(test.want, "info ")}
+			summary := control.SecuritySummary{
+				Critical: strings.Count(test.want, "critical "),
+				Warn:     strings.Count(test.want, "warn "),
+				Info:     strings.Count(test.want, "info "),
+			}
 			if strings.Join(got, ", ") != test.want || report.Summary != summary {
 				t.Errorf("got %+v, want %s", report, test.want)
 			}

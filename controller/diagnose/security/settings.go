@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -21,11 +22,11 @@ const (
 func (a *auditor) exposed() bool { return !spec.IsLoopback((&url.URL{Host: a.Address}).Hostname()) }
 
 // byReach is the severity of a weakness that only those who can reach the port can use.
-func (a *auditor) byReach() Severity {
+func (a *auditor) byReach() control.Severity {
 	if a.exposed() {
-		return Critical
+		return control.SeverityCritical
 	}
-	return Warn
+	return control.SeverityWarn
 }
 
 func (a *auditor) checkBind() {
@@ -37,10 +38,10 @@ func (a *auditor) checkBind() {
 	switch {
 	case !a.exposed():
 	case !a.TLS:
-		a.add("gateway.open_bind", Warn, fmt.Sprintf("the gateway listens on %q without TLS, so secrets and results cross the network in the clear", a.Address),
+		a.add("gateway.open_bind", control.SeverityWarn, fmt.Sprintf("the gateway listens on %q without TLS, so secrets and results cross the network in the clear", a.Address),
 			"bind to loopback, or set gateway.tls.enabled, unless the network is itself encrypted")
 	default:
-		a.add("gateway.open_bind", Info, fmt.Sprintf("the gateway listens on %q", a.Address), "keep the port off the public internet")
+		a.add("gateway.open_bind", control.SeverityInfo, fmt.Sprintf("the gateway listens on %q", a.Address), "keep the port off the public internet")
 	}
 }
 
@@ -53,10 +54,10 @@ func (a *auditor) checkProxies() {
 		return
 	}
 	if len(gateway.Auth.TrustedProxy.AllowUsers) == 0 {
-		a.add("gateway.any_user", Warn, "every user whom the proxy signs in is an operator", "list them in gateway.auth.trustedProxy.allowUsers")
+		a.add("gateway.any_user", control.SeverityWarn, "every user whom the proxy signs in is an operator", "list them in gateway.auth.trustedProxy.allowUsers")
 	}
 	if gateway.Auth.TrustedProxy.AllowLoopback {
-		a.add("gateway.loopback_proxy", Warn, "any program on this host can pose as the proxy", "unset gateway.auth.trustedProxy.allowLoopback, or run nothing else on this host")
+		a.add("gateway.loopback_proxy", control.SeverityWarn, "any program on this host can pose as the proxy", "unset gateway.auth.trustedProxy.allowLoopback, or run nothing else on this host")
 	}
 }
 
@@ -65,7 +66,7 @@ func (a *auditor) checkSecrets(ctx context.Context) {
 	operator := []string{a.checkSecret(ctx, "gateway.auth.token", auth.Token), a.checkSecret(ctx, "gateway.auth.password", auth.Password)}
 	if webhook := a.Config.Webhook; webhook != nil {
 		if secret := a.checkSecret(ctx, "channels.webhook.secret", webhook.Secret); secret != "" && slices.Contains(operator, secret) {
-			a.add("secret.shared", Critical, "channels.webhook.secret is also the operator's secret, so the webhook's sender can call tools", "give the channel a secret of its own")
+			a.add("secret.shared", control.SeverityCritical, "channels.webhook.secret is also the operator's secret, so the webhook's sender can call tools", "give the channel a secret of its own")
 		}
 	}
 }
@@ -76,12 +77,12 @@ func (a *auditor) checkSecret(ctx context.Context, key string, value spec.Value)
 		return ""
 	}
 	if value.Ref != nil && value.Ref.Source == spec.FromExec {
-		a.add("secret.unchecked", Info, key+" comes from a program, which an audit does not run", fmt.Sprintf("see that it has at least %d random characters", minSecretLength))
+		a.add("secret.unchecked", control.SeverityInfo, key+" comes from a program, which an audit does not run", fmt.Sprintf("see that it has at least %d random characters", minSecretLength))
 		return ""
 	}
 	secret, err := a.resolver.Resolve(ctx, value)
 	if err != nil {
-		a.add("secret.unchecked", Warn, fmt.Sprintf("%s cannot be read: %v", key, err), "audit as the controller's user, with its environment")
+		a.add("secret.unchecked", control.SeverityWarn, fmt.Sprintf("%s cannot be read: %v", key, err), "audit as the controller's user, with its environment")
 		return ""
 	}
 	secret = strings.TrimSpace(secret)
@@ -98,22 +99,22 @@ func (a *auditor) checkServers() {
 		server := a.Config.Servers[name]
 		launch := server.Launch
 		if launch.SkipVerify {
-			severity := Warn
+			severity := control.SeverityWarn
 			if !server.Enabled {
-				severity = Info
+				severity = control.SeverityInfo
 			}
 			a.add("server.ssl_verify_off", severity, fmt.Sprintf("server %q has sslVerify: false, so anyone on the way can pose as it", name),
 				"remove sslVerify, and have this host trust the server's certificate authority")
 		}
 		if u, err := url.Parse(launch.URL); err == nil && server.Enabled && u.Scheme == "http" && !spec.IsLoopback(u.Hostname()) {
-			a.add("server.plain_http", Warn, fmt.Sprintf("server %q is reached over plain HTTP, so its credentials and results cross the network in the clear", name), "use an https URL")
+			a.add("server.plain_http", control.SeverityWarn, fmt.Sprintf("server %q is reached over plain HTTP, so its credentials and results cross the network in the clear", name), "use an https URL")
 		}
 	}
 }
 
 func (a *auditor) checkLogins() {
 	for _, login := range (oauth.Store{State: a.resolver.State}).Unused(a.Config) {
-		a.add("oauth.unused_login", Warn, login.String(), spec.Command("logout", login.Server))
+		a.add("oauth.unused_login", control.SeverityWarn, login.String(), spec.Command("logout", login.Server))
 	}
 }
 
@@ -123,9 +124,9 @@ func (a *auditor) checkFeatures() {
 			"remove the entry; mcp proxy and mcp call reach the tool without it")
 	}
 	if a.Config.Apps.Enabled {
-		a.add("apps.enabled", Warn, "MCP Apps are on, so servers' scripts run in a sandbox in the operator's browser", "unless you use them: openclaw config set mcp.apps.enabled false")
+		a.add("apps.enabled", control.SeverityWarn, "MCP Apps are on, so servers' scripts run in a sandbox in the operator's browser", "unless you use them: openclaw config set mcp.apps.enabled false")
 	}
 	if webhook := a.Config.Webhook; webhook != nil && slices.Contains(webhook.AllowFrom, "*") {
-		a.add("webhook.any_sender", Info, "the webhook channel passes on messages from any sender", "list the senders in channels.webhook.allowFrom")
+		a.add("webhook.any_sender", control.SeverityInfo, "the webhook channel passes on messages from any sender", "list the senders in channels.webhook.allowFrom")
 	}
 }
