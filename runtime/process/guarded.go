@@ -3,16 +3,20 @@ package process
 import (
 	"fmt"
 	"os/exec"
+
+	"github.com/go-logr/logr"
 )
 
-// RunGuarded runs a short command that leads its own process group, and needs no Supervisor. If this
-// process dies meanwhile, a watchdog ends the group. What the command leaves running at its exit is let be.
+// RunGuarded runs a short command without a Supervisor. The caller must set the command up to lead its own process
+// group. If this process dies before the command exits, a watchdog ends that group. Descendants that are still
+// running when the command exits are left alone.
 func RunGuarded(cmd *exec.Cmd) error {
-	guard := watchdog{groups: map[int]struct{}{}}
-	if err := guard.ensure(); err != nil {
+	guard := newWatchdog(logr.Discard())
+	if err := guard.ensureRunning(); err != nil {
 		return fmt.Errorf("start the watchdog: %w", err)
 	}
 	defer guard.close()
+
 	if err := cmd.Start(); err != nil {
 		return err
 	}

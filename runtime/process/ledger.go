@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -13,42 +14,41 @@ import (
 )
 
 const (
+	// ledgerFolder is the part of the state folder that holds one ledger for each owner.
 	ledgerFolder = "processes"
-	ownerPrefix  = "v1-"
-	entryFormat  = "%d-%d-%d-%d"
+	// ownerPrefix starts the name of a ledger, and draftPrefix the name of one that is not locked yet.
+	ownerPrefix = "v1-"
+	draftPrefix = "new-"
+	// entryFormat is the name of a file in a ledger: the fields of the group leader's identity.
+	entryFormat = "%d-%d-%d-%d"
 )
 
-// ledger is one owner's folder, with an empty file named after each of its process
-// groups. The owner holds a lock on the folder, so a lock that can be taken means a dead owner.
+// ledger records the process groups of one owner on disk, as a folder with an empty file for each group.
+// The owner holds a lock on the folder, so anyone who can take the lock knows that the owner has died.
 // A nil ledger records nothing.
 type ledger struct {
 	path string
 	lock *os.File
 }
 
-// identity tells a process from a later one with the same id.
-type identity struct {
-	pid, session int
-	// started is in the system's own unit, and epoch names the boot and the PID namespace that it counts in.
-	started, epoch uint64
-}
-
+// openLedger creates a ledger that this process owns.
 func openLedger(dir statedir.Dir) (*ledger, error) {
-	// The folder gets its final name only once it is locked.
+	// The folder gets its final name only once it is locked, so that Sweep cannot take it for a dead owner's.
 	name := rand.Text()
-	draft := dir.Path(filepath.Join(ledgerFolder, "new-"+name))
+	draft := dir.Path(filepath.Join(ledgerFolder, draftPrefix+name))
 	if err := os.MkdirAll(draft, 0o700); err != nil {
 		return nil, err
 	}
-	lock, err := lockFolder(draft)
+	l, err := lockLedger(draft)
 	if err != nil {
 		return nil, err
 	}
-	l := &ledger{path: filepath.Join(filepath.Dir(draft), ownerPrefix+name), lock: lock}
+	l.path = dir.Path(filepath.Join(ledgerFolder, ownerPrefix+name))
 	return l, os.Rename(draft, l.path)
 }
 
-func lockFolder(path string) (*os.File, error) {
+// lockLedger takes ownership of the ledger at path. It fails at once if the ledger has a living owner.
+func lockLedger(path string) (*ledger, error) {
 	folder, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -57,11 +57,11 @@ func lockFolder(path string) (*os.File, error) {
 		_ = folder.Close()
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
-	return folder, nil
+	return &ledger{path: path, lock: folder}, nil
 }
 
-// record notes a group and returns the function that erases the note. The ledger
-// is a second line of defence behind the watchdog, so a full disk does not stop a start.
+// record adds the group that pid leads, and returns a function that removes it again. Failures are ignored: the
+// ledger is only a second line of defence behind the watchdog, so a full disk must not stop a start.
 func (l *ledger) record(pid int) (erase func()) {
 	if l == nil {
 		return func() {}
@@ -70,53 +70,85 @@ func (l *ledger) record(pid int) (erase func()) {
 	if !ok {
 		return func() {}
 	}
-	path := filepath.Join(l.path, fmt.Sprintf(entryFormat, pid, leader.session, leader.started, leader.epoch))
+	path := filepath.Join(l.path, leader.entryName())
 	_ = os.WriteFile(path, nil, 0o600)
 	return func() { _ = os.Remove(path) }
 }
 
-func (l *ledger) close() {
-	if l != nil {
-		_ = os.RemoveAll(l.path)
-		_ = l.lock.Close()
+// survivingGroups returns the recorded groups that still exist.
+func (l *ledger) survivingGroups() []int {
+	var groups []int
+	entries, _ := os.ReadDir(l.path)
+	for _, entry := range entries {
+		leader, err := parseEntryName(entry.Name())
+		if err == nil && groupSurvives(leader) {
+			groups = append(groups, leader.pid)
+		}
 	}
+	return groups
+}
+
+// close deletes the ledger and releases its lock.
+func (l *ledger) close() {
+	if l == nil {
+		return
+	}
+	_ = os.RemoveAll(l.path)
+	_ = l.lock.Close()
 }
 
 // Sweep ends the process groups that dead owners left in dir's ledgers, and returns their number.
 func Sweep(dir statedir.Dir) int {
-	owners, _ := os.ReadDir(dir.Path(ledgerFolder))
 	var groups []int
+	owners, _ := os.ReadDir(dir.Path(ledgerFolder))
 	for _, owner := range owners {
-		path := dir.Path(filepath.Join(ledgerFolder, owner.Name()))
-		if ok, _ := filepath.Match(ownerPrefix+"*", owner.Name()); !ok {
+		if !strings.HasPrefix(owner.Name(), ownerPrefix) {
 			continue
 		}
-		lock, err := lockFolder(path)
+		abandoned, err := lockLedger(dir.Path(filepath.Join(ledgerFolder, owner.Name())))
 		if err != nil {
 			continue
 		}
-		defer (&ledger{path: path, lock: lock}).close()
-		entries, _ := os.ReadDir(path)
-		for _, entry := range entries {
-			var leader identity
-			_, err := fmt.Sscanf(entry.Name(), entryFormat, &leader.pid, &leader.session, &leader.started, &leader.epoch)
-			if err == nil && leader.leftGroup() {
-				groups = append(groups, leader.pid)
-			}
-		}
+		// The ledger is deleted only after its groups have been ended.
+		defer abandoned.close()
+		groups = append(groups, abandoned.survivingGroups()...)
 	}
 	endGroups(groups, orphanTermGrace)
 	return len(groups)
 }
 
-// leftGroup reports whether the group with this leader's id is still the one that it led.
-func (leader identity) leftGroup() bool {
-	if now, ok := identify(leader.pid); ok {
-		return now == leader
+// identity distinguishes a process from a later one that has the same pid.
+type identity struct {
+	pid     int
+	session int
+	// started is the start time, in the operating system's own unit.
+	started uint64
+	// epoch identifies the boot and the PID namespace in which the other fields have their meaning.
+	epoch uint64
+}
+
+func (id identity) entryName() string {
+	return fmt.Sprintf(entryFormat, id.pid, id.session, id.started, id.epoch)
+}
+
+func parseEntryName(name string) (identity, error) {
+	var id identity
+	_, err := fmt.Sscanf(name, entryFormat, &id.pid, &id.session, &id.started, &id.epoch)
+	return id, err
+}
+
+// groupSurvives reports whether the group that leader led still exists. It is false for an unrelated group that has
+// been given the same id since.
+func groupSurvives(leader identity) bool {
+	if current, ok := identify(leader.pid); ok {
+		return current == leader
 	}
-	// The id of a group that has members is not given out again, so a group without its leader
-	// is either ours or one begun after ours had ended. Only ours stays in the recorded session.
-	return unix.Kill(-leader.pid, 0) == nil && slices.ContainsFunc(groupMembers(leader.pid), func(member identity) bool {
+	if unix.Kill(-leader.pid, 0) != nil {
+		return false
+	}
+	// The group exists without its leader. The id of a group is not reused while it has members, so this is either
+	// our group or one that began after ours had ended. Only ours has members in the recorded session.
+	return slices.ContainsFunc(groupMembers(leader.pid), func(member identity) bool {
 		return member.epoch == leader.epoch && member.session == leader.session && member.started >= leader.started
 	})
 }

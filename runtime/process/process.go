@@ -1,28 +1,25 @@
-// Package process starts child processes and sees to it that none outlives its owner.
+// Package process starts child processes and makes sure that none outlives its owner.
 //
-// Each child leads a process group, and stopping it ends the group. One watchdog
-// process ends all groups when its owner dies, and a ledger on disk lets the next
-// owner end what is left if the watchdog died too.
+// Each child leads a process group, and stopping the child ends the whole group. If the owner dies, a watchdog
+// process ends all of its groups. If the watchdog dies too, a ledger on disk lets the next owner end what is left.
 package process
 
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"os"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
 )
 
 const (
-	// stdinGrace is how long a child has to exit after its input ends, and termGrace after SIGTERM.
+	// stdinGrace is how long a child has to exit after its input is closed.
 	stdinGrace = 2 * time.Second
-	termGrace  = 2 * time.Second
-	// killGrace bounds the wait for a killed group, whose orphans nobody may be reaping.
-	killGrace = 100 * time.Millisecond
-	groupPoll = 5 * time.Millisecond
+	// shortStdinGrace takes its place for a child that may not be reading its input.
+	shortStdinGrace = 50 * time.Millisecond
+	// termGrace is how long a child has to exit after SIGTERM.
+	termGrace = 2 * time.Second
 )
 
 // Command is a program to run.
@@ -36,18 +33,26 @@ type Command struct {
 
 // Process is a running child and its descendants.
 type Process struct {
+	// PID is the id of the child, and also of its process group.
 	PID int
-	// Stdin is closed by Stop. Stdout and Stderr are their reader's to close.
-	Stdin, Stdout, Stderr *os.File
+	// Stdin is closed by Stop, Terminate and Kill.
+	Stdin *os.File
+	// Stdout and Stderr must be closed by whoever reads them.
+	Stdout *os.File
+	Stderr *os.File
 
 	exited chan struct{}
-	status syscall.WaitStatus
-	stop   sync.Once
-	forget func()
+	// status is valid once exited is closed.
+	status   syscall.WaitStatus
+	stopOnce sync.Once
+	// unregister removes the process from its Supervisor, the watchdog and the ledger.
+	unregister func()
 }
 
-// ExitError is how a child ended, if not with status 0.
-type ExitError struct{ Status syscall.WaitStatus }
+// ExitError reports a child that was ended by a signal, or exited with a status other than 0.
+type ExitError struct {
+	Status syscall.WaitStatus
+}
 
 func (e *ExitError) Error() string {
 	if e.Status.Signaled() {
@@ -56,7 +61,7 @@ func (e *ExitError) Error() string {
 	return fmt.Sprintf("exited with status %d", e.Status.ExitStatus())
 }
 
-// Exited is closed when the child itself has ended. Descendants may live on until Stop.
+// Exited returns a channel that is closed when the child itself has ended. Descendants may live on until Stop.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
 // Wait waits for the child to end, and returns an *ExitError unless its status was 0.
@@ -65,92 +70,95 @@ func (p *Process) Wait() error {
 	if p.status == 0 {
 		return nil
 	}
-	return &ExitError{p.status}
+	return &ExitError{Status: p.status}
 }
 
-// Stop ends the whole tree and returns when it is gone: it closes stdin, then sends SIGTERM, then SIGKILL.
-// Every started Process must be stopped or killed, also after it has exited.
-func (p *Process) Stop() { p.end(stdinGrace, termGrace) }
+// Stop ends the child and its descendants, and returns when they are gone. It closes stdin, then sends SIGTERM, and
+// then SIGKILL. Every started Process must be stopped or killed, even after it has exited.
+func (p *Process) Stop() { p.stop(stdinGrace, termGrace) }
 
-// Terminate is Stop for a child that never came to serve, and so may not be reading its input.
-func (p *Process) Terminate() { p.end(stdinGrace/40, termGrace) }
+// Terminate is like Stop, but sends SIGTERM almost at once. It is for a child that never became ready, and so may not
+// notice that its input was closed.
+func (p *Process) Terminate() { p.stop(shortStdinGrace, termGrace) }
 
-// Kill is Stop with no time to wind down.
-func (p *Process) Kill() { p.end(0, 0) }
+// Kill is like Stop, but gives the child no time to exit by itself.
+func (p *Process) Kill() { p.stop(0, 0) }
 
-func (p *Process) end(afterStdin, afterTerm time.Duration) {
-	p.stop.Do(func() {
+func (p *Process) stop(waitAfterStdin, waitAfterTerm time.Duration) {
+	p.stopOnce.Do(func() {
 		_ = p.Stdin.Close()
 		select {
 		case <-p.exited:
-		case <-time.After(afterStdin):
+		case <-time.After(waitAfterStdin):
 		}
-		endGroups([]int{p.PID}, afterTerm)
-		p.forget()
+		endGroups([]int{p.PID}, waitAfterTerm)
+		p.unregister()
 	})
 }
 
-// endGroups sends SIGTERM to process groups, and SIGKILL to those that outlast grace.
-// A group that was once seen empty is not signalled again, since its id may be reused.
-func endGroups(groups []int, grace time.Duration) {
-	groups = signalGroups(signalGroups(groups, syscall.SIGTERM), syscall.SIGCONT)
-	awaitGroups(signalGroups(awaitGroups(groups, grace), syscall.SIGKILL), killGrace)
-}
-
-// signalGroups returns the groups that still exist.
-func signalGroups(groups []int, signal syscall.Signal) []int {
-	var alive []int
-	for _, group := range groups {
-		if group > 1 && syscall.Kill(-group, signal) == nil {
-			alive = append(alive, group)
-		}
-	}
-	return alive
-}
-
-// awaitGroups waits until nothing runs in the groups, and returns those that still exist. Where orphans are reaped
-// late or never, as in many containers, a group of zombies does. Telling so is costly, and is tried ever more seldom.
-func awaitGroups(groups []int, limit time.Duration) []int {
-	for deadline, poll := time.Now().Add(limit), 1; len(groups) > 0 && time.Now().Before(deadline); poll++ {
-		time.Sleep(groupPoll)
-		if groups = signalGroups(groups, 0); poll > 1 && bits.OnesCount(uint(poll)) == 1 && !slices.ContainsFunc(groups, groupRuns) {
-			break
-		}
-	}
-	return groups
-}
-
-// spawn starts path in a new process group, with pipes for its standard streams.
+// spawn starts the program at path in a new process group, with pipes for its standard streams.
 func spawn(path string, cmd Command) (*Process, error) {
-	var ours, theirs [3]*os.File
-	defer closeAll(theirs[:])
-	for i := range ours {
-		r, w, err := os.Pipe()
-		if err != nil {
-			closeAll(ours[:])
-			return nil, err
-		}
-		if ours[i], theirs[i] = r, w; i == 0 {
-			ours[i], theirs[i] = w, r
-		}
+	parentEnds, childEnds, err := openStdioPipes()
+	if err != nil {
+		return nil, err
 	}
-	pid, err := syscall.ForkExec(path, append([]string{cmd.Name}, cmd.Args...), &syscall.ProcAttr{
-		Dir: cmd.Dir, Env: cmd.Env,
-		Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()},
+	defer closeAll(childEnds[:])
+
+	argv := append([]string{cmd.Name}, cmd.Args...)
+	pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
+		Dir:   cmd.Dir,
+		Env:   cmd.Env,
+		Files: []uintptr{childEnds[stdin].Fd(), childEnds[stdout].Fd(), childEnds[stderr].Fd()},
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
-		closeAll(ours[:])
+		closeAll(parentEnds[:])
+		// LookPath has found the file, so ENOENT means that its interpreter is missing.
 		if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOEXEC) {
 			return nil, fmt.Errorf("run %s: %w; check its #! line, and that it was built for this machine", path, err)
 		}
 		return nil, fmt.Errorf("run %s: %w", path, err)
 	}
-	return &Process{PID: pid, Stdin: ours[0], Stdout: ours[1], Stderr: ours[2], exited: make(chan struct{})}, nil
+	return &Process{
+		PID:    pid,
+		Stdin:  parentEnds[stdin],
+		Stdout: parentEnds[stdout],
+		Stderr: parentEnds[stderr],
+		exited: make(chan struct{}),
+	}, nil
+}
+
+// stdio holds one end of the pipe for each standard stream.
+type stdio [3]*os.File
+
+// The indexes of stdio.
+const (
+	stdin = iota
+	stdout
+	stderr
+)
+
+func openStdioPipes() (parentEnds, childEnds stdio, err error) {
+	for stream := range parentEnds {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			closeAll(parentEnds[:stream])
+			closeAll(childEnds[:stream])
+			return stdio{}, stdio{}, err
+		}
+		if stream == stdin {
+			parentEnds[stream] = writer
+			childEnds[stream] = reader
+		} else {
+			parentEnds[stream] = reader
+			childEnds[stream] = writer
+		}
+	}
+	return parentEnds, childEnds, nil
 }
 
 func closeAll(files []*os.File) {
-	for _, f := range files {
-		_ = f.Close() // A nil file only returns an error.
+	for _, file := range files {
+		_ = file.Close()
 	}
 }

@@ -15,36 +15,45 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
-// Supervisor owns the children of this process. It does nothing until the first is started.
+// Supervisor owns the children of this process. It does nothing until the first child is started.
 type Supervisor struct {
-	log logr.Logger
-	dir statedir.Dir
+	log      logr.Logger
+	dir      statedir.Dir
+	watchdog *watchdog
 
-	begin    sync.Once
-	ledger   *ledger
-	watchdog watchdog
-	exits    chan os.Signal
-	done     chan struct{}
-	reaper   sync.WaitGroup
-	// starting is held for reading by each Start, so that Close misses no child.
-	starting sync.RWMutex
-	closed   bool
+	// setUpOnce opens the ledger and starts the reaper, which is the goroutine that collects exit statuses.
+	setUpOnce  sync.Once
+	ledger     *ledger
+	reaper     sync.WaitGroup
+	sigchld    chan os.Signal
+	stopReaper chan struct{}
 
+	// closeMu guards closed. Start holds it for reading until its child is registered, so that Close misses none.
+	closeMu sync.RWMutex
+	closed  bool
+
+	// mu guards the maps below, whose keys are pids.
 	mu sync.Mutex
-	// running holds the children that are not yet reaped, and trees those not yet stopped.
-	running, trees map[int]*Process
+	// unreaped holds the children whose exit status has not been collected yet.
+	unreaped map[int]*Process
+	// unstopped holds the children whose process group has not been ended yet.
+	unstopped map[int]*Process
 }
 
-// NewSupervisor returns a Supervisor that keeps its ledger in dir, or none if dir is empty.
+// NewSupervisor returns a Supervisor that keeps its ledger in dir. If dir is empty, it keeps no ledger.
 func NewSupervisor(dir statedir.Dir, log logr.Logger) *Supervisor {
 	return &Supervisor{
-		log: log, dir: dir, watchdog: watchdog{log: log, groups: map[int]struct{}{}},
-		exits: make(chan os.Signal, 1), done: make(chan struct{}),
-		running: map[int]*Process{}, trees: map[int]*Process{},
+		log:        log,
+		dir:        dir,
+		watchdog:   newWatchdog(log),
+		sigchld:    make(chan os.Signal, 1),
+		stopReaper: make(chan struct{}),
+		unreaped:   map[int]*Process{},
+		unstopped:  map[int]*Process{},
 	}
 }
 
-// Start runs a command.
+// Start runs a command as a child that leads its own process group.
 func (s *Supervisor) Start(cmd Command) (*Process, error) {
 	if cmd.Dir != "" {
 		if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {
@@ -55,88 +64,107 @@ func (s *Supervisor) Start(cmd Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.starting.RLock()
-	defer s.starting.RUnlock()
+
+	s.closeMu.RLock()
+	defer s.closeMu.RUnlock()
 	if s.closed {
 		return nil, errors.New("shutting down")
 	}
-	s.begin.Do(s.open)
-	if err := s.watchdog.ensure(); err != nil {
+	s.setUpOnce.Do(s.setUp)
+	if err := s.watchdog.ensureRunning(); err != nil {
 		return nil, fmt.Errorf("start the watchdog: %w", err)
 	}
-	p, err := spawn(path, cmd)
+	child, err := spawn(path, cmd)
 	if err != nil {
 		return nil, err
 	}
-	s.watchdog.add(p.PID)
-	erase := s.ledger.record(p.PID)
-	p.forget = func() {
-		s.watchdog.remove(p.PID)
-		erase()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.trees, p.PID)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.running[p.PID], s.trees[p.PID] = p, p
-	s.reap(p) // Its SIGCHLD may have come and gone.
-	return p, nil
+	s.register(child)
+	return child, nil
 }
 
-// Close stops every tree that is left, and the watchdog.
+// register makes a new child known to the watchdog, the ledger and the reaper.
+func (s *Supervisor) register(child *Process) {
+	s.watchdog.add(child.PID)
+	eraseFromLedger := s.ledger.record(child.PID)
+	child.unregister = func() {
+		s.watchdog.remove(child.PID)
+		eraseFromLedger()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.unstopped, child.PID)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unreaped[child.PID] = child
+	s.unstopped[child.PID] = child
+	// The reaper has missed the child if it exited before it was in the map.
+	s.reapIfExited(child)
+}
+
+// Close stops the remaining children and the watchdog. After it, Start fails.
 func (s *Supervisor) Close() {
-	s.starting.Lock()
-	defer s.starting.Unlock()
+	s.closeMu.Lock()
+	defer s.closeMu.Unlock()
 	if s.closed {
 		return
 	}
 	s.closed = true
-	s.mu.Lock()
-	left := slices.Collect(maps.Values(s.trees))
-	s.mu.Unlock()
-	var stopping sync.WaitGroup
-	for _, p := range left {
-		stopping.Go(p.Stop)
-	}
-	stopping.Wait()
+	s.stopChildren()
 
-	signal.Stop(s.exits)
-	close(s.done)
+	signal.Stop(s.sigchld)
+	close(s.stopReaper)
 	s.reaper.Wait()
 	s.watchdog.close()
 	s.ledger.close()
 }
 
-func (s *Supervisor) open() {
+// stopChildren stops all children in parallel, and waits for them.
+func (s *Supervisor) stopChildren() {
+	s.mu.Lock()
+	children := slices.Collect(maps.Values(s.unstopped))
+	s.mu.Unlock()
+
+	var stopping sync.WaitGroup
+	for _, child := range children {
+		stopping.Go(child.Stop)
+	}
+	stopping.Wait()
+}
+
+func (s *Supervisor) setUp() {
 	if s.dir != "" {
 		var err error
-		if s.ledger, err = openLedger(s.dir); err != nil {
+		s.ledger, err = openLedger(s.dir)
+		if err != nil {
 			s.log.Error(err, "cannot record child processes; only the watchdog will end them after a crash")
 		}
 	}
-	// Waiting on each child would hold a thread for each.
-	signal.Notify(s.exits, syscall.SIGCHLD)
-	s.reaper.Go(func() {
-		for {
-			select {
-			case <-s.done:
-				return
-			case <-s.exits:
-			}
-			s.mu.Lock()
-			for _, p := range s.running {
-				s.reap(p)
-			}
-			s.mu.Unlock()
-		}
-	})
+	signal.Notify(s.sigchld, syscall.SIGCHLD)
+	s.reaper.Go(s.runReaper)
 }
 
-// reap collects a child that has ended. The caller holds s.mu.
-func (s *Supervisor) reap(p *Process) {
-	if pid, err := syscall.Wait4(p.PID, &p.status, syscall.WNOHANG, nil); pid == p.PID || errors.Is(err, syscall.ECHILD) {
-		delete(s.running, p.PID)
-		close(p.exited)
+// runReaper checks all children whenever SIGCHLD arrives. A blocking wait would hold one thread for each child.
+func (s *Supervisor) runReaper() {
+	for {
+		select {
+		case <-s.stopReaper:
+			return
+		case <-s.sigchld:
+		}
+		s.mu.Lock()
+		for _, child := range s.unreaped {
+			s.reapIfExited(child)
+		}
+		s.mu.Unlock()
+	}
+}
+
+// reapIfExited collects the status of a child that has ended. It does not block. The caller holds s.mu.
+func (s *Supervisor) reapIfExited(child *Process) {
+	pid, err := syscall.Wait4(child.PID, &child.status, syscall.WNOHANG, nil)
+	if pid == child.PID || errors.Is(err, syscall.ECHILD) {
+		delete(s.unreaped, child.PID)
+		close(child.exited)
 	}
 }

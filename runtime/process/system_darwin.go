@@ -8,6 +8,7 @@ import (
 
 func executable() (string, error) { return os.Executable() }
 
+// identify returns the identity of the process that has a pid now, if there is one.
 func identify(pid int) (identity, bool) {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
@@ -16,12 +17,18 @@ func identify(pid int) (identity, bool) {
 	return identityOf(info), true
 }
 
-// identityOf needs no epoch, since start times are absolute.
+// identityOf leaves the epoch at zero. Start times are absolute on macOS, so they differ between boots.
 func identityOf(info *unix.KinfoProc) identity {
-	session, _ := unix.Getsid(int(info.Proc.P_pid))
-	return identity{pid: int(info.Proc.P_pid), session: session, started: uint64(info.Proc.P_starttime.Nano())}
+	pid := int(info.Proc.P_pid)
+	session, _ := unix.Getsid(pid)
+	return identity{
+		pid:     pid,
+		session: session,
+		started: uint64(info.Proc.P_starttime.Nano()),
+	}
 }
 
+// groupMembers lists the processes of a group.
 func groupMembers(group int) []identity {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.pgrp", group)
 	members := make([]identity, len(infos))
@@ -31,8 +38,9 @@ func groupMembers(group int) []identity {
 	return members
 }
 
-// groupRuns is true of any group that can be signalled: macOS refuses a signal to one of zombies.
-func groupRuns(int) bool { return true }
+// hasLiveMember is always true. It is asked only about groups that accept signals, and macOS refuses a signal to a
+// group that has only zombies in it.
+func hasLiveMember(int) bool { return true }
 
 // Widen does nothing: macOS sizes pipes by itself.
 func Widen(*os.File) {}

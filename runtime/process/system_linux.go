@@ -12,34 +12,57 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// executable names the running program even after an upgrade has replaced its file.
+// widePipeBytes is the capacity that Widen asks for.
+const widePipeBytes = 1 << 20
+
+// The positions of fields in /proc/PID/stat, counted from the one after the command name. See proc_pid_stat(5).
+const (
+	stateField     = 0
+	sessionField   = 3
+	startTimeField = 19
+)
+
+// executable returns a path that names the running program even after an upgrade has replaced its file.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
-var epoch = sync.OnceValue(func() uint64 {
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+// currentEpoch returns a hash of the boot and the PID namespace that this process runs in.
+var currentEpoch = sync.OnceValue(func() uint64 {
+	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	sum := fnv.New64a()
-	_, _ = sum.Write(append(boot, namespace...))
-	return sum.Sum64()
+	hash := fnv.New64a()
+	_, _ = hash.Write(append(bootID, namespace...))
+	return hash.Sum64()
 })
 
-// statOf returns the fields that follow a process's command name, which may hold anything. See proc_pid_stat(5).
-func statOf(pid int) (fields []string, ok bool) {
+// readStat returns the fields of /proc/PID/stat that follow the command name.
+func readStat(pid int) (fields []string, ok bool) {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields = strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	return fields, err == nil && len(fields) >= 20
+	if err != nil {
+		return nil, false
+	}
+	// The command name is in parentheses, and may itself contain spaces and parentheses.
+	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+	fields = strings.Fields(string(afterName))
+	return fields, len(fields) > startTimeField
 }
 
+// identify returns the identity of the process that has a pid now, if there is one.
 func identify(pid int) (identity, bool) {
-	fields, ok := statOf(pid)
+	fields, ok := readStat(pid)
 	if !ok {
 		return identity{}, false
 	}
-	session, _ := strconv.Atoi(fields[3])
-	started, _ := strconv.ParseUint(fields[19], 10, 64)
-	return identity{pid: pid, session: session, started: started, epoch: epoch()}, true
+	session, _ := strconv.Atoi(fields[sessionField])
+	started, _ := strconv.ParseUint(fields[startTimeField], 10, 64)
+	return identity{
+		pid:     pid,
+		session: session,
+		started: started,
+		epoch:   currentEpoch(),
+	}, true
 }
 
+// groupMembers lists the processes of a group, zombies included. It has to visit every process of the machine.
 func groupMembers(group int) []identity {
 	var members []identity
 	entries, _ := os.ReadDir("/proc")
@@ -48,32 +71,44 @@ func groupMembers(group int) []identity {
 		if err != nil {
 			continue
 		}
-		if pgid, _ := unix.Getpgid(pid); pgid == group {
-			if member, ok := identify(pid); ok {
-				members = append(members, member)
-			}
+		if pgid, _ := unix.Getpgid(pid); pgid != group {
+			continue
+		}
+		if member, ok := identify(pid); ok {
+			members = append(members, member)
 		}
 	}
 	return members
 }
 
-// groupRuns reports whether a group that exists may have a member that is no zombie.
-func groupRuns(group int) bool {
-	runs := func(member identity) bool {
-		fields, ok := statOf(member.pid)
-		return ok && fields[0] != "Z"
-	}
-	if runs(identity{pid: group}) {
+// hasLiveMember reports whether a group, which is known to exist, may have a member that is not a zombie.
+func hasLiveMember(group int) bool {
+	// The leader is cheap to check, since its pid is the id of the group.
+	if isLive(group) {
 		return true
 	}
 	members := groupMembers(group)
-	return len(members) == 0 || slices.ContainsFunc(members, runs) // With none, /proc is hidden.
+	if len(members) == 0 {
+		// The group exists, so /proc must be hiding its members.
+		return true
+	}
+	return slices.ContainsFunc(members, func(member identity) bool { return isLive(member.pid) })
 }
 
-// Widen enlarges a pipe that carries large messages, so that they take fewer turns to cross it.
-// Pipe memory is rationed for each user, so this is not done for all, and may be refused.
+// isLive reports whether a process exists and is not a zombie.
+func isLive(pid int) bool {
+	fields, ok := readStat(pid)
+	return ok && fields[stateField] != "Z"
+}
+
+// Widen enlarges a pipe, so that large messages cross it in fewer reads and writes. The kernel limits each user's
+// pipe memory, so callers widen only the pipes that carry large messages, and a refusal is ignored.
 func Widen(pipe *os.File) {
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 1<<20) })
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return
 	}
+	_ = raw.Control(func(fd uintptr) {
+		_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, widePipeBytes)
+	})
 }

@@ -18,112 +18,144 @@ import (
 )
 
 const (
+	// watchdogVariable is set to 1 in the environment of the watchdog process.
 	watchdogVariable = "OPENCLAW_MCP_WATCHDOG"
-	// The owner's death has closed every child's stdin. They get orphanStdinGrace
-	// to notice and orphanTermGrace after SIGTERM, so that all are gone within 2 s.
+	// watchdogRestartDelay is the time between the death of a watchdog and the start of the next.
+	watchdogRestartDelay = 100 * time.Millisecond
+
+	// When the owner dies, the stdin of every child is closed. The children get orphanStdinGrace to notice that,
+	// and orphanTermGrace after SIGTERM, so that all are gone within 2 seconds.
 	orphanStdinGrace = 300 * time.Millisecond
 	orphanTermGrace  = 900 * time.Millisecond
-	watchdogRespawn  = 100 * time.Millisecond
 )
 
-// The watchdog is this same program, run again. Taking over in init spares
-// programs that embed the controller a call at the top of their main.
+// The watchdog process is a second copy of this program. It takes over in init, so that a program which embeds the
+// controller does not have to call anything at the top of its main function.
 func init() {
 	if os.Getenv(watchdogVariable) == "1" {
-		watch(os.Stdin)
+		watchdogMain(os.Stdin)
 		os.Exit(0)
 	}
 }
 
-// watch follows the owner's groups, a line each: a positive id adds one and a negative id
-// removes it. Input ends only when the owner does, however it does.
-func watch(owner io.Reader) {
+// watchdogMain is the whole life of the watchdog process. It reads one group id from each line that the owner sends:
+// a positive id adds a group, and a negative id removes it. The input ends when the owner does, even if the owner is
+// killed, and the groups that remain are then ended.
+func watchdogMain(owner io.Reader) {
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+
 	groups := map[int]struct{}{}
-	for lines := bufio.NewScanner(owner); lines.Scan(); {
+	lines := bufio.NewScanner(owner)
+	for lines.Scan() {
 		if id, _ := strconv.Atoi(lines.Text()); id > 0 {
 			groups[id] = struct{}{}
 		} else {
 			delete(groups, -id)
 		}
 	}
-	endGroups(awaitGroups(slices.Collect(maps.Keys(groups)), orphanStdinGrace), orphanTermGrace)
+
+	orphans := slices.Collect(maps.Keys(groups))
+	orphans = awaitGroups(orphans, orphanStdinGrace)
+	endGroups(orphans, orphanTermGrace)
 }
 
-// watchdog is the owner's side of the watchdog process.
+// watchdog is the owner's handle on the watchdog process.
 type watchdog struct {
-	log     logr.Logger
-	waiting sync.WaitGroup
+	log logr.Logger
+	// monitors counts the goroutines that wait for a watchdog process to exit.
+	monitors sync.WaitGroup
 
+	// mu guards the fields below.
 	mu     sync.Mutex
 	groups map[int]struct{}
+	// pipe is the stdin of the watchdog process. It is nil until the process starts, and after it has died.
 	pipe   io.WriteCloser
 	closed bool
 }
 
-// ensure starts the watchdog unless it runs, and starts it again whenever it dies.
-func (w *watchdog) ensure() error {
+func newWatchdog(log logr.Logger) *watchdog {
+	return &watchdog{log: log, groups: map[int]struct{}{}}
+}
+
+// ensureRunning starts the watchdog process unless it is running. From then on it is restarted whenever it dies.
+func (w *watchdog) ensureRunning() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.pipe != nil || w.closed {
 		return nil
 	}
-	self, err := executable()
-	if err != nil {
-		return err
-	}
-	cmd := &exec.Cmd{
-		Path: self, Args: []string{"openclaw-watchdog"}, Dir: "/",
-		Env:         []string{watchdogVariable + "=1", "GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0"},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	pipe, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
+	cmd, pipe, err := startWatchdogProcess()
 	if err != nil {
 		return err
 	}
 	w.pipe = pipe
-	for id := range w.groups {
-		w.tell(id)
+	for group := range w.groups {
+		w.send(group)
 	}
-	w.waiting.Go(func() {
-		if cmd.Wait() == nil {
-			return
-		}
-		w.mu.Lock()
-		w.pipe = nil
-		w.mu.Unlock()
-		time.Sleep(watchdogRespawn)
-		if err := w.ensure(); err != nil {
-			w.log.Error(err, "the watchdog died and cannot be started again")
-		}
-	})
+	w.monitors.Go(func() { w.restartAfterCrash(cmd) })
 	return nil
+}
+
+func startWatchdogProcess() (*exec.Cmd, io.WriteCloser, error) {
+	self, err := executable()
+	if err != nil {
+		return nil, nil, err
+	}
+	cmd := &exec.Cmd{
+		Path:        self,
+		Args:        []string{"openclaw-watchdog"},
+		Dir:         "/",
+		Env:         []string{watchdogVariable + "=1", "GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0"},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	pipe, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, nil, err
+	}
+	return cmd, pipe, nil
+}
+
+// restartAfterCrash waits for a watchdog process, and starts another unless it exited normally.
+func (w *watchdog) restartAfterCrash(cmd *exec.Cmd) {
+	if err := cmd.Wait(); err == nil {
+		return
+	}
+	w.mu.Lock()
+	w.pipe = nil
+	w.mu.Unlock()
+
+	time.Sleep(watchdogRestartDelay)
+	if err := w.ensureRunning(); err != nil {
+		w.log.Error(err, "the watchdog died and cannot be started again")
+	}
 }
 
 func (w *watchdog) add(group int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.groups[group] = struct{}{}
-	w.tell(group)
+	w.send(group)
 }
 
 func (w *watchdog) remove(group int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.groups, group)
-	w.tell(-group)
+	w.send(-group)
 }
 
-// tell sends one line. If the watchdog is dead, its successor is told every group.
-func (w *watchdog) tell(id int) {
+// send writes one line to the watchdog process. A line that a dead watchdog misses does no harm, since its
+// replacement is sent every group. The caller holds w.mu.
+func (w *watchdog) send(id int) {
 	if w.pipe != nil {
 		_, _ = fmt.Fprintln(w.pipe, id)
 	}
 }
 
+// close makes the watchdog process end any groups that remain, and waits for it to exit.
 func (w *watchdog) close() {
 	w.mu.Lock()
 	w.closed = true
@@ -131,5 +163,5 @@ func (w *watchdog) close() {
 		_ = w.pipe.Close()
 	}
 	w.mu.Unlock()
-	w.waiting.Wait()
+	w.monitors.Wait()
 }

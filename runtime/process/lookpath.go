@@ -1,0 +1,68 @@
+package process
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// NotFoundError reports a command that names no executable file.
+type NotFoundError struct {
+	Command string
+	// Path is the PATH that was searched. It is empty for a command that contains a slash.
+	Path string
+}
+
+func (e *NotFoundError) Error() string {
+	if strings.Contains(e.Command, "/") {
+		return fmt.Sprintf("command %q is not an executable file; correct the path or its mode", e.Command)
+	}
+	return fmt.Sprintf("command %q not found in PATH %s; install it, give its full path, or set env.PATH in the entry",
+		e.Command, e.Path)
+}
+
+// LookPath returns the absolute path of a command, found as the child would find it. A bare name is searched for in
+// the PATH of env, and a relative path starts at dir.
+func LookPath(command string, env []string, dir string) (string, error) {
+	if !strings.Contains(command, "/") {
+		return searchPath(command, pathVariable(env))
+	}
+	file := command
+	if !filepath.IsAbs(command) {
+		file = filepath.Join(dir, command)
+	}
+	if !isExecutable(file) {
+		return "", &NotFoundError{Command: command}
+	}
+	return filepath.Abs(file)
+}
+
+// searchPath looks for a command in the folders of path. It skips the relative ones, such as ".".
+func searchPath(command, path string) (string, error) {
+	for _, folder := range filepath.SplitList(path) {
+		file := filepath.Join(folder, command)
+		if filepath.IsAbs(folder) && isExecutable(file) {
+			return file, nil
+		}
+	}
+	return "", &NotFoundError{Command: command, Path: path}
+}
+
+// pathVariable returns the value of the last PATH in env.
+func pathVariable(env []string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func isExecutable(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular() && unix.Access(file, unix.X_OK) == nil
+}
