@@ -2,6 +2,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -24,34 +25,44 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
-// Target is an entry's launch with its secrets resolved: all that a connection is made from.
+// Target holds everything that a connection is made from: an entry's launch, with its secrets resolved.
 type Target struct {
 	Name   string
 	Launch spec.Launch
-	// Digest is equal for two targets exactly when a connection to one would do for the other.
+	// Digest is equal for two targets exactly when a connection to one can stand in for a connection to the other.
 	Digest string
 	// Credential is set for a server that uses OAuth.
 	Credential *oauth.Credential
 	// OnRefresh is told the outcome of each request for a token. It may be replaced before the target is used.
 	OnRefresh func(error)
-	// Scrubber knows the target's secrets.
+	// Scrubber removes the target's secrets from text.
 	Scrubber *redact.Scrubber
 
-	env, headers map[string]string
-	transport    *http.Transport
-	apps         bool
-	server       *mcp.Server
+	// env and headers are those of Launch, with each reference replaced by its value.
+	env     map[string]string
+	headers map[string]string
+	// transport is set for an HTTP server.
+	transport *http.Transport
+	// apps says whether MCP Apps are enabled in the config.
+	apps bool
+	// server is set for a server that runs in this process.
+	server *mcp.Server
 }
 
 // InProcess returns the target of a server that runs in this process.
 func InProcess(name string, server *mcp.Server) *Target {
-	return &Target{Name: name, Launch: spec.Launch{Transport: spec.InProcess}, Digest: string(spec.InProcess), server: server}
+	return &Target{
+		Name:   name,
+		Launch: spec.Launch{Transport: spec.InProcess},
+		Digest: string(spec.InProcess),
+		server: server,
+	}
 }
 
-// Resolver turns entries into targets. Its value is OpenClaw's state folder.
+// Resolver turns entries into targets. Its value is the path of OpenClaw's state folder.
 type Resolver string
 
-// Store returns the OAuth store.
+// Store returns the store of OAuth logins.
 func (r Resolver) Store() oauth.Store {
 	return oauth.Store{State: statedir.In(string(r)), OpenClawStateDir: string(r)}
 }
@@ -60,13 +71,34 @@ func (r Resolver) secrets(cfg *spec.Config) secrets.Resolver {
 	return secrets.Resolver{State: statedir.In(string(r)), Env: cfg.Env}
 }
 
+// OAuthServer describes an entry to the OAuth store. Requests to the issuer go through base, which normally comes
+// from BaseTransport. Each token and client secret is added to scrubber before it is used.
+// The entry need not use OAuth, since a login can outlive that setting.
+func (r Resolver) OAuthServer(
+	cfg *spec.Config, entry *spec.Server, base http.RoundTripper, scrubber *redact.Scrubber,
+) oauth.Server {
+	server := oauth.Server{
+		Name:     entry.Name,
+		URL:      entry.Launch.URL,
+		Secrets:  r.secrets(cfg),
+		Base:     base,
+		Headers:  entry.Launch.Headers,
+		OnSecret: scrubber.Add,
+	}
+	if entry.Launch.OAuth != nil {
+		server.Config = *entry.Launch.OAuth
+	}
+	return server
+}
+
 // References returns the values of a launch that are kept outside the config.
 func References(launch spec.Launch) []spec.Value {
-	values := slices.AppendSeq(slices.Collect(maps.Values(launch.Env)), maps.Values(launch.Headers))
-	if o := launch.OAuth; o != nil {
-		values = append(values, o.ClientSecret, o.PrivateKey)
-		if idp := o.IdentityProvider; idp != nil {
-			values = append(values, idp.ClientSecret, idp.IDToken)
+	values := slices.Collect(maps.Values(launch.Env))
+	values = slices.AppendSeq(values, maps.Values(launch.Headers))
+	if auth := launch.OAuth; auth != nil {
+		values = append(values, auth.ClientSecret, auth.PrivateKey)
+		if provider := auth.IdentityProvider; provider != nil {
+			values = append(values, provider.ClientSecret, provider.IDToken)
 		}
 	}
 	return slices.DeleteFunc(values, func(value spec.Value) bool { return value.Ref == nil })
@@ -82,93 +114,131 @@ func (r Resolver) Files(cfg *spec.Config, server *spec.Server) []string {
 	if launch.OAuth != nil {
 		files = append(files, r.Store().Files(server.Name, launch.URL, *launch.OAuth)...)
 	}
+	files = slices.DeleteFunc(files, func(file string) bool { return file == "" })
 	slices.Sort(files)
-	return slices.DeleteFunc(slices.Compact(files), func(file string) bool { return file == "" })
+	return slices.Compact(files)
 }
 
 // Resolve reads a server's secrets, certificate and login. It may run an exec reference, but uses no network.
 func (r Resolver) Resolve(ctx context.Context, cfg *spec.Config, server *spec.Server) (*Target, error) {
-	t := &Target{Name: server.Name, Launch: server.Launch, apps: cfg.Apps.Enabled, OnRefresh: func(error) {}}
-	known := slices.Clone(server.Secrets)
-	resolve := func(section string, values map[string]spec.Value) (map[string]string, error) {
-		resolved := make(map[string]string, len(values))
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			text, err := r.secrets(cfg).Resolve(ctx, values[key])
-			if err != nil {
-				return nil, fmt.Errorf("%s.%s: %w", section, key, err)
-			}
-			if resolved[key] = text; values[key].Ref != nil {
-				known = append(known, text)
-			}
+	env, envSecrets, err := resolveValues(ctx, r.secrets(cfg), "env", server.Launch.Env)
+	if err != nil {
+		return nil, err
+	}
+	headers, headerSecrets, err := resolveValues(ctx, r.secrets(cfg), "headers", server.Launch.Headers)
+	if err != nil {
+		return nil, err
+	}
+	target := &Target{
+		Name:      server.Name,
+		Launch:    server.Launch,
+		OnRefresh: func(error) {},
+		Scrubber:  redact.NewScrubber(slices.Concat(server.Secrets, envSecrets, headerSecrets)...),
+		env:       env,
+		headers:   headers,
+		apps:      cfg.Apps.Enabled,
+	}
+	if server.Launch.Transport != spec.Stdio {
+		target.transport, err = BaseTransport(server.Launch)
+		if err != nil {
+			return nil, err
 		}
-		return resolved, nil
 	}
-	var err error
-	if t.env, err = resolve("env", t.Launch.Env); err != nil {
-		return nil, err
+	if target.transport != nil && server.Launch.OAuth != nil {
+		oauthServer := r.OAuthServer(cfg, server, target.transport, target.Scrubber)
+		// The field is read at each refresh, because the caller may replace it.
+		oauthServer.OnRefresh = func(err error) { target.OnRefresh(err) }
+		target.Credential, err = r.Store().Open(ctx, oauthServer)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if t.headers, err = resolve("headers", t.Launch.Headers); err != nil {
-		return nil, err
-	}
-	t.Scrubber = redact.NewScrubber(known...)
+	target.Digest = target.computeDigest()
+	return target, nil
+}
 
+// resolveValues resolves one section of an entry, such as env. It also returns the values that came from
+// references, all of which count as secrets.
+func resolveValues(
+	ctx context.Context, resolver secrets.Resolver, section string, values map[string]spec.Value,
+) (resolved map[string]string, referenced []string, err error) {
+	resolved = make(map[string]string, len(values))
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		text, err := resolver.Resolve(ctx, values[key])
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s.%s: %w", section, key, err)
+		}
+		resolved[key] = text
+		if values[key].Ref != nil {
+			referenced = append(referenced, text)
+		}
+	}
+	return resolved, referenced, nil
+}
+
+// computeDigest hashes everything whose change calls for a new connection.
+func (t *Target) computeDigest() string {
 	identity := struct {
 		Launch       spec.Launch
-		Env, Headers map[string]string
+		Env          map[string]string
+		Headers      map[string]string
 		Apps         bool
 		Certificates [][]byte
 		Login        string
-	}{Launch: t.Launch, Env: t.env, Headers: t.headers, Apps: t.apps}
-	if t.Launch.Transport != spec.Stdio {
-		if t.transport, err = BaseTransport(t.Launch); err != nil {
-			return nil, err
-		}
+	}{
+		Launch:  t.Launch,
+		Env:     t.env,
+		Headers: t.headers,
+		Apps:    t.apps,
+	}
+	if t.transport != nil {
 		for _, certificate := range t.transport.TLSClientConfig.Certificates {
 			identity.Certificates = append(identity.Certificates, certificate.Certificate...)
 		}
 	}
-	if t.transport != nil && t.Launch.OAuth != nil {
-		t.Credential, err = r.Store().Open(ctx, oauth.Server{
-			Name: t.Name, URL: t.Launch.URL, Config: *t.Launch.OAuth,
-			Secrets: r.secrets(cfg), Base: t.transport, Headers: t.Launch.Headers,
-			OnSecret: t.Scrubber.Add, OnRefresh: func(err error) { t.OnRefresh(err) },
-		})
-		if err != nil {
-			return nil, err
-		}
+	if t.Credential != nil {
 		identity.Login = t.Credential.ID()
 	}
 	sum := sha256.Sum256(wire.Encode(identity))
-	t.Digest = hex.EncodeToString(sum[:])
-	return t, nil
+	return hex.EncodeToString(sum[:])
 }
 
 // BaseTransport returns an HTTP transport with an entry's TLS settings. It adds no headers.
 func BaseTransport(launch spec.Launch) (*http.Transport, error) {
-	config := &tls.Config{InsecureSkipVerify: launch.SkipVerify, MinVersion: tls.VersionTLS12} // The entry asks for it.
-	if launch.ClientCert != "" || launch.ClientKey != "" {
-		if launch.ClientCert == "" {
-			return nil, errors.New("clientKey needs clientCert; add it to the entry")
-		}
-		keyFile := launch.ClientKey
-		if keyFile == "" {
-			keyFile = launch.ClientCert
-		}
-		certificate, err := tls.LoadX509KeyPair(launch.ClientCert, keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("clientCert and clientKey: %w; they must be a matching pair of PEM files", err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
+	certificates, err := loadClientCertificate(launch)
+	if err != nil {
+		return nil, err
 	}
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: spec.DefaultConnectionTimeout}).DialContext,
-		TLSClientConfig:     config,
+		Proxy:       http.ProxyFromEnvironment,
+		DialContext: (&net.Dialer{Timeout: spec.DefaultConnectionTimeout}).DialContext,
+		TLSClientConfig: &tls.Config{
+			Certificates:       certificates,
+			InsecureSkipVerify: launch.SkipVerify,
+			MinVersion:         tls.VersionTLS12,
+		},
 		TLSHandshakeTimeout: spec.DefaultConnectionTimeout,
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 256,
-		// Node.js and uvicorn close an idle connection after 5 s. A call that met
-		// that close could not be told from one that ran, so we close first.
+		// Node.js and uvicorn close an idle connection after 5 s. If a call is sent just as they do,
+		// we cannot tell whether it ran, so we close the connection before they would.
 		IdleConnTimeout: 4 * time.Second,
 	}, nil
+}
+
+// loadClientCertificate returns the entry's client certificate, if it has one.
+// Without clientKey, the key is read from the certificate's file.
+func loadClientCertificate(launch spec.Launch) ([]tls.Certificate, error) {
+	if launch.ClientCert == "" {
+		if launch.ClientKey != "" {
+			return nil, errors.New("clientKey needs clientCert; add it to the entry")
+		}
+		return nil, nil
+	}
+	keyFile := cmp.Or(launch.ClientKey, launch.ClientCert)
+	certificate, err := tls.LoadX509KeyPair(launch.ClientCert, keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("clientCert and clientKey: %w; they must be a matching pair of PEM files", err)
+	}
+	return []tls.Certificate{certificate}, nil
 }
