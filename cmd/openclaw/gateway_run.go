@@ -82,7 +82,7 @@ func (a *app) runGateway(ctx context.Context, options daemon.Options) error {
 			}
 		}
 	}()
-	go paceHeap(ctx, controller.Ready)
+	go controller.PaceHeap(ctx)
 	a.greet(controller)
 	return controller.Start(ctx)
 }
