@@ -45,25 +45,15 @@ type Saved struct {
 	unused []oauth.Unused
 }
 
-// UnknownServerError is a name that no entry has.
-type UnknownServerError struct {
-	Name  string
-	Known []string
-}
-
-func (e *UnknownServerError) Error() string {
-	if near := spec.Nearest(e.Name, e.Known); near != "" {
-		return fmt.Sprintf("no server is named %q; did you mean %q?", e.Name, near)
-	}
-	return fmt.Sprintf("no server is named %q; see openclaw mcp list", e.Name)
-}
+// UnknownServerError is the name by which controller/ui knows spec.UnknownServerError.
+type UnknownServerError = spec.UnknownServerError
 
 // Find returns an entry, or an UnknownServerError.
 func Find(cfg *spec.Config, name string) (*spec.Server, error) {
 	if server := cfg.Servers[name]; server != nil {
 		return server, nil
 	}
-	return nil, &UnknownServerError{name, cfg.Names()}
+	return nil, &spec.UnknownServerError{Name: name, Known: cfg.Names()}
 }
 
 type plan func(*spec.Config) ([]edit.Change, error)
