@@ -1,154 +1,154 @@
 package edit
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 // ErrReadOnly is the error for a file or an entry that cannot be edited here.
 var ErrReadOnly = errors.New("read-only")
 
+// errChanged says that a file changed after it was read. The user sees it only when the last attempt fails.
 var errChanged = errors.New("another program keeps changing the config; try again")
 
-// attempts is how often an edit is made afresh when a program that takes no lock writes meanwhile.
-const attempts = 3
+// maxAttempts is how often an edit is tried when a program that ignores our lock writes at the same time.
+const maxAttempts = 3
 
-// InvalidError refuses an edit that would bring new faults, or one to a file that cannot be parsed.
+// InvalidError refuses an edit that would introduce new problems, or an edit to a file that cannot be parsed.
 type InvalidError struct {
 	Problems []spec.Problem
 }
 
-// Error lists the problems, one a line.
+// Error lists the problems, one on each line.
 func (e *InvalidError) Error() string { return spec.Describe(e.Problems) }
 
-// Apply loads the config under a lock, asks plan what to change, and writes the result.
-// Paths are those of the merged main config: the path of a server is mcp.servers.<name>,
-// wherever it is defined. It returns the file that was written, or the main one if nothing differs.
-// An error of plan is returned as it is. plan runs again if a file changes under it, and should be quick.
-func Apply(src load.Sources, plan func(*spec.Config) ([]Change, error)) (file string, err error) {
-	return ApplyWith(src, plan, func() (func() error, error) { return func() error { return nil }, nil })
-}
+// planFunc returns the changes to make to a config.
+type planFunc = func(*spec.Config) ([]Change, error)
 
-// Companion writes something that an edit depends on, and returns the way to take that back.
+// Companion writes something that an edit depends on, and returns a function that undoes the write.
 type Companion func() (undo func() error, err error)
 
-// ApplyWith is Apply with a companion. That runs under the lock, once the edit has passed every
-// check and before it is written, and is undone if the write fails all the same.
-func ApplyWith(src load.Sources, plan func(*spec.Config) ([]Change, error), companion Companion) (file string, err error) {
-	unlock, err := lock(src)
+// noCompanion is the Companion that writes nothing.
+func noCompanion() (undo func() error, err error) {
+	return func() error { return nil }, nil
+}
+
+// Apply loads the config under a lock, asks plan what to change, and writes the result.
+// It returns the file that was written, or the main config file if nothing differs.
+//
+// Paths are those of the merged main config: the path of a server is mcp.servers.<name>, wherever it is defined.
+// An error from plan is returned as it is. plan should be quick, and runs again if a file changes meanwhile.
+func Apply(src load.Sources, plan func(*spec.Config) ([]Change, error)) (file string, err error) {
+	return ApplyWith(src, plan, noCompanion)
+}
+
+// ApplyWith is Apply with a companion. The companion runs under the lock, after the edit has passed every
+// check and before it is written. It is undone if the write still fails.
+func ApplyWith(src load.Sources, plan func(*spec.Config) ([]Change, error), companion Companion) (string, error) {
+	unlock, err := lockSources(src)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	for range attempts {
-		var d *draft
-		if d, _, err = prepare(src, plan); err == nil {
-			if err = d.write(companion); err == nil {
-				return cmp.Or(d.first, src.Config), nil
-			}
-		}
-		if !errors.Is(err, errChanged) {
-			break
+
+	for attempt := 1; ; attempt++ {
+		file, err := applyOnce(src, plan, companion)
+		if !errors.Is(err, errChanged) || attempt == maxAttempts {
+			return file, err
 		}
 	}
-	return "", err
 }
 
-// Preview returns the Config that Apply would leave, or the fault that it would find. It writes nothing.
-// With ErrReadOnly for a file, it returns the Config too.
+func applyOnce(src load.Sources, plan planFunc, companion Companion) (file string, err error) {
+	d, _, err := prepare(src, plan)
+	if err != nil {
+		return "", err
+	}
+	if err := d.write(companion); err != nil {
+		return "", err
+	}
+	return cmp.Or(d.firstEdited, src.Config), nil
+}
+
+// Preview returns the Config that Apply would leave, or the error that it would find. It writes nothing.
+// If a file is read-only, it returns both the Config and ErrReadOnly.
 func Preview(src load.Sources, plan func(*spec.Config) ([]Change, error)) (*spec.Config, error) {
 	d, after, err := prepare(src, plan)
 	if err != nil {
 		return nil, err
 	}
-	return after, d.writable()
+	return after, d.checkWritable()
 }
 
-func prepare(src load.Sources, plan func(*spec.Config) ([]Change, error)) (*draft, *spec.Config, error) {
-	d := &draft{src: src, after: map[string][]byte{}, merged: map[string]*document.Node{}}
-	var before *spec.Config
-	before, d.before = load.Snapshot(src)
-	if _, err := d.root(src.Config); err != nil {
+// prepare makes an edit in memory and validates it. It returns the draft, and the Config that the draft loads to.
+func prepare(src load.Sources, plan planFunc) (*draft, *spec.Config, error) {
+	before, files := load.Snapshot(src)
+	d := newDraft(src, files)
+	// A main file that cannot be parsed is reported before plan sees a config with nothing in it.
+	if _, err := d.mergedRoot(src.Config); err != nil {
 		return nil, nil, err
 	}
 	changes, err := plan(before)
-	if err == nil {
-		err = d.change(before, changes)
-	}
 	if err != nil {
 		return nil, nil, err
 	}
+	if err := d.apply(before, changes); err != nil {
+		return nil, nil, err
+	}
 	after := load.With(src, d.overlay())
-	if problems := introduced(before, after); problems != nil {
+	if problems := introducedProblems(before, after); problems != nil {
 		return nil, nil, &InvalidError{Problems: problems}
 	}
-	maps.DeleteFunc(d.after, func(file string, content []byte) bool { return bytes.Equal(content, d.before[file]) })
+	d.dropUnchanged()
 	return d, after, nil
 }
 
-// overlay returns the files as they would be after the edit.
-func (d *draft) overlay() map[string][]byte {
-	files := maps.Clone(d.before)
-	maps.Copy(files, d.after)
-	return files
-}
-
-// introduced returns the faults that an edit brings. A variable may be set where the
-// controller runs, and an entry may be built up key by key, so those two do not count.
-func introduced(before, after *spec.Config) (problems []spec.Problem) {
-	// Positions, and the messages that hold them, shift with any edit.
-	identity := func(p spec.Problem) spec.Problem {
-		return spec.Problem{Position: spec.Position{File: p.File}, Key: p.Key, Remedy: p.Remedy}
-	}
-	known := map[spec.Problem]bool{}
+// introducedProblems returns the problems that after has and before does not. Two kinds do not count: a variable
+// that is unset here may be set where the controller runs, and an entry that is being built up key by key may
+// have no transport yet.
+func introducedProblems(before, after *spec.Config) []spec.Problem {
+	known := map[problemID]bool{}
 	for _, problem := range allProblems(before) {
-		known[identity(problem)] = true
+		known[idOf(problem)] = true
 	}
+	var introduced []spec.Problem
 	for _, problem := range allProblems(after) {
-		if !known[identity(problem)] && problem.Kind != spec.UnsetVariable && problem.Kind != spec.NoTransport {
-			// The lines are those of a file that is never written.
-			problem.Line, problem.Column = 0, 0
-			problems = append(problems, problem)
+		tolerated := problem.Kind == spec.UnsetVariable || problem.Kind == spec.NoTransport
+		if tolerated || known[idOf(problem)] {
+			continue
 		}
+		// The position would point into a version of the file that is never written.
+		problem.Line, problem.Column = 0, 0
+		introduced = append(introduced, problem)
 	}
-	return problems
+	return introduced
 }
 
+// problemID identifies a problem across an edit. It leaves out the line, which shifts with any edit, and the
+// message, which may quote a line.
+type problemID struct {
+	file   string
+	key    string
+	remedy string
+}
+
+func idOf(problem spec.Problem) problemID {
+	return problemID{
+		file:   problem.File,
+		key:    problem.Key,
+		remedy: problem.Remedy,
+	}
+}
+
+// allProblems is like cfg.AllProblems, but includes the problems of disabled servers.
 func allProblems(cfg *spec.Config) []spec.Problem {
 	problems := slices.Clone(cfg.Problems)
 	for _, name := range cfg.Names() {
 		problems = append(problems, cfg.Servers[name].Problems...)
 	}
 	return problems
-}
-
-// Repairs returns the changes that turn an entry's foreign spellings into ours, one for each key concerned.
-// An entry in another client's own format needs none.
-func Repairs(server *spec.Server) (changes []Change) {
-	if !slices.ContainsFunc(server.Warnings, func(p spec.Problem) bool { return p.Kind == spec.ForeignSpelling }) {
-		return nil
-	}
-	old, err := document.ParseJSON5("", string(server.Raw))
-	if err != nil {
-		return nil
-	}
-	want := load.Respell(old)
-	for _, member := range want.Children {
-		if !document.Equal(old.Get(member.Key), member) {
-			changes = append(changes, Change{[]string{"mcp", "servers", server.Name, member.Key}, member.JSON()})
-		}
-	}
-	for _, member := range old.Children {
-		if want.Get(member.Key) == nil {
-			changes = append(changes, Change{Path: []string{"mcp", "servers", server.Name, member.Key}})
-		}
-	}
-	return changes
 }

@@ -203,7 +203,7 @@ func TestConcurrentEditsAreAllKept(t *testing.T) {
 }
 
 func TestAnEditorsSaveDuringAnEditIsKept(t *testing.T) {
-	for saves, want := range map[int]error{attempts - 1: nil, attempts: errChanged} {
+	for saves, want := range map[int]error{maxAttempts - 1: nil, maxAttempts: errChanged} {
 		src := sources(t, files{"c.json": `{}`})
 		done := 0
 		_, err := Apply(src, func(*spec.Config) ([]Change, error) {
@@ -256,7 +256,7 @@ func TestAChainOfDanglingLinksIsFollowedUpToTheLimit(t *testing.T) {
 	for i := range maxLinks + 1 {
 		must(t, os.Symlink(filepath.Base(nth(i)), nth(i+1)))
 	}
-	if got := target(nth(maxLinks)); filepath.Base(got) != "0.json" {
+	if got := resolveLinks(nth(maxLinks)); filepath.Base(got) != "0.json" {
 		t.Errorf("the longest chain ends at %s", got)
 	}
 	src.Config = nth(maxLinks + 1)

@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -9,165 +8,114 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-func rewriteYAML(name, text string, index int, old, want *document.Node) (string, error) {
-	w := &rewriter{text: text, moved: map[*yaml.Node]bool{}}
-	w.style = w.plainStyle()
-	w.yaml = true
-	if old == nil {
-		w.appendDocument(w.blockValue(want, ""))
-		return w.result(), nil
-	}
-	roots, err := document.YAMLDocuments(name, text)
-	if err != nil {
-		return "", err
-	}
-	root := w.measureRoot(roots[index])
-	if i := slices.IndexFunc(root.children, func(s *span) bool { return s.block && s.node.Kind == yaml.MappingNode }); i >= 0 {
-		w.unit = strings.Repeat(" ", max(1, w.column(root.children[i].body)-w.column(root.body)))
-	}
-	if want == nil {
-		w.removeDocument(root)
-	} else {
-		w.value(root, nil, old, want)
-	}
-	return w.result(), nil
-}
+// documentMarker separates the documents of a YAML file when it starts a line.
+const documentMarker = "---"
 
-func (w *rewriter) column(offset int) int { return offset - w.lineStart(offset) }
-
-// block carries out the steps on a collection that is laid out by indentation.
-func (w *rewriter) block(s *span, want *document.Node, steps []step) {
-	indent := strings.Repeat(" ", w.column(s.body))
-	if len(want.Children) == 0 && s.lead == 0 {
-		// An emptied root has no key after which to write its brackets.
-		w.forget(s)
-		w.replace(s.body, w.lineEnd(s.children[0].end), w.inline(want))
-		steps = steps[1:]
-	} else if len(want.Children) == 0 {
-		w.forget(s)
-		w.replace(s.lead, max(s.lead, w.propertiesEnd(s)), " "+w.inline(want))
-	}
-	var previous *span
-	for _, step := range steps {
-		switch {
-		case step.span == nil && previous == nil:
-			w.insert(s.body, w.blockMember(want.Kind, step.want, indent)+w.newline+indent)
-			continue
-		case step.span == nil:
-			w.insert(w.lineEnd(previous.end), w.newline+indent+w.blockMember(want.Kind, step.want, indent))
-			continue
-		case step.want == nil:
-			w.removeLines(step.span, s)
-		default:
-			w.value(step.span, s, step.old, step.want)
+// rewriteBlock makes the edits to a YAML collection that is laid out by indentation.
+func (w *rewriter) rewriteBlock(s *span, want *document.Node, edits []memberEdit) {
+	if len(want.Children) == 0 {
+		// A block cannot be empty, so it becomes {} or [].
+		w.markAnchorsRemoved(s)
+		brackets := w.style.inline(want)
+		isRoot := s.afterIndicator == 0
+		if isRoot {
+			// The root has no key after which to write the brackets, so they replace its first member.
+			w.replace(s.body, w.lineEnd(s.children[0].end), brackets)
+			edits = edits[1:]
+		} else {
+			w.replace(s.afterIndicator, max(s.afterIndicator, w.propertiesEnd(s)), " "+brackets)
 		}
-		previous = step.span
+	}
+
+	// previous is the latest member of the original text, whether it is kept or removed.
+	var previous *span
+	for _, edit := range edits {
+		switch {
+		case edit.isAdded():
+			w.addBlockMember(s, previous, want.Kind, edit.want)
+			continue
+		case edit.isRemoved():
+			w.removeBlockMember(s, edit.span)
+		default:
+			w.rewriteValue(edit.span, s, edit.old, edit.want)
+		}
+		previous = edit.span
 	}
 }
 
-// removeLines deletes a member of a block, with the comment on its last line.
-func (w *rewriter) removeLines(member, block *span) {
-	w.forget(member)
+// addBlockMember writes a new member on the lines after previous, or in first place if previous is nil.
+func (w *rewriter) addBlockMember(block, previous *span, kind document.Kind, member *document.Node) {
+	indent := strings.Repeat(" ", w.column(block.body))
+	text := w.style.blockMember(kind, member, indent)
+	if previous == nil {
+		w.insert(block.body, text+w.style.newline+indent)
+		return
+	}
+	w.insert(w.lineEnd(previous.end), w.style.newline+indent+text)
+}
+
+// removeBlockMember deletes a member of a block, with the comment on its last line.
+func (w *rewriter) removeBlockMember(block, member *span) {
+	w.markAnchorsRemoved(member)
+	start := member.memberStart
 	end := w.lineEnd(member.end)
 	switch {
-	case w.startsLine(member.first) && w.lineStart(member.first) > 0:
-		w.replace(w.previousLineEnd(member.first), end, "")
+	case w.startsLine(start) && w.lineStart(start) > 0:
+		w.remove(w.previousLineEnd(start), end)
 	case member.end < block.end:
-		// It starts the file or follows a dash, so what comes next moves up to its place.
-		w.replace(member.first, w.past(end, whitespace), "")
+		// The member starts the file or follows a dash, so the next member moves up to its place.
+		w.remove(start, w.skipAny(end, whitespace))
 	default:
-		w.replace(member.first, end, "")
+		w.remove(start, end)
 	}
 }
 
-// replaceInBlock writes a new value for the root or a member of a block. A comment after a scalar stays on its line.
+// replaceYAMLRoot writes a new value for a whole document.
+func (w *rewriter) replaceYAMLRoot(root *span, want *document.Node) {
+	text := w.style.blockValue(want, "")
+	if w.column(root.start) > 0 {
+		text = w.style.newline + text
+	}
+	if root.start == root.end {
+		text += w.style.newline
+	}
+	w.replace(root.start, root.end, text)
+}
+
+// replaceInBlock writes a new value for a member of a block. A comment after a scalar stays on its line.
 func (w *rewriter) replaceInBlock(s, parent *span, want *document.Node) {
-	if parent == nil {
-		text := w.blockValue(want, "")
-		if w.column(s.start) > 0 {
-			text = w.newline + text
-		}
-		if s.start == s.end {
-			text += w.newline
-		}
-		w.replace(s.start, s.end, text)
-		return
-	}
-	indent := strings.Repeat(" ", w.column(s.first))
+	indent := strings.Repeat(" ", w.column(s.memberStart))
+	fitsOneLine := w.style.fitsOneLine(want)
+	hasInlineValue := !s.isBlock && s.start < s.end
 	switch {
-	case w.short(want) && !s.block && s.start < s.end:
-		w.replace(s.start, s.end, w.inline(want))
-	case w.short(want) || parent.node.Kind == yaml.SequenceNode:
-		w.replace(s.lead, s.end, " "+w.blockValue(want, indent+"  "))
+	case fitsOneLine && hasInlineValue:
+		w.replace(s.start, s.end, w.style.inline(want))
+	case fitsOneLine || parent.node.Kind == yaml.SequenceNode:
+		// The value begins right after the colon or dash.
+		w.replace(s.afterIndicator, s.end, " "+w.style.blockValue(want, indent+listItemIndent))
 	default:
-		w.replace(s.lead, s.end, "")
-		w.insert(w.lineEnd(s.end), w.newline+indent+w.unit+w.blockValue(want, indent+w.unit))
+		// The value goes on the lines below the key.
+		indent += w.style.indentUnit
+		w.remove(s.afterIndicator, s.end)
+		w.insert(w.lineEnd(s.end), w.style.newline+indent+w.style.blockValue(want, indent))
 	}
 }
 
-// removeDocument deletes a document from the marker before it to the next one.
-// The first document leaves the comments above it, which may speak for the whole file.
-func (w *rewriter) removeDocument(root *span) {
-	start, end := w.lineStart(root.start), len(w.text)
-	if index := strings.Index(w.text[root.end:], "\n---"); index >= 0 {
+// removeYAMLDocument deletes a document from the marker before it up to the next marker.
+// A first document without a marker leaves the comments above it, which may describe the whole file.
+func (w *rewriter) removeYAMLDocument(root *span) {
+	end := len(w.text)
+	if index := strings.Index(w.text[root.end:], "\n"+documentMarker); index >= 0 {
 		end = root.end + index + 1
 	}
-	if marker := strings.LastIndex("\n"+w.text[:root.start], "\n---"); marker >= 0 {
-		start = marker
-	} else if w.endsLine(min(end+len("---"), len(w.text))) {
-		end = w.past(w.lineEnd(end), "\r\n")
-	}
-	w.replace(start, end, "")
-}
-
-// forget records that the anchors within s are gone.
-func (w *rewriter) forget(s *span) {
-	if s.node == nil {
+	// The added line break matches a marker on the first line, and makes the index that of the marker itself.
+	if marker := strings.LastIndex("\n"+w.text[:root.start], "\n"+documentMarker); marker >= 0 {
+		w.remove(marker, end)
 		return
 	}
-	if s.node.Anchor != "" {
-		w.moved[s.node] = true
+	// The next document becomes the first, so its marker goes too, unless a value follows on that line.
+	if w.endsLine(w.clamp(end + len(documentMarker))) {
+		end = w.skipAny(w.lineEnd(end), lineBreaks)
 	}
-	for _, child := range s.children {
-		w.forget(child)
-	}
-}
-
-// stale reports whether s holds an alias of a value that changes or goes. An anchor
-// comes before its aliases, so that value has been dealt with by now.
-func (w *rewriter) stale(s *span) bool {
-	return len(w.moved) > 0 && (w.moved[s.node.Alias] || slices.ContainsFunc(s.children, w.stale))
-}
-
-// inherited returns the keys that a << member supplies. It returns nil if the member
-// has to go, because its source changes or it supplies a key that is not wanted.
-func (w *rewriter) inherited(merge *span, want *document.Node) map[string]bool {
-	keys := map[string]bool{}
-	suppliedKeys(merge.node, keys)
-	for key := range keys {
-		if want.Get(key) == nil {
-			return nil
-		}
-	}
-	if w.stale(merge) || len(keys) == 0 {
-		return nil
-	}
-	return keys
-}
-
-func suppliedKeys(n *yaml.Node, keys map[string]bool) {
-	if n.Alias != nil {
-		n = n.Alias
-	}
-	for i, child := range n.Content {
-		switch {
-		case n.Kind == yaml.SequenceNode:
-			suppliedKeys(child, keys)
-		case i%2 == 1:
-		case child.Tag == "!!merge":
-			suppliedKeys(n.Content[i+1], keys)
-		default:
-			keys[child.Value] = true
-		}
-	}
+	w.remove(w.lineStart(root.start), end)
 }

@@ -1,27 +1,42 @@
 package edit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
-// draft is an edit that has not been written yet.
+// draft is an edit that has been made in memory and not written yet.
 type draft struct {
 	src load.Sources
-	// before holds each file as it was read, and after the new bytes of those that change. A file that goes has nil.
-	before, after map[string][]byte
-	// first is the file to name to the user.
-	first  string
-	merged map[string]*document.Node
+	// before holds the content of each file as it was read.
+	before map[string][]byte
+	// after holds the new content of each file that changes, or nil for a file to remove.
+	after map[string][]byte
+	// firstEdited is the file that is reported to the user as the one that changed.
+	firstEdited string
+	// mergedRoots caches the results of mergedRoot.
+	mergedRoots map[string]*document.Node
 }
 
+func newDraft(src load.Sources, files map[string][]byte) *draft {
+	return &draft{
+		src:         src,
+		before:      files,
+		after:       map[string][]byte{},
+		mergedRoots: map[string]*document.Node{},
+	}
+}
+
+// content returns a file as the draft has it so far. A missing file is empty.
 func (d *draft) content(file string) ([]byte, error) {
 	if content, ok := d.after[file]; ok {
 		return content, nil
@@ -37,146 +52,183 @@ func (d *draft) content(file string) ([]byte, error) {
 	return content, nil
 }
 
-func (d *draft) splice(file string, index int, changes ...Change) error {
-	content, err := d.content(file)
-	if err == nil {
-		content, err = Splice(file, content, index, changes...)
-	}
-	if err == nil {
-		d.after[file] = content
-	}
-	return err
+// overlay returns the files as they would be after the edit.
+func (d *draft) overlay() map[string][]byte {
+	files := maps.Clone(d.before)
+	maps.Copy(files, d.after)
+	return files
 }
 
-// root returns a source with its includes merged, as it was before the edit.
-func (d *draft) root(source string) (*document.Node, error) {
-	if root, ok := d.merged[source]; ok {
+// dropUnchanged forgets the files whose new content equals the old, so that they are not written.
+func (d *draft) dropUnchanged() {
+	maps.DeleteFunc(d.after, func(file string, content []byte) bool {
+		return bytes.Equal(content, d.before[file])
+	})
+}
+
+// mergedRoot returns the tree of a config file with its includes merged, as it was before the edit.
+func (d *draft) mergedRoot(file string) (*document.Node, error) {
+	if root, ok := d.mergedRoots[file]; ok {
 		return root, nil
 	}
-	root, problems := load.Merged(source, d.before)
+	root, problems := load.Merged(file, d.before)
 	if problems != nil {
 		return nil, &InvalidError{Problems: problems}
 	}
-	d.merged[source] = root
+	d.mergedRoots[file] = root
 	return root, nil
 }
 
-// address is a document that stands by itself: the main file, an --mcp-config file, or a manifest.
-type address struct {
-	file     string
-	manifest bool
-	index    int
+// splice makes changes to the text of one document.
+func (d *draft) splice(doc documentRef, changes ...Change) error {
+	content, err := d.content(doc.file)
+	if err != nil {
+		return err
+	}
+	content, err = Splice(doc.file, content, doc.index, changes...)
+	if err != nil {
+		return err
+	}
+	d.after[doc.file] = content
+	if d.firstEdited == "" {
+		d.firstEdited = doc.file
+	}
+	return nil
 }
 
-// change carries out changes whose paths are those of the merged main config.
-func (d *draft) change(cfg *spec.Config, changes []Change) error {
-	var order []address
-	routed := map[address][]Change{}
+// apply makes changes whose paths are those of the merged main config.
+func (d *draft) apply(cfg *spec.Config, changes []Change) error {
+	var located changeSet
 	for _, change := range changes {
-		to, path, err := d.locate(cfg, change.Path)
+		doc, path, err := d.locate(cfg, change.Path)
 		if err != nil {
 			return err
 		}
-		if routed[to] == nil {
-			order = append(order, to)
-		}
-		routed[to] = append(routed[to], Change{path, change.Value})
+		located.add(doc, Change{Path: path, Value: change.Value})
 	}
-	// Removing a document renumbers those after it.
-	slices.SortStableFunc(order, func(a, b address) int { return b.index - a.index })
-	for _, to := range order {
-		change := d.changeConfig
-		if to.manifest {
-			change = d.changeManifest
+
+	// Removing a document renumbers those after it, so the later ones are changed first.
+	slices.SortStableFunc(located.documents, func(a, b documentRef) int { return b.index - a.index })
+	for _, doc := range located.documents {
+		var err error
+		if doc.isManifest {
+			err = d.applyToManifest(doc, located.changes[doc])
+		} else {
+			err = d.applyToConfig(doc.file, located.changes[doc])
 		}
-		if err := change(to, routed[to]); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// locate finds the source that defines what path names, and the path within it.
-func (d *draft) locate(cfg *spec.Config, path []string) (address, []string, error) {
-	main := address{file: d.src.Config}
-	root, err := d.root(main.file)
-	name, rest, isServer := load.SplitServerPath(path)
-	if err != nil || !isServer {
-		return main, path, err
+// applyToManifest changes a manifest. Deleting its server removes the whole document, and removing the last
+// document removes the file.
+func (d *draft) applyToManifest(doc documentRef, changes []Change) error {
+	// The entry of a manifest is a top-level member, so its path has one element.
+	last := changes[len(changes)-1]
+	if last.isDeletion() && len(last.Path) == 1 {
+		removeDocument := Change{}
+		changes = []Change{removeDocument}
 	}
-	server := cfg.Servers[name]
-	switch {
-	case root.Get(path[:3]...) != nil:
-		return main, path, nil
-	case root.Get("mcpServers", name) != nil, server == nil && root.Get("mcpServers") != nil && root.Get("mcp", "servers") == nil:
-		return main, slices.Concat([]string{"mcpServers", name}, rest), nil
-	case server == nil:
-		return main, path, nil
-	case server.Origin.Fixed != "":
-		return main, nil, fmt.Errorf("server %q is %w: %s; edit its source", name, ErrReadOnly, server.Origin.Fixed)
-	}
-	for _, source := range d.src.MCPConfigs {
-		// A source that cannot be read defines no server.
-		other, _ := d.root(source)
-		for _, place := range [][]string{path[:3], {"mcpServers", name}, {"servers", name}} {
-			if filepath.IsAbs(source) && other.Get(place...) != nil {
-				return address{file: source}, slices.Concat(place, rest), nil
-			}
-		}
-	}
-	return address{file: server.Origin.File, manifest: true, index: server.Origin.Document}, slices.Concat(server.Origin.Path, rest), nil
-}
-
-// changeManifest removes the document along with its entry, and the file along with its last document.
-func (d *draft) changeManifest(to address, changes []Change) error {
-	if last := changes[len(changes)-1]; last.Value == nil && len(last.Path) == 1 {
-		changes = []Change{{}}
-	}
-	d.name(to.file)
-	if err := d.splice(to.file, to.index, changes...); err != nil {
+	if err := d.splice(doc, changes...); err != nil {
 		return err
 	}
-	_, documents, err := parse(to.file, d.after[to.file])
-	if err == nil && len(slices.DeleteFunc(documents, (*document.Node).Absent)) == 0 {
-		d.after[to.file] = nil
-	}
-	return err
-}
-
-func (d *draft) name(file string) {
-	if d.first == "" {
-		d.first = file
-	}
-}
-
-// changeConfig makes the merged tree of a config file what the changes ask for, by editing the files that it is merged from.
-func (d *draft) changeConfig(to address, changes []Change) error {
-	old := d.merged[to.file]
-	want, err := changed(old, changes)
-	if err != nil || document.Equal(old, want) {
+	_, documents, err := parse(doc.file, d.after[doc.file])
+	if err != nil {
 		return err
+	}
+	if len(nonEmpty(documents)) == 0 {
+		d.after[doc.file] = nil
+	}
+	return nil
+}
+
+// applyToConfig changes the merged tree of a config file, by editing that file and the files that it includes.
+func (d *draft) applyToConfig(file string, changes []Change) error {
+	old := d.mergedRoots[file]
+	want, err := applyToTree(old, changes)
+	if err != nil {
+		return err
+	}
+	if document.Equal(old, want) {
+		return nil
 	}
 	if !want.Is(document.Object) {
-		return fmt.Errorf("%s must hold an object; name a key within it", to.file)
+		return fmt.Errorf("%s must hold an object; name a key within it", file)
 	}
-	r := router{draft: d, changes: map[address][]Change{}}
-	if r.diff(r.open(to.file), old, want); r.err != nil {
-		return r.err
+
+	routed, err := d.routeChanges(file, old, want)
+	if err != nil {
+		return err
 	}
-	for _, part := range r.order {
-		d.name(part.file)
-		if err := d.splice(part.file, part.index, r.changes[part]...); err != nil {
+	for _, doc := range routed.documents {
+		if err := d.splice(doc, routed.changes[doc]...); err != nil {
 			return err
 		}
 	}
-	if got, problems := load.Merged(to.file, d.overlay()); problems != nil {
-		return &InvalidError{Problems: problems}
-	} else if !document.Equal(got, want) && !setsInclude(want) {
-		return fmt.Errorf("the value is put together from several includes of %s; make the change by hand", to.file)
+	if err := d.checkMergesTo(file, want); err != nil {
+		return err
 	}
-	return r.prune()
+	for _, doc := range routed.documents {
+		if err := d.pruneEmptySections(doc, routed.changes[doc]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func setsInclude(n *document.Node) bool {
-	return load.Included(n) != nil || slices.ContainsFunc(n.Children, setsInclude)
+// checkMergesTo returns an error unless the edited files, merged again, give the wanted tree.
+func (d *draft) checkMergesTo(file string, want *document.Node) error {
+	got, problems := load.Merged(file, d.overlay())
+	if problems != nil {
+		return &InvalidError{Problems: problems}
+	}
+	// Merging expands an $include that the edit has added, so the trees cannot be equal then.
+	if document.Equal(got, want) || containsInclude(want) {
+		return nil
+	}
+	return fmt.Errorf("the value is put together from several includes of %s; make the change by hand", file)
+}
+
+func containsInclude(n *document.Node) bool {
+	return load.Included(n) != nil || slices.ContainsFunc(n.Children, containsInclude)
+}
+
+// pruneEmptySections removes mcp.servers, and then mcp, if one of the changes has deleted its last member.
+// A section that holds comments stays.
+func (d *draft) pruneEmptySections(doc documentRef, changes []Change) error {
+	for _, section := range [][]string{{"mcp", "servers"}, {"mcp"}} {
+		if !deletesWithin(changes, section) {
+			continue
+		}
+		text, documents, err := parse(doc.file, d.after[doc.file])
+		if err != nil {
+			return err
+		}
+		if !isBlankObject(documents[doc.index].Get(section...), text) {
+			continue
+		}
+		if err := d.splice(doc, Change{Path: section}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deletesWithin reports whether one of the changes deletes something below section.
+func deletesWithin(changes []Change, section []string) bool {
+	return slices.ContainsFunc(changes, func(change Change) bool {
+		isWithin := len(change.Path) > len(section) && slices.Equal(change.Path[:len(section)], section)
+		return isWithin && change.isDeletion()
+	})
+}
+
+// isBlankObject reports whether n, which was parsed from text, is an object with neither members nor comments.
+func isBlankObject(n *document.Node, text string) bool {
+	if !n.Is(document.Object) || len(n.Children) > 0 {
+		return false
+	}
+	return strings.Trim(text[n.Start:n.End], "{}"+whitespace) == ""
 }

@@ -1,157 +1,146 @@
 package edit
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-const whitespace = " \t\r\n"
-
-func rewriteJSON5(text string, old, want *document.Node) string {
-	w := &rewriter{text: text}
-	w.style = w.json5Style(old)
-	switch {
-	case old == nil:
-		w.appendDocument(w.spread(want, ""))
-	case want == nil:
-		w.replace(old.Start, old.End, "")
-	default:
-		w.value(json5Span(old), nil, old, want)
-	}
-	return w.result()
-}
-
-func json5Span(n *document.Node) *span {
-	s := &span{key: n.Key, first: n.KeyStart, start: n.Start, body: n.Start, end: n.End}
-	for _, child := range n.Children {
-		s.children = append(s.children, json5Span(child))
-	}
-	return s
-}
-
-// appendDocument writes the first value of a file, below any comments.
-func (w *rewriter) appendDocument(text string) {
-	if !w.startsLine(len(w.text)) {
-		text = w.newline + text
-	}
-	w.insert(len(w.text), text+w.newline)
-}
-
-// comma returns the offset just past a member and its comma, if it has one.
-func (w *rewriter) comma(member *span) (after int, ok bool) {
-	next := w.skip(member.end, len(w.text))
-	if strings.HasPrefix(w.text[next:], ",") {
-		return next + 1, true
-	}
-	return member.end, false
-}
-
-// commented reports whether a collection in brackets has comments between its members.
-func (w *rewriter) commented(s *span) bool {
-	offset := s.body + 1
-	for _, member := range append(slices.Clip(s.children), &span{first: s.end - 1}) {
-		if offset < member.first && strings.Trim(w.text[offset:member.first], whitespace+",") != "" {
-			return true
-		}
-		offset = member.end
-	}
-	return false
-}
-
-// flow carries out the steps on a collection in brackets, keeping its habit of a trailing comma or none.
-func (w *rewriter) flow(s *span, kind document.Kind, steps []step) {
+// rewriteFlow makes the edits to a collection in brackets. It has a trailing comma afterwards only if it had one.
+func (w *rewriter) rewriteFlow(s *span, kind document.Kind, edits []memberEdit) {
 	if len(s.children) == 0 {
-		w.fill(s, kind, steps)
+		w.fillEmptyFlow(s, kind, edits)
 		return
 	}
-	_, trailing := w.comma(s.children[len(s.children)-1])
-	last := len(steps) - 1
-	for last >= 0 && steps[last].want == nil {
-		last--
+	_, trailingComma := w.skipComma(s.children[len(s.children)-1].end)
+	lastRemaining := len(edits) - 1
+	for lastRemaining >= 0 && edits[lastRemaining].isRemoved() {
+		lastRemaining--
 	}
+
+	// previous is the latest member of the original text, whether it is kept or removed.
 	var previous *span
-	leading := true
-	for i, step := range steps {
-		comma := trailing || i < last
+	anyKept := false
+	for i, edit := range edits {
+		needsComma := trailingComma || i < lastRemaining
 		switch {
-		case step.span == nil:
-			w.add(s, previous, kind, step.want, comma)
+		case edit.isAdded():
+			w.addFlowMember(s, previous, kind, edit.want, needsComma)
 			continue
-		case step.want == nil:
-			w.remove(step.span, leading, i > 0 && steps[i-1].kept() && w.adjoins(previous, step.span))
+		case edit.isRemoved():
+			followsKept := i > 0 && edits[i-1].isKept() && !w.hasCommentBetween(previous.end, edit.span.memberStart)
+			w.removeFlowMember(edit.span, !anyKept, followsKept)
 		default:
-			leading = false
-			w.value(step.span, s, step.old, step.want)
-			if after, has := w.comma(step.span); has && !comma {
-				w.replace(after-1, after, "")
-			} else if comma && !has {
-				w.insert(after, ",")
-			}
+			anyKept = true
+			w.rewriteValue(edit.span, s, edit.old, edit.want)
+			w.setComma(edit.span, needsComma)
 		}
-		previous = step.span
+		previous = edit.span
 	}
 }
 
-// fill adds members to brackets that hold only comments.
-func (w *rewriter) fill(s *span, kind document.Kind, steps []step) {
-	outer := w.indentAt(s.first)
-	var members []string
-	for _, step := range steps {
-		members = append(members, w.newline+outer+w.unit+w.member(kind, step.want, outer+w.unit, true))
+// setComma adds or removes the comma after a member.
+func (w *rewriter) setComma(member *span, wanted bool) {
+	after, found := w.skipComma(member.end)
+	switch {
+	case found && !wanted:
+		w.remove(after-1, after)
+	case !found && wanted:
+		w.insert(after, ",")
 	}
-	text := strings.Join(members, ",")
-	if !w.startsLine(s.end - 1) {
-		text += w.newline + outer
-	}
-	w.insert(len(strings.TrimRight(w.text[:s.end-1], whitespace)), text)
 }
 
-// add writes a new member after previous, or first, laid out as its neighbour is.
-func (w *rewriter) add(s, previous *span, kind document.Kind, member *document.Node, comma bool) {
+// fillEmptyFlow adds members to brackets that hold only comments. They go below the comments, one on each line.
+func (w *rewriter) fillEmptyFlow(s *span, kind document.Kind, edits []memberEdit) {
+	outerIndent := w.indentAt(s.memberStart)
+	indent := outerIndent + w.style.indentUnit
+	var lines []string
+	for _, edit := range edits {
+		lines = append(lines, w.style.newline+indent+w.style.multilineMember(kind, edit.want, indent))
+	}
+	text := strings.Join(lines, ",")
+
+	closer := s.end - 1
+	if !w.startsLine(closer) {
+		text += w.style.newline + outerIndent
+	}
+	w.insert(w.skipAnyBackward(closer, whitespace), text)
+}
+
+// addFlowMember writes a new member after previous, or in first place if previous is nil.
+// The member gets a line of its own if its neighbour has one.
+func (w *rewriter) addFlowMember(s, previous *span, kind document.Kind, member *document.Node, needsComma bool) {
 	neighbour := previous
 	if previous == nil {
 		neighbour = s.children[0]
 	}
-	ownLine, indent, gap := w.startsLine(neighbour.first), "", w.space
+	ownLine := w.startsLine(neighbour.memberStart)
+
+	var text, separator string
 	if ownLine {
-		indent = w.indentAt(neighbour.first)
-		gap = w.newline + indent
+		indent := w.indentAt(neighbour.memberStart)
+		text = w.style.multilineMember(kind, member, indent)
+		separator = w.style.newline + indent
+	} else {
+		text = w.style.inlineMember(kind, member)
+		separator = w.style.space
 	}
-	text := w.member(kind, member, indent, ownLine)
-	if comma {
+	if needsComma {
 		text += ","
 	}
+
 	if previous == nil {
-		w.insert(neighbour.first, text+gap)
+		w.insert(neighbour.memberStart, text+separator)
 		return
 	}
-	at, _ := w.comma(previous)
-	if ownLine && w.endsLine(at) {
-		at = w.lineEnd(at)
+	offset, _ := w.skipComma(previous.end)
+	if ownLine && w.endsLine(offset) {
+		// A comment at the end of the line stays with the previous member.
+		offset = w.lineEnd(offset)
 	}
-	w.insert(at, gap+text)
+	w.insert(offset, separator+text)
 }
 
-// remove deletes a member and its comma. One that has its lines to itself takes them along, with the comment that ends them.
-// adjoins says that it follows a member that stays, with no comment between, so that a bracket after it can move up.
-func (w *rewriter) remove(member *span, leading, adjoins bool) {
-	w.forget(member)
-	after, _ := w.comma(member)
-	switch ownLine := w.startsLine(member.first); {
-	case adjoins && strings.IndexAny(w.text[w.past(after, " \t"):], "]}") == 0:
-		w.replace(len(strings.TrimRight(w.text[:member.first], whitespace)), after, "")
-	case ownLine && w.endsLine(after):
-		w.replace(w.previousLineEnd(member.first), w.lineEnd(after), "")
-	case ownLine, leading:
-		w.replace(member.first, w.past(after, " \t"), "")
+// removeFlowMember deletes a member, its comma, and the white space that would be left over.
+// isLeading says that no member before it is kept. followsKept says that the member just before it is kept, and
+// that there is no comment between the two.
+func (w *rewriter) removeFlowMember(member *span, isLeading, followsKept bool) {
+	w.markAnchorsRemoved(member)
+	start := member.memberStart
+	end, _ := w.skipComma(member.end)
+	next := w.skipAny(end, blanks)
+	bracketFollows := strings.HasPrefix(w.text[next:], "]") || strings.HasPrefix(w.text[next:], "}")
+	ownLine := w.startsLine(start)
+
+	switch {
+	case followsKept && bracketFollows:
+		// The closing bracket moves up to the previous member.
+		w.remove(w.skipAnyBackward(start, whitespace), end)
+	case ownLine && w.endsLine(end):
+		// The member has its lines to itself, so they go too, with the comment at their end.
+		w.remove(w.previousLineEnd(start), w.lineEnd(end))
+	case ownLine, isLeading:
+		// What follows on the line takes the member's place.
+		w.remove(start, next)
 	default:
-		w.replace(len(strings.TrimRight(w.text[:member.first], " \t")), after, "")
+		w.remove(w.skipAnyBackward(start, blanks), end)
 	}
 }
 
-// adjoins reports whether only a comma and space stand between two members.
-func (w *rewriter) adjoins(first, second *span) bool {
-	return strings.Trim(w.text[first.end:second.first], whitespace+",") == ""
+// hasComments reports whether a collection in brackets has comments before, between or after its members.
+func (w *rewriter) hasComments(s *span) bool {
+	offset := s.body + 1
+	for _, member := range s.children {
+		if w.hasCommentBetween(offset, member.memberStart) {
+			return true
+		}
+		offset = member.end
+	}
+	closer := s.end - 1
+	return w.hasCommentBetween(offset, closer)
+}
+
+// hasCommentBetween reports whether the gap between two members holds more than white space and a comma.
+func (w *rewriter) hasCommentBetween(start, end int) bool {
+	return start < end && strings.Trim(w.text[start:end], whitespace+",") != ""
 }

@@ -7,70 +7,34 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The YAML library says where a value starts, but not where it ends. The functions here walk the
-// text beside the parsed tree to find out. They stay within the text whatever it holds; where they
-// misjudge a rare form, the check of the result refuses the edit.
+// The YAML library says where a value starts, but not where it ends. The methods in this file find out by walking
+// the text alongside the parsed tree. They stay within the text whatever it holds. If they misjudge a rare form,
+// Splice refuses the edit when it checks the result.
 
+// measureRoot returns the span of a document's root, with the spans of everything in it.
 func (w *rewriter) measureRoot(n *yaml.Node) *span {
 	offset := 0
 	for range n.Line - 1 {
-		offset = w.nextLine(w.lineEnd(offset))
+		offset = w.nextLineStart(offset)
 	}
 	for range n.Column - 1 {
 		_, size := utf8.DecodeRuneInString(w.text[offset:])
 		offset += size
 	}
-	s := &span{first: offset}
-	w.measure(s, n, offset)
-	return s
+	root := &span{memberStart: offset}
+	w.measureValue(root, n, offset)
+	return root
 }
 
-// nextLine passes the line break at offset.
-func (w *rewriter) nextLine(offset int) int {
-	if strings.HasPrefix(w.text[offset:], "\r\n") {
-		offset++
-	}
-	return min(offset+1, len(w.text))
-}
-
-// token passes space and comments, and then the given indicator if it is there.
-func (w *rewriter) token(offset int, indicator string) int {
-	if next := w.skip(offset, len(w.text)); strings.HasPrefix(w.text[next:], indicator) {
-		return next + len(indicator)
-	}
-	return offset
-}
-
-// propertiesEnd returns the offset past the anchor and tag of a value, or zero if it has neither.
-func (w *rewriter) propertiesEnd(s *span) (end int) {
-	offset := s.start
-	anchor, tag := s.node.Anchor != "", s.node.Style&yaml.TaggedStyle != 0
-	for range 2 {
-		offset = w.skip(offset, len(w.text))
-		switch rest := w.text[offset:]; {
-		case anchor && strings.HasPrefix(rest, "&"):
-			anchor, end = false, min(offset+1+len(s.node.Anchor), len(w.text))
-		case tag && strings.HasPrefix(rest, "!"):
-			tag, end = false, len(w.text)
-			if index := strings.IndexAny(rest, whitespace); index >= 0 {
-				end = offset + index
-			}
-		default:
-			return end
-		}
-		offset = end
-	}
-	return end
-}
-
-// measure fills s for the value n, which is the next thing from offset on.
-func (w *rewriter) measure(s *span, n *yaml.Node, offset int) {
-	s.node, s.start = n, w.skip(offset, len(w.text))
-	properties := w.propertiesEnd(s)
-	s.body = w.skip(max(s.start, properties), len(w.text))
+// measureValue fills s for the value n, which is the next thing in the text from offset on.
+func (w *rewriter) measureValue(s *span, n *yaml.Node, offset int) {
+	s.node = n
+	s.start = w.skipSpace(offset)
+	propertiesEnd := w.propertiesEnd(s)
+	s.body = w.skipSpace(max(s.start, propertiesEnd))
 	switch {
 	case n.Kind == yaml.AliasNode:
-		s.end = min(s.body+1+len(n.Value), len(w.text))
+		s.end = w.clamp(s.body + len("*") + len(n.Value))
 	case n.Kind != yaml.ScalarNode:
 		w.measureCollection(s)
 	case n.Style&(yaml.DoubleQuotedStyle|yaml.SingleQuotedStyle) != 0:
@@ -79,70 +43,131 @@ func (w *rewriter) measure(s *span, n *yaml.Node, offset int) {
 		s.end = w.blockScalarEnd(s.body, n.Value)
 	case n.Value != "":
 		s.end = w.wordsEnd(s.body, n.Value)
-	case properties > 0:
-		s.body, s.end = properties, properties
+	case propertiesEnd > 0:
+		// The value is empty apart from its anchor or tag.
+		s.body, s.end = propertiesEnd, propertiesEnd
 	default:
+		// The value is empty, so the white space after offset is not part of it.
 		s.start, s.body, s.end = offset, offset, offset
 	}
 }
 
+// propertiesEnd returns the offset past the anchor and the tag of a value, which YAML calls its properties and
+// allows in either order. It returns zero if the value has neither.
+func (w *rewriter) propertiesEnd(s *span) int {
+	expectAnchor := s.node.Anchor != ""
+	expectTag := s.node.Style&yaml.TaggedStyle != 0
+	end := 0
+	for expectAnchor || expectTag {
+		offset := w.skipSpace(max(s.start, end))
+		switch rest := w.text[offset:]; {
+		case expectAnchor && strings.HasPrefix(rest, "&"):
+			expectAnchor = false
+			end = w.clamp(offset + len("&") + len(s.node.Anchor))
+		case expectTag && strings.HasPrefix(rest, "!"):
+			expectTag = false
+			end = len(w.text)
+			if length := strings.IndexAny(rest, whitespace); length >= 0 {
+				end = offset + length
+			}
+		default:
+			return end
+		}
+	}
+	return end
+}
+
+// measureCollection finds the children and the end of a list or mapping whose body is known.
 func (w *rewriter) measureCollection(s *span) {
-	n := s.node
-	s.block, s.end = n.Style&yaml.FlowStyle == 0, s.body
+	s.isBlock = s.node.Style&yaml.FlowStyle == 0
+	if s.isBlock {
+		s.end = w.measureMembers(s, s.body)
+		return
+	}
 	opener, closer := "[", "]"
-	if n.Kind == yaml.MappingNode {
+	if s.node.Kind == yaml.MappingNode {
 		opener, closer = "{", "}"
 	}
-	if !s.block {
-		s.end = w.token(s.end, opener)
-	}
-	for i := 0; i < len(n.Content); i++ {
-		if !s.block && i > 0 {
-			s.end = w.token(s.end, ",")
-		}
-		child := &span{first: w.skip(s.end, len(w.text))}
-		switch child.lead = child.first; {
-		case n.Kind == yaml.MappingNode:
-			var key span
-			w.measure(&key, n.Content[i], child.first)
-			child.key, child.merge, child.lead = n.Content[i].Value, n.Content[i].Tag == "!!merge", w.token(key.end, ":")
-			i++
-		case s.block:
-			child.lead = w.token(child.first, "-")
-		}
-		w.measure(child, n.Content[i], child.lead)
-		s.children, s.end = append(s.children, child), child.end
-	}
-	if !s.block && strings.HasPrefix(w.text[s.body:], opener) {
-		s.end = w.token(w.token(s.end, ","), closer)
+	s.end = w.measureMembers(s, w.skipToken(s.body, opener))
+	// A mapping of one member within a flow list, as in [a: 1], has no brackets of its own.
+	if strings.HasPrefix(w.text[s.body:], opener) {
+		afterComma := w.skipToken(s.end, ",")
+		s.end = w.skipToken(afterComma, closer)
 	}
 }
 
+// measureMembers fills s.children from the text at offset, and returns the offset past the last of them.
+func (w *rewriter) measureMembers(s *span, offset int) int {
+	isMapping := s.node.Kind == yaml.MappingNode
+	// The content of a mapping alternates between keys and values.
+	content := s.node.Content
+	for len(content) > 0 {
+		if !s.isBlock && len(s.children) > 0 {
+			offset = w.skipToken(offset, ",")
+		}
+		member := &span{memberStart: w.skipSpace(offset)}
+		switch {
+		case isMapping:
+			w.measureKey(member, content[0])
+			content = content[1:]
+		case s.isBlock:
+			member.afterIndicator = w.skipToken(member.memberStart, "-")
+		default:
+			member.afterIndicator = member.memberStart
+		}
+		w.measureValue(member, content[0], member.afterIndicator)
+		content = content[1:]
+
+		s.children = append(s.children, member)
+		offset = member.end
+	}
+	return offset
+}
+
+// measureKey fills in the key of a member, and finds the colon after it.
+func (w *rewriter) measureKey(member *span, key *yaml.Node) {
+	var keySpan span
+	w.measureValue(&keySpan, key, member.memberStart)
+	member.key = key.Value
+	member.isMerge = isMergeKey(key)
+	member.afterIndicator = w.skipToken(keySpan.end, ":")
+}
+
+// quotedEnd returns the offset past the quoted scalar that opens at start.
 func (w *rewriter) quotedEnd(start int) int {
 	for i := start + 1; i < len(w.text); i++ {
-		switch quote := w.text[start]; {
-		case quote == '"' && w.text[i] == '\\', quote == '\'' && strings.HasPrefix(w.text[i:], "''"):
+		quote := w.text[start]
+		backslashEscape := quote == '"' && w.text[i] == '\\'
+		doubledQuote := quote == '\'' && strings.HasPrefix(w.text[i:], "''")
+		if backslashEscape || doubledQuote {
 			i++
-		case w.text[i] == quote:
+		} else if w.text[i] == quote {
 			return i + 1
 		}
 	}
 	return len(w.text)
 }
 
-// wordsEnd passes the words of an unquoted value. Only the space between them differs from the text.
+// wordsEnd returns the offset past an unquoted value. The text has the same words as the parsed value, and
+// differs only in the white space between them.
 func (w *rewriter) wordsEnd(offset int, value string) int {
-	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(whitespace, r) }) {
-		offset = min(w.past(offset, whitespace)+len(word), len(w.text))
+	isSpace := func(r rune) bool { return strings.ContainsRune(whitespace, r) }
+	for word := range strings.FieldsFuncSeq(value, isSpace) {
+		wordStart := w.skipAny(offset, whitespace)
+		offset = w.clamp(wordStart + len(word))
 	}
 	return offset
 }
 
-// blockScalarEnd passes a | or > value, with the blank lines after it if they are part of it.
+// blockScalarEnd returns the offset past a scalar whose | or > is at header. The blank lines after it are
+// included if they are part of its value.
 func (w *rewriter) blockScalarEnd(header int, value string) int {
-	end := w.lineEnd(w.wordsEnd(w.lineEnd(header), value))
-	for blank := strings.TrimSuffix(value, "\n"); strings.HasSuffix(blank, "\n"); blank = blank[:len(blank)-1] {
-		end = w.lineEnd(w.nextLine(end))
+	lastWordEnd := w.wordsEnd(w.lineEnd(header), value)
+	end := w.lineEnd(lastWordEnd)
+	// The first of the trailing line breaks ends the last line of text, and each further one is a blank line.
+	trailingBreaks := len(value) - len(strings.TrimRight(value, "\n"))
+	for range trailingBreaks - 1 {
+		end = w.lineEnd(w.nextLineStart(end))
 	}
 	return end
 }

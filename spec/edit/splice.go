@@ -1,5 +1,8 @@
 // Package edit changes config files. An edit touches only the bytes concerned,
 // goes to the file that defines the value, and is validated before it is written.
+//
+// It has two layers. Splice changes the text of one file in memory, and keeps its comments and layout.
+// Apply locks the config, works out which files a change belongs in, splices them, and writes them.
 package edit
 
 import (
@@ -21,7 +24,9 @@ type Change struct {
 	Value jsontext.Value
 }
 
-// Splice returns content with the changes made to one of its documents. The file's name says whether
+func (c Change) isDeletion() bool { return c.Value == nil }
+
+// Splice returns content with the changes made to the document at index. The file's name says whether
 // it is YAML or JSON5. Setting an object or list over another rewrites only the members that
 // differ. Deleting the empty path removes the document. The result is checked by parsing it.
 func Splice(name string, content []byte, index int, changes ...Change) ([]byte, error) {
@@ -29,33 +34,41 @@ func Splice(name string, content []byte, index int, changes ...Change) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	if index < 0 || index >= max(1, len(documents)) {
+	if len(documents) == 0 {
+		// An empty file counts as one absent document, which a change can create.
+		documents = []*document.Node{nil}
+	}
+	if index < 0 || index >= len(documents) {
 		return nil, fmt.Errorf("%s has no document %d", name, index+1)
 	}
-	var old *document.Node
-	if len(documents) > 0 {
-		old = documents[index]
-	}
-	want, err := changed(old, changes)
-	if err != nil || document.Equal(old, want) {
+
+	old := documents[index]
+	want, err := applyToTree(old, changes)
+	if err != nil {
 		return content, err
 	}
+	if document.Equal(old, want) {
+		return content, nil
+	}
+
 	if document.IsYAML(name) {
 		text, err = rewriteYAML(name, text, index, old, want)
+		if err != nil {
+			return nil, err
+		}
 	} else {
 		text = rewriteJSON5(text, old, want)
 	}
-	if err != nil {
-		return nil, err
-	}
-	intended := slices.Concat(documents[:index], []*document.Node{want}, documents[min(index+1, len(documents)):])
-	got, err := document.Parse(name, text)
-	if err != nil || !slices.EqualFunc(slices.DeleteFunc(got, (*document.Node).Absent), slices.DeleteFunc(intended, (*document.Node).Absent), document.Equal) {
-		return nil, fmt.Errorf("%s cannot take this change without disturbing what stands around it; make the change by hand", name)
+
+	documents[index] = want
+	if !parsesTo(name, text, documents) {
+		return nil, fmt.Errorf(
+			"%s cannot take this change without disturbing what stands around it; make the change by hand", name)
 	}
 	return document.Encode(text, content)
 }
 
+// parse returns the text of a file and the root of each of its documents.
 func parse(name string, content []byte) (string, []*document.Node, error) {
 	text, err := document.Decode(name, content)
 	if err != nil {
@@ -65,24 +78,41 @@ func parse(name string, content []byte) (string, []*document.Node, error) {
 	return text, documents, err
 }
 
-// changed returns the tree that results from changes. It shares what they leave alone, and alters no node.
-func changed(root *document.Node, changes []Change) (*document.Node, error) {
+// parsesTo reports whether text is valid and holds the given documents, not counting empty ones.
+func parsesTo(name, text string, want []*document.Node) bool {
+	got, err := document.Parse(name, text)
+	if err != nil {
+		return false
+	}
+	return slices.EqualFunc(nonEmpty(got), nonEmpty(want), document.Equal)
+}
+
+// nonEmpty returns the documents that hold a value.
+func nonEmpty(documents []*document.Node) []*document.Node {
+	return slices.DeleteFunc(slices.Clone(documents), (*document.Node).Absent)
+}
+
+// applyToTree returns the tree that results from changes. It modifies no node of root, and the result shares
+// the subtrees that the changes leave alone.
+func applyToTree(root *document.Node, changes []Change) (*document.Node, error) {
 	for _, change := range changes {
 		value, err := document.ParseJSON5("", string(change.Value))
 		if err != nil {
 			return nil, fmt.Errorf("the value for %s: %w", load.FormatPath(change.Path), err)
 		}
 		if value == nil && root.Get(change.Path...) == nil {
-			continue
+			continue // There is nothing to delete.
 		}
-		if root, err = graft(root, change.Path, 0, value); err != nil {
+		root, err = withValueAt(root, change.Path, 0, value)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return root, nil
 }
 
-func graft(n *document.Node, path []string, depth int, value *document.Node) (*document.Node, error) {
+// withValueAt returns a copy of n, the node at path[:depth], that has value at path. A nil value deletes.
+func withValueAt(n *document.Node, path []string, depth int, value *document.Node) (*document.Node, error) {
 	if depth == len(path) {
 		return value, nil
 	}
@@ -91,15 +121,18 @@ func graft(n *document.Node, path []string, depth int, value *document.Node) (*d
 	}
 	key := path[depth]
 	index := n.Index(key)
-	if index < 0 && n.Kind != document.Object && (n.Kind != document.Array || key != strconv.Itoa(len(n.Children))) {
+	if index < 0 && !canAddMember(n, key) {
+		parent := cmp.Or(load.FormatPath(path[:depth]), "the document")
 		return nil, fmt.Errorf("%s cannot be set, because %s is %s with no %q; set that as a whole",
-			load.FormatPath(path), cmp.Or(load.FormatPath(path[:depth]), "the document"), n.Kind, key)
+			load.FormatPath(path), parent, n.Kind, key)
 	}
-	child, err := graft(n.Get(key), path, depth+1, value)
+
+	child, err := withValueAt(n.Get(key), path, depth+1, value)
+	if err != nil {
+		return nil, err
+	}
 	children := slices.Clone(n.Children)
 	switch {
-	case err != nil:
-		return nil, err
 	case child == nil:
 		children = slices.Delete(children, index, index+1)
 	case index < 0:
@@ -108,4 +141,26 @@ func graft(n *document.Node, path []string, depth int, value *document.Node) (*d
 		children[index] = child.WithKey(key)
 	}
 	return n.WithChildren(children), nil
+}
+
+// canAddMember reports whether n can take a new member under key. A list grows only at its end.
+func canAddMember(n *document.Node, key string) bool {
+	if n.Kind == document.Array {
+		return key == strconv.Itoa(len(n.Children))
+	}
+	return n.Kind == document.Object
+}
+
+// isCollection reports whether n is a list or an object.
+func isCollection(n *document.Node) bool {
+	return n.Is(document.Array) || n.Is(document.Object)
+}
+
+// membersByKey indexes the members of an object.
+func membersByKey(object *document.Node) map[string]*document.Node {
+	members := make(map[string]*document.Node, len(object.Children))
+	for _, member := range object.Children {
+		members[member.Key] = member
+	}
+	return members
 }

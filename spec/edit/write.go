@@ -2,7 +2,6 @@ package edit
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,61 +10,109 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
-	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
 	"github.com/openclaw-go/openclaw-mcp/spec/atomicfile"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
-const (
-	lockTimeout = 30 * time.Second
-	lockRetry   = 5 * time.Millisecond
-	// maxLinks bounds a chain of symlinks that ends at no file.
-	maxLinks = 40
-)
+// maxLinks bounds a chain of symlinks that ends at no file.
+const maxLinks = 40
 
-// lock shuts out our other writers. It locks the folders of the sources, in a fixed
-// order: a rename defeats a lock on a file, and a lock file would litter a repository.
-func lock(src load.Sources) (unlock func(), err error) {
-	main := filepath.Dir(target(src.Config))
-	// If it cannot be made, a write there will say so.
-	_ = os.MkdirAll(main, 0o700)
-	folders := []string{target(main)}
-	for _, file := range src.MCPConfigs {
-		if filepath.IsAbs(file) {
-			folders = append(folders, filepath.Dir(target(file)))
+// write saves the draft. It checks every file before it replaces any.
+func (d *draft) write(companion Companion) error {
+	if err := d.checkWritable(); err != nil {
+		return err
+	}
+	if d.changedOnDisk() {
+		return errChanged
+	}
+	undo, err := companion()
+	if err != nil {
+		return err
+	}
+	for i, file := range d.editedFiles() {
+		err := replaceFile(file, d.after[file])
+		if err == nil {
+			continue
 		}
-	}
-	for _, folder := range src.Manifests {
-		folders = append(folders, target(folder))
-	}
-	slices.Sort(folders)
-
-	var held []*flock.Flock
-	unlock = func() {
-		for _, lock := range held {
-			_ = lock.Close()
+		if i > 0 {
+			// The files that are already written may depend on what the companion wrote.
+			return err
 		}
+		return errors.Join(err, undo())
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	for _, folder := range slices.Compact(folders) {
-		lock := flock.New(folder, flock.SetFlag(os.O_RDONLY))
-		held = append(held, lock)
-		// Where a folder cannot be locked at all, as on NFS, the comparison before each write is the only guard.
-		if _, err := lock.TryLockContext(ctx, lockRetry); errors.Is(err, context.DeadlineExceeded) {
-			unlock()
-			return nil, fmt.Errorf("another command has been editing the config in %s for %s; try again when it ends", folder, lockTimeout)
-		}
-	}
-	return unlock, nil
+	return nil
 }
 
-// target follows symlinks to the file that a path means, which need not exist yet.
-func target(path string) string {
+func (d *draft) editedFiles() []string { return slices.Sorted(maps.Keys(d.after)) }
+
+func (d *draft) checkWritable() error {
+	for _, file := range d.editedFiles() {
+		if !Writable(file) {
+			return readOnlyError(file)
+		}
+	}
+	return nil
+}
+
+// changedOnDisk reports whether another program has written one of the edited files since it was read.
+func (d *draft) changedOnDisk() bool {
+	for file := range d.after {
+		// A file that cannot be read counts as empty, just as a missing one does.
+		current, _ := load.ReadFile(file)
+		if !bytes.Equal(current, d.before[file]) {
+			return true
+		}
+	}
+	return false
+}
+
+// replaceFile gives a file new content atomically, or removes the file if content is nil.
+func replaceFile(file string, content []byte) error {
+	var err error
+	if content == nil {
+		err = os.Remove(file)
+	} else {
+		err = atomicfile.Replace(resolveLinks(file), content)
+	}
+	// EBUSY means that the file itself is a mount point, as it often is in a container.
+	if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS) {
+		return readOnlyError(file)
+	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", file, err)
+	}
+	return nil
+}
+
+func readOnlyError(file string) error {
+	return fmt.Errorf("%s is %w; edit its source, such as the ConfigMap or repository that it comes from, "+
+		"or make it writable", file, ErrReadOnly)
+}
+
+// Writable reports whether an edit could replace or create the file. A file whose mode
+// lets nobody write counts as read-only even for root.
+func Writable(path string) bool {
+	path = resolveLinks(path)
+	if info, err := os.Stat(path); err == nil {
+		modeAllows := info.Mode().IsRegular() && info.Mode()&0o222 != 0
+		if !modeAllows || unix.Access(path, unix.W_OK) != nil {
+			return false
+		}
+	}
+	// The file is replaced by a rename, so the nearest folder above it that exists must be writable too.
+	for folder := filepath.Dir(path); ; folder = filepath.Dir(folder) {
+		if err := unix.Access(folder, unix.W_OK); !errors.Is(err, fs.ErrNotExist) {
+			return err == nil
+		}
+	}
+}
+
+// resolveLinks follows the symlinks in path. Unlike filepath.EvalSymlinks, it also follows a link to a file
+// that does not exist yet.
+func resolveLinks(path string) string {
 	for range maxLinks {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			return resolved
@@ -73,82 +120,14 @@ func target(path string) string {
 		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 			path = filepath.Join(folder, filepath.Base(path))
 		}
-		link, err := os.Readlink(path)
+		target, err := os.Readlink(path)
 		if err != nil {
 			break
 		}
-		if !filepath.IsAbs(link) {
-			link = filepath.Join(filepath.Dir(path), link)
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(path), target)
 		}
-		path = link
+		path = target
 	}
 	return path
-}
-
-// Writable reports whether an edit could replace or create the file. A mode
-// that lets nobody write counts as read-only for root too.
-func Writable(path string) bool {
-	path = target(path)
-	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Mode()&0o222 == 0 || unix.Access(path, unix.W_OK) != nil) {
-		return false
-	}
-	for {
-		path = filepath.Dir(path)
-		if err := unix.Access(path, unix.W_OK); !errors.Is(err, fs.ErrNotExist) {
-			return err == nil
-		}
-	}
-}
-
-func readOnly(file string) error {
-	return fmt.Errorf("%s is %w; edit its source, such as the ConfigMap or repository that it comes from, or make it writable", file, ErrReadOnly)
-}
-
-func (d *draft) writable() error {
-	for _, file := range slices.Sorted(maps.Keys(d.after)) {
-		if !Writable(file) {
-			return readOnly(file)
-		}
-	}
-	return nil
-}
-
-// write checks every file before it replaces any.
-func (d *draft) write(companion Companion) error {
-	if err := d.writable(); err != nil {
-		return err
-	}
-	for file := range d.after {
-		// A file that cannot be read has no bytes, which equal only those of a missing one.
-		if now, _ := load.ReadFile(file); !bytes.Equal(now, d.before[file]) {
-			return errChanged
-		}
-	}
-	undo, err := companion()
-	if err != nil {
-		return err
-	}
-	written, err := d.replaceAll()
-	if err != nil && written == 0 {
-		return errors.Join(err, undo())
-	}
-	return err
-}
-
-func (d *draft) replaceAll() (written int, err error) {
-	for _, file := range slices.Sorted(maps.Keys(d.after)) {
-		if content := d.after[file]; content == nil {
-			err = os.Remove(file)
-		} else {
-			err = atomicfile.Replace(target(file), content)
-		}
-		if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EROFS) {
-			return written, readOnly(file)
-		} else if err != nil {
-			return written, fmt.Errorf("write %s: %w", file, err)
-		}
-		written++
-	}
-	return written, nil
 }
