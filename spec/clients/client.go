@@ -1,5 +1,7 @@
 // Package clients translates between our server entries and the config files of
 // other MCP clients. What one side cannot express is reported, and a restriction is never lost.
+//
+// Import reads the files of other clients into our config. Export and Manifests write our servers in other forms.
 package clients
 
 import (
@@ -14,7 +16,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-// Client is a program that keeps a list of MCP servers. The zero value is an unknown one.
+// Client is a program that keeps a list of MCP servers. The zero value is an unknown client.
 type Client string
 
 // The clients.
@@ -32,37 +34,50 @@ const bothClaudes = "claude"
 
 // Names returns the names of the clients whose files can be imported.
 func Names() []string {
-	return []string{string(ClaudeDesktop), string(ClaudeCode), string(Cursor), string(VSCode), string(Gemini), string(Codex)}
+	return []string{
+		string(ClaudeDesktop),
+		string(ClaudeCode),
+		string(Cursor),
+		string(VSCode),
+		string(Gemini),
+		string(Codex),
+	}
 }
 
-// File is a client's config file. With no Client, its path and content say whose it is.
+// File is a client's config file.
 type File struct {
-	Path   string
+	Path string
+	// Client may be empty. It is then worked out from the file's path and content.
 	Client Client
 }
 
-// Find returns the user's own files of the named client, or else the file at that path.
-// A project's file is never looked for, since an entry runs a program.
+// Find takes the name of a client or a path. For a client it returns the user-level files that exist.
+// It never searches for a project's file, because an imported entry runs a program.
 func Find(source string) ([]File, error) {
-	name := strings.ToLower(source)
-	if name != bothClaudes && !slices.Contains(Names(), name) {
+	switch name := strings.ToLower(source); {
+	case name == bothClaudes:
+		return findUserFiles(name, ClaudeCode, ClaudeDesktop)
+	case slices.Contains(Names(), name):
+		return findUserFiles(name, Client(name))
+	default:
 		return findPath(source)
 	}
-	named := []Client{Client(name)}
-	if name == bothClaudes {
-		named = []Client{ClaudeCode, ClaudeDesktop}
-	}
+}
+
+func findUserFiles(name string, clients ...Client) ([]File, error) {
 	var found []File
 	var tried []string
-	for _, client := range named {
+	for _, client := range clients {
 		for _, path := range client.userFiles() {
-			if tried = append(tried, path); exists(path) {
-				found = append(found, File{path, client})
+			tried = append(tried, path)
+			if exists(path) {
+				found = append(found, File{Path: path, Client: client})
 			}
 		}
 	}
 	if found == nil {
-		return nil, fmt.Errorf("%s has no config at %s; to import a project's file or any other, give its path", name, strings.Join(tried, " or "))
+		return nil, fmt.Errorf("%s has no config at %s; to import a project's file or any other, give its path",
+			name, strings.Join(tried, " or "))
 	}
 	return found, nil
 }
@@ -72,44 +87,53 @@ func findPath(source string) ([]File, error) {
 		path, err := filepath.Abs(source)
 		return []File{{Path: path}}, err
 	}
-	if near := spec.Nearest(source, Names()); near != "" {
-		return nil, fmt.Errorf("%q is neither a client nor a file; did you mean %s?", source, near)
+	if nearest := spec.Nearest(source, Names()); nearest != "" {
+		return nil, fmt.Errorf("%q is neither a client nor a file; did you mean %s?", source, nearest)
 	}
-	return nil, fmt.Errorf("%q is neither a client nor a file; give a path, or one of %s", source, strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("%q is neither a client nor a file; give a path, or one of %s",
+		source, strings.Join(Names(), ", "))
 }
 
+// exists is false only for a path that is known to be missing, so that reading it reports any other error.
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return !os.IsNotExist(err)
 }
 
-// homeOr returns the folder that a variable names, or else one in the home folder.
-func homeOr(variable, folder string) string {
-	return cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), folder))
+// folderFromEnv returns the folder that an environment variable names, or else fallback within the home folder.
+func folderFromEnv(variable, fallback string) string {
+	return cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), fallback))
 }
 
+// userFiles returns the paths at which the client keeps the user's servers. The main file comes first.
 func (c Client) userFiles() []string {
-	applications, _ := os.UserConfigDir() // It fails only with no HOME, when no file is found.
+	// This fails only when HOME is unset, and then no file is found anyway.
+	configDir, _ := os.UserConfigDir()
 	switch c {
 	case ClaudeDesktop:
-		return []string{filepath.Join(applications, "Claude", "claude_desktop_config.json")}
+		return []string{filepath.Join(configDir, "Claude", "claude_desktop_config.json")}
 	case ClaudeCode:
-		return []string{filepath.Join(homeOr("CLAUDE_CONFIG_DIR", ""), ".claude.json")}
+		return []string{filepath.Join(folderFromEnv("CLAUDE_CONFIG_DIR", ""), ".claude.json")}
 	case Cursor:
 		return []string{filepath.Join(os.Getenv("HOME"), ".cursor", "mcp.json")}
 	case VSCode:
-		return []string{filepath.Join(applications, "Code", "User", "mcp.json"), filepath.Join(applications, "Code", "User", "settings.json")}
+		return []string{
+			filepath.Join(configDir, "Code", "User", "mcp.json"),
+			filepath.Join(configDir, "Code", "User", "settings.json"),
+		}
 	case Gemini:
-		return []string{filepath.Join(homeOr("GEMINI_CLI_HOME", ""), ".gemini", "settings.json")}
+		return []string{filepath.Join(folderFromEnv("GEMINI_CLI_HOME", ""), ".gemini", "settings.json")}
 	case Codex:
-		return []string{filepath.Join(homeOr("CODEX_HOME", ".codex"), "config.toml")}
+		return []string{filepath.Join(folderFromEnv("CODEX_HOME", ".codex"), "config.toml")}
 	}
 	return nil
 }
 
-// clientOfPath returns the client that keeps a file of this name, or in this folder.
+// clientOfPath recognizes a client by the name of a file or of its folder.
 func clientOfPath(path string) Client {
-	switch name, folder := strings.ToLower(filepath.Base(path)), filepath.Base(filepath.Dir(path)); {
+	name := strings.ToLower(filepath.Base(path))
+	folder := filepath.Base(filepath.Dir(path))
+	switch {
 	case filepath.Ext(name) == ".toml":
 		return Codex
 	case name == "claude_desktop_config.json":
@@ -126,31 +150,37 @@ func clientOfPath(path string) Client {
 	return ""
 }
 
-// clientOfContent returns the client that alone has some key of the file.
+// clientOfContent recognizes a client by a key that no other client uses.
 func clientOfContent(root *document.Node) Client {
-	if root.Get("mcp_servers") != nil {
+	switch {
+	case root.Get("mcp_servers") != nil:
 		return Codex
-	}
-	if root.Get("servers") != nil {
+	case root.Get("servers") != nil:
 		return VSCode
-	}
-	geminis := func(entry *document.Node) bool {
-		return cmp.Or(entry.Get("httpUrl"), entry.Get("trust"), entry.Get("includeTools"), entry.Get("excludeTools")) != nil
-	}
-	if cmp.Or(root.Get("mcp", "allowed"), root.Get("mcp", "excluded")) != nil || slices.ContainsFunc(children(root.Get("mcpServers")), geminis) {
+	case firstMember(root.Get("mcp"), "allowed", "excluded") != nil:
+		return Gemini
+	case slices.ContainsFunc(children(root.Get("mcpServers")), hasGeminiKey):
 		return Gemini
 	}
 	return ""
 }
 
-// projectOf returns the folder in which a client starts the servers of a project's file. It is empty for any other file.
-func projectOf(path string) string {
+func hasGeminiKey(entry *document.Node) bool {
+	return firstMember(entry, "httpUrl", "trust", "includeTools", "excludeTools") != nil
+}
+
+// projectFolderOf returns the folder in which a client starts the servers of a project's file.
+// It is empty for any other file.
+func projectFolderOf(path string) string {
 	folder := filepath.Dir(path)
 	if strings.EqualFold(filepath.Base(path), ".mcp.json") {
 		return folder
 	}
-	if slices.Contains([]string{".cursor", ".vscode", ".gemini", ".codex"}, filepath.Base(folder)) && filepath.Dir(folder) != filepath.Clean(os.Getenv("HOME")) {
-		return filepath.Dir(folder)
+	parent := filepath.Dir(folder)
+	inClientFolder := slices.Contains([]string{".cursor", ".vscode", ".gemini", ".codex"}, filepath.Base(folder))
+	isUserLevel := parent == filepath.Clean(os.Getenv("HOME"))
+	if inClientFolder && !isUserLevel {
+		return parent
 	}
 	return ""
 }

@@ -17,11 +17,12 @@ type Export struct {
 	Sources load.Sources
 	// Client is ClaudeCode, Gemini or Codex.
 	Client Client
-	// Agent is the agent whose policy applies, and whom codex.agents must name. Empty means the default policy, and nobody.
+	// Agent is the agent whose policy applies, and whom a server's codex.agents must name.
+	// If it is empty, the default policy applies, and codex.agents never matches.
 	Agent string
 	// Program is the absolute path of this program.
 	Program string
-	// Prefix returns what begins the pooled names of a server's tools.
+	// Prefix returns the prefix that a server's tools have in the pool.
 	Prefix func(server string) string
 	// Token returns the current access token of a server that uses OAuth.
 	Token func(server string) (string, error)
@@ -35,132 +36,185 @@ type Exported struct {
 
 func (e *Exported) note(server, text string) { e.Notes = append(e.Notes, server+": "+text) }
 
-// Servers gives each enabled server an entry. One that the client could not run as we
-// do, with every restriction, gets an entry that reaches it through "mcp proxy".
-func (e Export) Servers() (out Exported, err error) {
-	rules, err := e.rules(&out)
+// Servers gives each enabled server an entry. If the client could not run a server as we do, with every
+// restriction, the entry reaches that server through "mcp proxy".
+func (e Export) Servers() (Exported, error) {
+	var out Exported
+	rules, err := e.agentRules(&out)
 	if err != nil {
 		return out, err
 	}
-	if err := checkEntries(e.Config, true); err != nil {
+	servers := enabledServers(e.Config)
+	if err := checkValid(servers); err != nil {
 		return out, err
 	}
-	entries := map[string]native{}
-	for _, name := range e.Config.Names() {
-		switch server := e.Config.Servers[name]; {
-		case !server.Enabled:
-		case !e.selects(server):
-			out.note(name, "left out, since codex.agents keeps it for "+strings.Join(server.Codex.Agents, ", ")+"; see --agent")
-		case !rules.Reaches(e.Prefix(name), server.Origin.Plugin):
-			out.note(name, "left out, since the tool policy allows none of its tools")
-		default:
-			if entry, err := e.entry(server, e.limited(rules, server), &out); err != nil {
-				out.note(name, "left out: "+err.Error())
-			} else {
-				entries[name] = entry
-			}
+
+	entries := map[string]nativeEntry{}
+	for _, server := range servers {
+		if reason := e.reasonToLeaveOut(server, rules); reason != "" {
+			out.note(server.Name, "left out, since "+reason)
+			continue
 		}
+		entry, err := e.entryFor(server, rules, &out)
+		if err != nil {
+			out.note(server.Name, "left out: "+err.Error())
+			continue
+		}
+		entries[server.Name] = entry
 	}
-	out.Content, err = e.encode(entries)
+	out.Content, err = encodeEntries(e.Client, entries)
 	return out, err
 }
 
 // ViaProxy gives the one entry that reaches every server through "mcp proxy".
-func (e Export) ViaProxy() (out Exported, err error) {
-	if _, err := e.rules(&out); err != nil {
+func (e Export) ViaProxy() (Exported, error) {
+	var out Exported
+	// The proxy applies the rules itself. They are resolved here only to check the agent.
+	_, err := e.agentRules(&out)
+	if err != nil {
 		return out, err
 	}
-	var servers []*spec.Server
-	for _, name := range e.Config.Names() {
-		if server := e.Config.Servers[name]; server.Enabled {
-			if servers = append(servers, server); !e.selects(server) {
-				out.note(name, "the proxy offers it, since it follows the tool policy and not codex.agents; deny it there, or leave out --via-proxy")
-			}
+	servers := enabledServers(e.Config)
+	for _, server := range servers {
+		if !e.codexAgentsAllow(server) {
+			out.note(server.Name, "the proxy offers it, since it follows the tool policy and not codex.agents; "+
+				"deny it there, or leave out --via-proxy")
 		}
 	}
-	out.Content, err = e.encode(map[string]native{"openclaw": e.proxy(nil, servers...)})
+	out.Content, err = encodeEntries(e.Client, map[string]nativeEntry{"openclaw": e.proxyEntry(servers)})
 	return out, err
 }
 
-// checkEntries refuses invalid entries, of which a restriction may have been misread.
-func checkEntries(cfg *spec.Config, onlyEnabled bool) error {
-	var faults []spec.Problem
+// allServers returns the servers of a config in the order of their names.
+func allServers(cfg *spec.Config) []*spec.Server {
+	var servers []*spec.Server
 	for _, name := range cfg.Names() {
-		if server := cfg.Servers[name]; server.Enabled || !onlyEnabled {
-			faults = append(faults, faultsOf(server)...)
-		}
+		servers = append(servers, cfg.Servers[name])
 	}
-	if faults != nil {
-		return &edit.InvalidError{Problems: faults}
+	return servers
+}
+
+func enabledServers(cfg *spec.Config) []*spec.Server {
+	return slices.DeleteFunc(allServers(cfg), func(server *spec.Server) bool { return !server.Enabled })
+}
+
+// checkValid refuses to export invalid entries, because a restriction in one of them may have been misread.
+func checkValid(servers []*spec.Server) error {
+	var problems []spec.Problem
+	for _, server := range servers {
+		problems = append(problems, blockingProblems(server)...)
+	}
+	if problems != nil {
+		return &edit.InvalidError{Problems: problems}
 	}
 	return nil
 }
 
-// rules returns the agent's policy, and points out an id that may be mistyped.
-func (e Export) rules(out *Exported) (*policy.Rules, error) {
+// agentRules returns the agent's policy. It adds a note if the config has no such agent, whose id may be mistyped.
+func (e Export) agentRules(out *Exported) (*policy.Rules, error) {
 	compiled := policy.Compile(e.Config.Policy)
 	caller, err := compiled.Resolve(policy.Caller{Agent: e.Agent})
 	if err != nil {
 		return nil, err
 	}
-	known := func(agent spec.Agent) bool { return strings.EqualFold(strings.TrimSpace(agent.ID), caller.Agent) }
-	if agents := e.Config.Policy.Agents; len(agents) > 0 && !slices.ContainsFunc(agents, known) {
-		out.Notes = append(out.Notes, fmt.Sprintf("the config has no agent %q, so only the global policy applies", caller.Agent))
+	isCaller := func(agent spec.Agent) bool { return strings.EqualFold(strings.TrimSpace(agent.ID), caller.Agent) }
+	if agents := e.Config.Policy.Agents; len(agents) > 0 && !slices.ContainsFunc(agents, isCaller) {
+		note := fmt.Sprintf("the config has no agent %q, so only the global policy applies", caller.Agent)
+		out.Notes = append(out.Notes, note)
 	}
 	return compiled.For(caller), nil
 }
 
-// selects applies codex.agents, which concerns no other client.
-func (e Export) selects(server *spec.Server) bool {
-	return e.Client != Codex || server.Codex == nil || server.Codex.Agents == nil ||
-		slices.ContainsFunc(server.Codex.Agents, func(agent string) bool { return strings.EqualFold(agent, strings.TrimSpace(e.Agent)) })
+// reasonToLeaveOut says why the agent may not use a server at all. It returns "" if the agent may.
+func (e Export) reasonToLeaveOut(server *spec.Server, rules *policy.Rules) string {
+	if !e.codexAgentsAllow(server) {
+		return "codex.agents keeps it for " + strings.Join(server.Codex.Agents, ", ") + "; see --agent"
+	}
+	if !rules.Reaches(e.Prefix(server.Name), server.Origin.Plugin) {
+		return "the tool policy allows none of its tools"
+	}
+	return ""
 }
 
-// limited reports whether the rules could refuse some tool of a server. It tries a name that no rule spells, and each that one denies.
-func (e Export) limited(rules *policy.Rules, server *spec.Server) bool {
-	patterns := append(denials(e.Config.Policy.Tools), "*")
-	for _, agent := range e.Config.Policy.Agents {
-		patterns = append(patterns, denials(agent.Tools)...)
+// codexAgentsAllow reports whether a server's codex.agents admits the agent. The key concerns only Codex.
+func (e Export) codexAgentsAllow(server *spec.Server) bool {
+	if e.Client != Codex || server.Codex == nil || server.Codex.Agents == nil {
+		return true
 	}
-	prefix := e.Prefix(server.Name)
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		pattern = strings.ReplaceAll(pattern, "*", "\x00")
-		if _, own, pooled := strings.Cut(pattern, "__"); pooled {
-			pattern = own
-		} else if strings.HasPrefix(pattern, "group:") {
-			return false
-		}
-		return !rules.Check(policy.Tool{Name: prefix + pattern, OwnName: pattern, Plugin: server.Origin.Plugin}).Allowed
+	return slices.ContainsFunc(server.Codex.Agents, func(agent string) bool {
+		return strings.EqualFold(agent, strings.TrimSpace(e.Agent))
 	})
 }
 
-func denials(tools spec.ToolPolicy) []string {
+// entryFor returns the client's entry for a server, and adds the notes about it to out.
+func (e Export) entryFor(server *spec.Server, rules *policy.Rules, out *Exported) (nativeEntry, error) {
+	p, err := e.project(server)
+	if err != nil {
+		return nativeEntry{}, err
+	}
+	if e.policyMayDeny(server, rules) {
+		p.cannotExpress("the tool policy")
+	}
+	if len(p.inexpressible) > 0 {
+		out.note(server.Name, fmt.Sprintf("goes through openclaw mcp proxy, since %s cannot express %s",
+			e.Client, strings.Join(p.inexpressible, ", ")))
+		return e.singleServerProxyEntry(server), nil
+	}
+
+	if server.Launch.OAuth != nil {
+		token, err := e.Token(server.Name)
+		if err != nil {
+			return nativeEntry{}, err
+		}
+		setKey(&p.entry.Headers, "Authorization", bearerPrefix+token)
+		p.note("holds the current access token, which will expire; with --via-proxy the login stays fresh")
+	}
+	for _, note := range p.notes {
+		out.note(server.Name, note)
+	}
+	return p.entry, nil
+}
+
+// policyMayDeny reports whether the rules could refuse some tool of a server. The server's tools are not known
+// here, so it checks made-up names: one that matches each deny pattern, and one that no rule spells out, which
+// an allow list refuses.
+func (e Export) policyMayDeny(server *spec.Server, rules *policy.Rules) bool {
+	patterns := append(denyPatterns(e.Config.Policy.Tools), "*")
+	for _, agent := range e.Config.Policy.Agents {
+		patterns = append(patterns, denyPatterns(agent.Tools)...)
+	}
+	prefix := e.Prefix(server.Name)
+	for _, pattern := range patterns {
+		name, ok := sampleToolName(pattern)
+		if !ok {
+			continue
+		}
+		tool := policy.Tool{
+			Name:    prefix + name,
+			OwnName: name,
+			Plugin:  server.Origin.Plugin,
+		}
+		if !rules.Check(tool).Allowed {
+			return true
+		}
+	}
+	return false
+}
+
+// sampleToolName makes up a tool name, without a server's prefix, that fits a pattern. A group has none.
+func sampleToolName(pattern string) (name string, ok bool) {
+	// No rule spells a NUL, so only a wildcard can match it.
+	name = strings.ReplaceAll(pattern, "*", "\x00")
+	if _, ownName, hasPrefix := strings.Cut(name, "__"); hasPrefix {
+		return ownName, true
+	}
+	return name, !strings.HasPrefix(name, "group:")
+}
+
+func denyPatterns(tools spec.ToolPolicy) []string {
 	patterns := slices.Clone(tools.Deny)
 	for _, provider := range tools.ByProvider {
 		patterns = append(patterns, provider.Deny...)
 	}
 	return patterns
-}
-
-func (e Export) entry(server *spec.Server, limited bool, out *Exported) (native, error) {
-	p, err := e.project(server)
-	if err != nil {
-		return native{}, err
-	}
-	if p.needIf(limited, "the tool policy"); len(p.unmet) > 0 {
-		out.note(server.Name, fmt.Sprintf("goes through openclaw mcp proxy, since %s cannot express %s", e.Client, strings.Join(p.unmet, ", ")))
-		return e.proxy(server, server), nil
-	}
-	if server.Launch.OAuth != nil {
-		token, err := e.Token(server.Name)
-		if err != nil {
-			return native{}, err
-		}
-		p.setHeader("Authorization", "Bearer "+token)
-		p.notes = append(p.notes, "holds the current access token, which will expire; with --via-proxy the login stays fresh")
-	}
-	for _, note := range p.notes {
-		out.note(server.Name, note)
-	}
-	return p.native, nil
 }

@@ -4,67 +4,79 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-// portable returns an entry as written, except for what would read otherwise in another file: relative paths, and numbers that stand for text.
-func portable(cfg *spec.Config, server *spec.Server) (*document.Node, error) {
+// portableEntry returns a server's entry as written, but in a form that means the same in any other file.
+// Relative paths become absolute, and the numbers and booleans that stand for text become strings.
+func portableEntry(cfg *spec.Config, server *spec.Server) (*document.Node, error) {
 	entry, err := document.ParseJSON5("", string(server.Raw))
 	if err != nil {
 		return nil, err
 	}
-	// Only inline JSON has a relative name, which gives the working folder.
+	// Only inline JSON has a relative file name, so its paths start at the working folder.
 	folder, err := filepath.Abs(filepath.Dir(server.Origin.File))
 	if err != nil {
 		return nil, err
 	}
-	anchorPaths(entry, folder, cfg.Env)
+	makePathsAbsolute(entry, folder, cfg.Env)
 	quoteScalars(entry)
 	return entry, nil
 }
 
-// anchorPaths makes absolute each path of an entry that we would take to start at its file's folder.
-func anchorPaths(entry *document.Node, folder string, env map[string]string) {
-	anchor := func(n *document.Node) {
-		expanded := rewrite(textOf(n), func(run string) string { return run }, func(ref spec.Reference) string {
-			// An unset variable is taken to hold an absolute path.
-			return cmp.Or(os.Getenv(ref.Name), env[ref.Name], ref.Default, "/")
-		})
-		if n.Is(document.String) && expanded != "" && !filepath.IsAbs(expanded) && !strings.HasPrefix(expanded+"/", "~/") {
-			n.Text = filepath.Join(escape(folder), n.Text)
+// makePathsAbsolute joins folder to each path of an entry that we would resolve against the folder of its file.
+// env holds variables that the paths may use, besides those of the process.
+func makePathsAbsolute(entry *document.Node, folder string, env map[string]string) {
+	makeAbsolute := func(path *document.Node) {
+		if path.Is(document.String) && expandsToRelativePath(path.Text, env) {
+			path.Text = filepath.Join(escapeReferences(folder), path.Text)
 		}
 	}
 	for _, key := range []string{"cwd", "workingDirectory", "clientCert", "clientKey", "client_cert", "client_key"} {
-		anchor(entry.Get(key))
+		makeAbsolute(entry.Get(key))
 	}
+	// The name of a program is a path only if it has a slash. Otherwise it is looked up in PATH.
 	for _, hook := range children(entry.Get("hooks")) {
-		if strings.Contains(textOf(hook.Get("command")), "/") {
-			anchor(hook.Get("command"))
+		if command := hook.Get("command"); strings.Contains(textOf(command), "/") {
+			makeAbsolute(command)
 		}
 	}
-	eachSecretRef(entry, func(source spec.SecretSource, id *document.Node) {
-		if source == spec.FromFile || source == spec.FromExec && strings.Contains(id.Text, "/") {
-			anchor(id)
+	walkSecretRefs(entry, func(source spec.SecretSource, id *document.Node) {
+		isProgramPath := source == spec.FromExec && strings.Contains(id.Text, "/")
+		if source == spec.FromFile || isProgramPath {
+			makeAbsolute(id)
 		}
 	})
 }
 
-// eachSecretRef visits the {source, id} objects below n.
-func eachSecretRef(n *document.Node, visit func(source spec.SecretSource, id *document.Node)) {
+func expandsToRelativePath(written string, env map[string]string) bool {
+	path := expandReferences(written, func(ref spec.Reference) string {
+		// An unset variable is taken to hold an absolute path.
+		return cmp.Or(os.Getenv(ref.Name), env[ref.Name], ref.Default, "/")
+	})
+	startsAtHome := path == "~" || strings.HasPrefix(path, "~/")
+	return path != "" && !filepath.IsAbs(path) && !startsAtHome
+}
+
+// walkSecretRefs visits the secret references below n, which are objects of the form {source, id}.
+func walkSecretRefs(n *document.Node, visit func(source spec.SecretSource, id *document.Node)) {
 	for _, child := range children(n) {
-		if id := child.Get("id"); id != nil && child.Key != "env" && child.Key != "headers" {
+		// Directly within env and headers, id is just the name of a variable or a header.
+		holdsNames := child.Key == "env" || child.Key == "headers"
+		if id := child.Get("id"); id != nil && !holdsNames {
 			visit(spec.SecretSource(textOf(child.Get("source"))), id)
 		}
-		eachSecretRef(child, visit)
+		walkSecretRefs(child, visit)
 	}
 }
 
-// quoteScalars makes strings of the arguments, variables and headers at and below n.
+// quoteScalars turns the numbers and booleans among arguments, variables and headers into strings, at and below n.
 func quoteScalars(n *document.Node) {
-	holdsText := n.Key == "args" || n.Key == "env" || n.Key == "headers" || n.Key == "http_headers"
+	holdsText := slices.Contains([]string{"args", "env", "headers", "http_headers"}, n.Key)
 	for _, child := range n.Children {
 		if holdsText && (child.Kind == document.Number || child.Kind == document.Bool) {
 			child.Kind = document.String

@@ -11,114 +11,142 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-// restrict carries over the switches and filters that a client keeps outside its entries.
-func (s *source) restrict() error {
-	switch s.Client {
+// applyRestrictions carries over the restrictions on servers and tools that a client keeps outside its entries.
+func (s *sourceFile) applyRestrictions() error {
+	switch s.client {
 	case Gemini:
-		return s.restrictAsGemini()
+		return s.applyGeminiRestrictions()
 	case ClaudeCode:
-		return s.restrictAsClaude()
+		return s.applyClaudeRestrictions()
 	case Cursor, VSCode, ClaudeDesktop:
-		if len(s.entries) > 0 {
-			s.notes = append(s.notes, "servers and tools that were switched off in the window of "+string(s.Client)+" are not marked in its file, and are on here; to switch them off, use --disable or --exclude of openclaw mcp configure")
+		if len(s.candidates) > 0 {
+			note := "servers and tools that were switched off in the window of " + string(s.client) +
+				" are not marked in its file, and are on here; " +
+				"to switch them off, use --disable or --exclude of openclaw mcp configure"
+			s.notes = append(s.notes, note)
 		}
+		return nil
 	default:
+		return nil
 	}
-	return nil
 }
 
-// readOptional is readObject for a JSON file that need not exist.
-func readOptional(path string) (*document.Node, error) {
-	if !exists(path) {
-		return nil, nil
-	}
-	return readObject(path, false)
-}
-
-func (s *source) restrictAsGemini() error {
-	switches, err := readOptional(filepath.Join(filepath.Dir(Gemini.userFiles()[0]), "mcp-server-enablement.json"))
+func (s *sourceFile) applyGeminiRestrictions() error {
+	geminiFolder := filepath.Dir(Gemini.userFiles()[0])
+	enablement, err := readOptionalObject(filepath.Join(geminiFolder, "mcp-server-enablement.json"))
 	if err != nil {
 		return err
 	}
-	allowed := texts(cmp.Or(s.root.Get("mcp", "allowed"), s.root.Get("allowMCPServers")))
-	excluded := texts(cmp.Or(s.root.Get("mcp", "excluded"), s.root.Get("excludeMCPServers")))
-	tools := texts(cmp.Or(s.root.Get("tools", "exclude"), s.root.Get("excludeTools")))
-	for _, c := range s.entries {
-		named := func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), c.name) }
+	// Gemini has two spellings for each of these settings.
+	allowedServers := stringsOf(cmp.Or(s.root.Get("mcp", "allowed"), s.root.Get("allowMCPServers")))
+	excludedServers := stringsOf(cmp.Or(s.root.Get("mcp", "excluded"), s.root.Get("excludeMCPServers")))
+	excludedTools := stringsOf(cmp.Or(s.root.Get("tools", "exclude"), s.root.Get("excludeTools")))
+
+	for _, c := range s.candidates {
+		namesServer := func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), c.name) }
 		switch {
-		case slices.ContainsFunc(excluded, named):
+		case slices.ContainsFunc(excludedServers, namesServer):
 			c.disable("mcp.excluded names it")
-		case len(allowed) > 0 && !slices.ContainsFunc(allowed, named):
+		case len(allowedServers) > 0 && !slices.ContainsFunc(allowedServers, namesServer):
 			c.disable("mcp.allowed does not name it")
-		case textOf(switches.Get(strings.ToLower(c.name), "enabled")) == "false":
+		case isFalse(enablement.Get(strings.ToLower(c.name), "enabled")):
 			c.disable("it is disabled in Gemini")
 		}
-		for _, tool := range tools {
-			for _, prefix := range []string{c.name + "__", "mcp_" + c.name + "_"} {
-				if own, ok := strings.CutPrefix(tool, prefix); ok {
-					extend(c.entry, own, "toolFilter", "exclude")
-				}
+		c.excludeGeminiTools(excludedTools)
+	}
+	if len(excludedTools) > 0 {
+		const note = "of Gemini's own list of excluded tools, only the names that start with a server's are " +
+			"carried over; to hide others, use --exclude of openclaw mcp configure"
+		s.notes = append(s.notes, note)
+	}
+	return nil
+}
+
+// excludeGeminiTools excludes this server's tools among names, which have the form server__tool or mcp_server_tool.
+func (c *candidate) excludeGeminiTools(names []string) {
+	for _, name := range names {
+		for _, prefix := range []string{c.name + "__", "mcp_" + c.name + "_"} {
+			if tool, ok := strings.CutPrefix(name, prefix); ok {
+				addToList(c.entry, tool, "toolFilter", "exclude")
 			}
 		}
 	}
-	if len(tools) > 0 {
-		s.notes = append(s.notes, "of Gemini's own list of excluded tools, only the names that start with a server's are carried over; to hide others, use --exclude of openclaw mcp configure")
+}
+
+func (s *sourceFile) applyClaudeRestrictions() error {
+	allSettings, err := s.readClaudeSettings()
+	if err != nil {
+		return err
+	}
+	for _, c := range s.candidates {
+		for _, settings := range allSettings {
+			c.applyClaudeSettings(settings)
+		}
 	}
 	return nil
 }
 
-func (s *source) restrictAsClaude() error {
-	here, _ := os.Getwd() // With none, only the user's settings count.
-	project := cmp.Or(s.project, here)
-	user := s.root
-	if s.project != "" {
+// readClaudeSettings returns each object of Claude Code's settings that applies to the file's project, or else to
+// the working folder. Those that do not exist are nil.
+func (s *sourceFile) readClaudeSettings() ([]*document.Node, error) {
+	project := s.projectFolder
+	userConfig := s.root
+	if project == "" {
+		// Without a working folder, only the user's settings count.
+		project, _ = os.Getwd()
+	} else {
 		var err error
-		if user, err = readOptional(ClaudeCode.userFiles()[0]); err != nil {
-			return err
-		}
-	}
-	settings := []*document.Node{user.Get("projects", project)}
-	for _, path := range []string{
-		filepath.Join(homeOr("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
-		filepath.Join(project, ".claude", "settings.json"), filepath.Join(project, ".claude", "settings.local.json"),
-	} {
-		root, err := readOptional(path)
+		userConfig, err = readOptionalObject(ClaudeCode.userFiles()[0])
 		if err != nil {
-			return err
-		}
-		settings = append(settings, root)
-	}
-	for _, c := range s.entries {
-		for _, root := range settings {
-			c.applyClaudeSettings(root)
+			return nil, err
 		}
 	}
-	return nil
+
+	allSettings := []*document.Node{userConfig.Get("projects", project)}
+	paths := []string{
+		filepath.Join(folderFromEnv("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
+		filepath.Join(project, ".claude", "settings.json"),
+		filepath.Join(project, ".claude", "settings.local.json"),
+	}
+	for _, path := range paths {
+		settings, err := readOptionalObject(path)
+		if err != nil {
+			return nil, err
+		}
+		allSettings = append(allSettings, settings)
+	}
+	return allSettings, nil
 }
 
-func (c *candidate) applyClaudeSettings(root *document.Node) {
-	if slices.Contains(texts(root.Get("disabledMcpServers")), c.name) || c.project != "" && slices.Contains(texts(root.Get("disabledMcpjsonServers")), c.name) {
+func (c *candidate) applyClaudeSettings(settings *document.Node) {
+	listedIn := func(key string) bool { return slices.Contains(stringsOf(settings.Get(key)), c.name) }
+	fromProjectFile := c.source.projectFolder != ""
+	if listedIn("disabledMcpServers") || (fromProjectFile && listedIn("disabledMcpjsonServers")) {
 		c.disable("it is disabled in Claude Code")
 	}
-	for _, tool := range c.claudeRules(root.Get("permissions", "deny")) {
+	for _, tool := range c.toolsInClaudeRules(settings.Get("permissions", "deny")) {
 		if tool == "*" {
 			c.disable("Claude Code's permissions deny it")
 		} else {
-			extend(c.entry, tool, "toolFilter", "exclude")
+			addToList(c.entry, tool, "toolFilter", "exclude")
 		}
 	}
-	for _, tool := range c.claudeRules(root.Get("permissions", "ask")) {
-		extend(c.entry, tool, "requireApproval")
+	for _, tool := range c.toolsInClaudeRules(settings.Get("permissions", "ask")) {
+		addToList(c.entry, tool, "requireApproval")
 	}
 }
 
-// claudeRules returns the tools of this server that rules of the form mcp__server or mcp__server__tool name.
-func (c *candidate) claudeRules(rules *document.Node) (tools []string) {
-	for _, rule := range texts(rules) {
-		if rest, ok := strings.CutPrefix(rule, "mcp__"); ok {
-			if server, tool, _ := strings.Cut(rest, "__"); spec.Match(server, c.name) {
-				tools = append(tools, cmp.Or(tool, "*"))
-			}
+// toolsInClaudeRules returns the tools of this server that a list of permission rules names.
+// The rule mcp__server__tool names one tool, and mcp__server names them all, which is returned as "*".
+func (c *candidate) toolsInClaudeRules(rules *document.Node) []string {
+	var tools []string
+	for _, rule := range stringsOf(rules) {
+		rest, isMCPRule := strings.CutPrefix(rule, "mcp__")
+		if !isMCPRule {
+			continue
+		}
+		if server, tool, _ := strings.Cut(rest, "__"); spec.Match(server, c.name) {
+			tools = append(tools, cmp.Or(tool, "*"))
 		}
 	}
 	return tools

@@ -2,6 +2,9 @@ package clients
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -12,197 +15,289 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
+// candidate is an entry that is being imported. Its methods change the entry in place, from the client's form
+// into ours.
+type candidate struct {
+	source *sourceFile
+	name   string
+	entry  *document.Node
+	// projectFolder is the folder in which the client starts the server, or empty if that is not known.
+	// It is that of the source, except for a server that Claude Code keeps for one project.
+	projectFolder string
+	// envFileKeys are the keys of env that came from an envFile. Their values are treated as secrets, whatever
+	// they look like.
+	envFileKeys []string
+	// notes tell the user where the imported entry differs in meaning from the original.
+	notes []string
+	// err says why the entry cannot be imported.
+	err error
+}
+
+// isFrom reports whether the entry comes from one of the clients.
+func (c *candidate) isFrom(clients ...Client) bool { return slices.Contains(clients, c.source.client) }
+
+// baseFolder returns the folder from which the entry's relative paths start.
+func (c *candidate) baseFolder() string { return cmp.Or(c.projectFolder, filepath.Dir(c.source.path)) }
+
+func (c *candidate) notef(format string, args ...any) {
+	c.notes = appendUnique(c.notes, fmt.Sprintf(format, args...))
+}
+
+func (c *candidate) noteUnsupported(key string) {
+	c.notef("%s is left out: it has no counterpart here", key)
+}
+
+func (c *candidate) disable(reason string) {
+	put(c.entry, &document.Node{Kind: document.Bool, Text: "false"}, "enabled")
+	c.notef("disabled, because %s", reason)
+}
+
 // translate turns the entry into our form, and notes each difference in meaning.
+// The order matters: the steps before Respell see the client's keys, and those after it see ours.
 func (c *candidate) translate() {
 	if !c.entry.Is(document.Object) {
 		return
 	}
-	c.entry.Children = slices.DeleteFunc(c.entry.Children, func(member *document.Node) bool {
-		return member.Absent() || (member.Key == "env" || member.Key == "headers") && member.Is(document.Object) && len(member.Children) == 0
-	})
-	if c.entry.Get("httpUrl") != nil && take(c.entry, "url") != nil {
-		c.note("url is left out, since httpUrl wins over it")
+	c.entry.Children = slices.DeleteFunc(c.entry.Children, isUnset)
+	if c.entry.Get("httpUrl") != nil && c.entry.Get("url") != nil {
+		take(c.entry, "url")
+		c.notef("url is left out, since httpUrl wins over it")
 	}
 	c.translateOAuth()
-	if c.Client == Codex {
+	if c.isFrom(Codex) {
 		c.translateCodexSettings()
 	}
+
 	c.entry = load.Respell(c.entry)
+
 	c.translateVariables()
-	if c.Client == Codex {
+	if c.isFrom(Codex) {
 		c.translateCodexVariables()
 	}
 	c.translateTimeout()
-	c.translateFilter()
-	c.readEnvFile()
-	c.translateFolder()
+	c.translateToolFilter()
+	c.inlineEnvFile()
+	c.translatePaths()
 	c.dropUnsupported()
+}
+
+// isUnset reports whether a member of an entry is null, or is an empty env or headers.
+func isUnset(member *document.Node) bool {
+	if member.Absent() {
+		return true
+	}
+	isEmptyObject := member.Is(document.Object) && len(member.Children) == 0
+	return isEmptyObject && (member.Key == "env" || member.Key == "headers")
 }
 
 // translateOAuth reads the oauth block of any client, Cursor's auth block and Codex's scopes.
 func (c *candidate) translateOAuth() {
-	if textOf(c.entry.Get("auth")) == "oauth" && c.Client != Codex {
-		return
+	saysOAuth := textOf(c.entry.Get("auth")) == "oauth"
+	if saysOAuth && !c.isFrom(Codex) {
+		return // The entry is already in our form.
 	}
-	auth, scopes := take(c.entry, "auth"), take(c.entry, "scopes")
+	auth := take(c.entry, "auth")
+	codexScopes := take(c.entry, "scopes")
 	block := take(c.entry, "oauth")
 	if auth.Is(document.Object) {
 		block = auth
-	} else if auth != nil && auth.Text != "oauth" {
-		c.note("auth is left out: only OAuth is supported")
+	} else if auth != nil && !saysOAuth {
+		c.notef("auth is left out: only OAuth is supported")
 	}
-	if block == nil && scopes == nil && textOf(auth) != "oauth" || textOf(take(block, "enabled")) == "false" || textOf(block) == "false" {
+
+	enabled := take(block, "enabled")
+	usesOAuth := saysOAuth || block != nil || codexScopes != nil
+	if !usesOAuth || isFalse(block) || isFalse(enabled) {
 		return
 	}
 	put(c.entry, stringNode("oauth"), "auth")
-	if scopes = cmp.Or(take(block, "scopes"), take(block, "scope"), scopes); len(texts(scopes)) > 0 {
-		put(c.entry, stringNode(strings.Join(texts(scopes), " ")), "oauth", "scope")
+
+	// Both keys leave the block, and the first that is present wins.
+	scopes := stringsOf(cmp.Or(take(block, "scopes"), take(block, "scope"), codexScopes))
+	if len(scopes) > 0 {
+		put(c.entry, stringNode(strings.Join(scopes, " ")), "oauth", "scope")
 	}
-	for _, member := range children(block) {
-		switch member.Key {
-		case "clientId", "client_id", "CLIENT_ID":
-			put(c.entry, member, "oauth", "clientId")
-		case "clientSecret", "client_secret", "CLIENT_SECRET":
-			put(c.entry, member, "oauth", "clientSecret")
-		case "redirectUri", "redirectUrl":
-			put(c.entry, member, "oauth", "redirectUrl")
-		case "callbackPort":
-			put(c.entry, stringNode("http://localhost:"+member.Text+"/callback"), "oauth", "redirectUrl")
-		default:
-			c.note("oauth.%s is left out: it has no counterpart here", member.Key)
-		}
+	for _, setting := range children(block) {
+		c.translateOAuthSetting(setting)
 	}
 }
 
-func (c *candidate) translateCodexSettings() {
-	if c.entry.Get("url") != nil {
-		put(c.entry, stringNode(string(spec.StreamableHTTP)), "transport")
-	}
-	if legacy := take(c.entry, "startup_timeout_ms"); c.entry.Get("startup_timeout_sec") == nil {
-		put(c.entry, legacy, "connectionTimeoutMs")
-	}
-	if token := take(c.entry, "bearer_token"); token != nil {
-		put(c.entry, stringNode("Bearer "+token.Text), "http_headers", "Authorization")
-	}
-	if mode := take(c.entry, "default_tools_approval_mode"); slices.Contains([]string{"auto", "prompt", "approve"}, textOf(mode)) {
-		put(c.entry, mode, "codex", "defaultToolsApprovalMode")
-		if mode.Text == "prompt" {
-			c.note(`default_tools_approval_mode is kept for exports to Codex; to have calls wait here too, set requireApproval to ["*"]`)
-		}
-	} else if mode != nil {
-		c.note("default_tools_approval_mode %q is left out; to have calls wait for a person, set requireApproval", mode.Text)
-	}
-	if !c.entry.Get("tools").Is(document.Object) {
-		return
-	}
-	for _, tool := range take(c.entry, "tools").Children {
-		for _, setting := range tool.Children {
-			if setting.Key == "approval_mode" && setting.Text == "prompt" {
-				extend(c.entry, tool.Key, "requireApproval")
-			} else {
-				c.note("tools.%s.%s is left out: it has no counterpart here", tool.Key, setting.Key)
-			}
-		}
+func (c *candidate) translateOAuthSetting(setting *document.Node) {
+	switch setting.Key {
+	case "clientId", "client_id", "CLIENT_ID":
+		put(c.entry, setting, "oauth", "clientId")
+	case "clientSecret", "client_secret", "CLIENT_SECRET":
+		put(c.entry, setting, "oauth", "clientSecret")
+	case "redirectUri", "redirectUrl":
+		put(c.entry, setting, "oauth", "redirectUrl")
+	case "callbackPort":
+		put(c.entry, stringNode("http://localhost:"+setting.Text+"/callback"), "oauth", "redirectUrl")
+	default:
+		c.noteUnsupported("oauth." + setting.Key)
 	}
 }
 
-// translateCodexVariables reads the keys through which Codex names variables, since it expands none in text.
-func (c *candidate) translateCodexVariables() {
-	for _, item := range children(take(c.entry, "env_vars")) {
-		if name := cmp.Or(item.Text, textOf(item.Get("name"))); c.entry.Get("env", name) == nil {
-			put(c.entry, stringNode(c.reference(name)), "env", name)
-		}
-	}
-	for _, header := range children(take(c.entry, "env_http_headers")) {
-		put(c.entry, stringNode(c.reference(header.Text)), "headers", header.Key)
-	}
-	if name := take(c.entry, "bearer_token_env_var"); name != nil {
-		put(c.entry, stringNode("Bearer "+c.reference(name.Text)), "headers", "Authorization")
-	}
-}
-
-// translateTimeout reads timeout, which is milliseconds for Gemini and Claude Code, and seconds for some others and for us.
+// translateTimeout turns timeout into requestTimeoutMs. Gemini and Claude Code count it in milliseconds, while we
+// and some other clients count it in seconds. Except from Gemini, a small value is therefore taken for seconds.
 func (c *candidate) translateTimeout() {
-	const leastMilliseconds = 1000
+	const (
+		minPlausibleMilliseconds = 1000
+		millisecondsPerSecond    = 1000
+	)
 	timeout := c.entry.Get("timeout")
 	value, err := strconv.ParseFloat(textOf(timeout), 64)
 	if err != nil || c.entry.Get("requestTimeoutMs") != nil {
 		return
 	}
 	take(c.entry, "timeout")
-	if value < leastMilliseconds && c.Client != Gemini {
-		c.note("timeout %s is read as seconds", timeout.Text)
-		value *= 1000
-	} else if c.Client != Gemini && c.Client != ClaudeCode {
-		c.note("timeout %s is read as milliseconds", timeout.Text)
+	switch {
+	case value < minPlausibleMilliseconds && !c.isFrom(Gemini):
+		c.notef("timeout %s is read as seconds", timeout.Text)
+		value *= millisecondsPerSecond
+	case !c.isFrom(Gemini, ClaudeCode):
+		c.notef("timeout %s is read as milliseconds", timeout.Text)
 	}
-	put(c.entry, &document.Node{Kind: document.Number, Text: strconv.FormatFloat(value, 'f', -1, 64)}, "requestTimeoutMs")
+	milliseconds := &document.Node{
+		Kind: document.Number,
+		Text: strconv.FormatFloat(value, 'f', -1, 64),
+	}
+	put(c.entry, milliseconds, "requestTimeoutMs")
 }
 
-func (c *candidate) translateFilter() {
+func (c *candidate) translateToolFilter() {
 	filter := c.entry.Get("toolFilter")
 	include := filter.Get("include")
 	if include.Is(document.Array) && len(include.Children) == 0 {
-		if take(filter, "include"); len(filter.Children) == 0 {
+		// For the client an empty list admits no tool, but for us it would admit them all.
+		take(filter, "include")
+		if len(filter.Children) == 0 {
 			take(c.entry, "toolFilter")
 		}
 		c.disable("its list of tools to include is empty")
 	}
-	if c.Client == Gemini {
-		// Gemini takes name(arguments) for the name.
+	if c.isFrom(Gemini) {
+		// Gemini accepts name(arguments) in place of a tool's name.
 		for _, tool := range children(include) {
 			tool.Text, _, _ = strings.Cut(tool.Text, "(")
 		}
 	}
 }
 
-// translateFolder keeps relative paths meaning what they did, since our config stands in another folder.
-func (c *candidate) translateFolder() {
-	anchorPaths(c.entry, cmp.Or(c.folder, filepath.Dir(c.Path)), nil)
-	command := c.entry.Get("command")
-	if command == nil || textOf(cmp.Or(c.entry.Get("cwd"), c.entry.Get("workingDirectory"))) != "" {
+// inlineEnvFile copies the variables of the entry's envFile into its env. Those that env already has stay.
+func (c *candidate) inlineEnvFile() {
+	written := textOf(take(c.entry, "envFile"))
+	if written == "" {
 		return
 	}
-	relative := func(word string) bool { return strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") }
-	if c.folder != "" {
-		put(c.entry, stringNode(escape(c.folder)), "cwd")
-	} else if relative(command.Text) || slices.ContainsFunc(texts(c.entry.Get("args")), relative) {
-		c.note("it has a relative path and no cwd; add cwd to the entry")
+	path := c.resolvePath(written)
+	text, err := readText(path)
+	if err != nil {
+		c.err = fmt.Errorf("its envFile cannot be read: %w", err)
+		return
+	}
+	variables := map[string]string{}
+	ignoredLines := load.ParseDotenv(text, variables)
+	for _, line := range ignoredLines {
+		c.notef("%s:%d is ignored, since it is not NAME=value", path, line)
+	}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if c.entry.Get("env", name) == nil {
+			put(c.entry, stringNode(escapeReferences(variables[name])), "env", name)
+			c.envFileKeys = append(c.envFileKeys, name)
+		}
+	}
+	c.notef("the variables of %s are copied; later changes to that file have no effect here", path)
+}
+
+// resolvePath returns the absolute form of a path in the entry. It expands ~/ and the variables that are set.
+func (c *candidate) resolvePath(written string) string {
+	path := expandReferences(written, func(ref spec.Reference) string {
+		return cmp.Or(os.Getenv(ref.Name), formatReference(ref))
+	})
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.baseFolder(), path)
+}
+
+// translatePaths keeps the meaning of relative paths, since our config is in another folder than the client's.
+func (c *candidate) translatePaths() {
+	makePathsAbsolute(c.entry, c.baseFolder(), nil)
+	command := c.entry.Get("command")
+	if command == nil || cwdOf(c.entry) != "" {
+		return
+	}
+	if c.projectFolder != "" {
+		put(c.entry, stringNode(escapeReferences(c.projectFolder)), "cwd")
+		return
+	}
+	args := stringsOf(c.entry.Get("args"))
+	if isRelativePath(command.Text) || slices.ContainsFunc(args, isRelativePath) {
+		c.notef("it has a relative path and no cwd; add cwd to the entry")
 	}
 }
 
-// dropUnsupported removes the keys of clients that mean nothing here. A server that was confined does not run unconfined.
+func isRelativePath(word string) bool {
+	return strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
+}
+
+// cwdOf returns the working folder of an entry as written, under either of its keys.
+func cwdOf(entry *document.Node) string { return textOf(firstMember(entry, "cwd", "workingDirectory")) }
+
+// unsupportedKeys are the keys of other clients that mean nothing here, and can be dropped without harm.
+var unsupportedKeys = []string{
+	"autoApprove", "alwaysAllow", "trust", "dev", "sandbox", "gallery", "version", "required", "oauth_resource",
+}
+
+// dropUnsupported removes the keys of other clients that mean nothing here.
+// A server that the client confined is disabled, so that it does not run unconfined.
 func (c *candidate) dropUnsupported() {
-	if textOf(take(c.entry, "sandboxEnabled")) == "true" {
+	sandboxed := take(c.entry, "sandboxEnabled")
+	if isTrue(sandboxed) {
 		c.disable("it ran in a sandbox, and would have none here")
 	}
-	if place := take(c.entry, "environment_id"); place != nil && place.Text != "local" {
+	if environment := take(c.entry, "environment_id"); environment != nil && environment.Text != "local" {
 		c.disable("it ran in another environment, and would run on this machine")
 	}
 	for _, key := range []string{"headersHelper", "http_headers_helper"} {
-		if take(c.entry, key) != nil {
-			c.note(`%s is left out; give each header as {source: "exec", id: "program"}`, key)
+		if helper := take(c.entry, key); helper != nil {
+			c.notef(`%s is left out; give each header as {source: "exec", id: "program"}`, key)
 		}
 	}
-	for _, key := range []string{"autoApprove", "alwaysAllow", "trust", "dev", "sandbox", "gallery", "version", "required", "oauth_resource"} {
-		if member := take(c.entry, key); member != nil && member.Text != "false" && (member.Text != "" || len(member.Children) > 0) {
-			c.note("%s is left out: it has no counterpart here", key)
+	for _, key := range unsupportedKeys {
+		if member := take(c.entry, key); hasEffect(member) {
+			c.noteUnsupported(key)
 		}
 	}
 }
 
-// tidy drops the keys that validation let pass as unknown, and puts the rest in our order.
-func (c *candidate) tidy() {
+// hasEffect reports whether a setting is present, and is neither false nor empty.
+func hasEffect(setting *document.Node) bool {
+	isEmpty := textOf(setting) == "" && len(children(setting)) == 0
+	return !isEmpty && !isFalse(setting)
+}
+
+// normalize drops the unknown keys that validation has let pass, and puts the rest in our order.
+func (c *candidate) normalize() {
 	keys := append(load.EntryKeys(), "description")
-	c.entry.Children = slices.DeleteFunc(c.entry.Children, func(member *document.Node) bool {
-		unknown := !slices.Contains(keys, member.Key)
-		if unknown {
-			c.note("%s is left out: it has no counterpart here", member.Key)
+	var known []*document.Node
+	for _, member := range c.entry.Children {
+		if slices.Contains(keys, member.Key) {
+			known = append(known, member)
+		} else {
+			c.noteUnsupported(member.Key)
 		}
-		return unknown
+	}
+	slices.SortStableFunc(known, func(a, b *document.Node) int {
+		return slices.Index(keys, a.Key) - slices.Index(keys, b.Key)
 	})
+	c.entry.Children = known
+
+	// A command implies the transport.
 	if c.entry.Get("command") != nil {
 		take(c.entry, "transport")
 	}
-	slices.SortStableFunc(c.entry.Children, func(a, b *document.Node) int { return slices.Index(keys, a.Key) - slices.Index(keys, b.Key) })
 }

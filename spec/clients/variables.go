@@ -12,116 +12,154 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-// placeholder matches the ${...} of any client, our escape before one, and the $NAME of Gemini.
-var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$?\$\{[^}]+\}|\$\w+`) })
+// placeholderPattern matches the ${...} of any client, our escaped $${...}, and the $NAME of Gemini.
+var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$?\$\{[^}]+\}|\$\w+`)
+})
 
-// translateVariables rewrites the client's variables as our references, and escapes what it would have left alone.
+// translateVariables rewrites the client's variables as our references. It escapes the text that we would expand
+// and the client would not.
 func (c *candidate) translateVariables() {
-	own := map[string]bool{}
+	// When args names a variable to which the entry's env gives a literal value, the server expands it itself.
+	setByEntry := map[string]bool{}
 	for _, variable := range children(c.entry.Get("env")) {
-		own[variable.Key] = !placeholder().MatchString(variable.Text)
+		setByEntry[variable.Key] = !placeholderPattern().MatchString(variable.Text)
 	}
 	for _, key := range []string{"command", "args", "cwd", "envFile", "env", "url", "headers", "oauth"} {
-		walk(c.entry.Get(key), key, func(n *document.Node, _ string) {
+		walkScalars(c.entry.Get(key), key, func(scalar *document.Node, _ string) {
+			if !strings.Contains(scalar.Text, "$") {
+				return
+			}
 			switch {
-			case !strings.Contains(n.Text, "$"):
-			case c.Client == Codex || c.Client == ClaudeDesktop:
-				n.Text = c.unexpanded(n.Text, key)
+			case c.isFrom(Codex, ClaudeDesktop):
+				scalar.Text = c.translateLiteral(scalar.Text, key)
 			case key == "args":
-				n.Text = c.expanded(n.Text, own)
+				scalar.Text = c.translatePlaceholders(scalar.Text, setByEntry)
 			default:
-				n.Text = c.expanded(n.Text, nil)
+				scalar.Text = c.translatePlaceholders(scalar.Text, nil)
 			}
 		})
 	}
 }
 
-// unexpanded translates the text of a client that has no variables. A whole value of ${NAME} can only have been meant as one.
-func (c *candidate) unexpanded(text, key string) string {
-	if name := soleVariable(strings.TrimPrefix(text, "Bearer ")); name != "" && key != "args" {
-		c.note("${%s} is read as a variable, though %s does not expand it", name, c.Client)
-		return text
+// translateLiteral translates a string of a client that expands no variables. Outside args, a value that is just
+// ${NAME} can only have been meant as a variable, so it stays one.
+func (c *candidate) translateLiteral(text, key string) string {
+	name := soleVariable(strings.TrimPrefix(text, bearerPrefix))
+	if name == "" || key == "args" {
+		return escapeReferences(text)
 	}
-	return escape(text)
+	c.notef("${%s} is read as a variable, though %s does not expand it", name, c.source.client)
+	return text
 }
 
-// expanded translates the text of a client that has variables. Those in own are set by the entry for its server to expand.
-func (c *candidate) expanded(text string, own map[string]bool) string {
+// translatePlaceholders translates a string of a client that expands variables.
+// The variables in leftToServer are escaped, so that they reach the server unexpanded.
+func (c *candidate) translatePlaceholders(text string, leftToServer map[string]bool) string {
 	var out strings.Builder
 	offset := 0
-	for _, span := range placeholder().FindAllStringIndex(text, -1) {
-		out.WriteString(text[offset:span[0]])
-		written := text[span[0]:span[1]]
-		offset = span[1]
-		switch name := strings.Trim(written, "${}"); {
-		case strings.HasPrefix(written, "$$"):
-			out.WriteString(written)
-		case own[name]:
-			out.WriteString(escape(written))
-		case strings.HasPrefix(written, "${"):
-			out.WriteString(c.braced(written))
-		case c.Client == Gemini && geminiMeans(text[:span[0]], name):
-			out.WriteString(c.reference(name))
+	for _, match := range placeholderPattern().FindAllStringIndex(text, -1) {
+		start, end := match[0], match[1]
+		out.WriteString(text[offset:start])
+		offset = end
+
+		placeholder := text[start:end]
+		name := strings.Trim(placeholder, "${}")
+		switch {
+		case strings.HasPrefix(placeholder, "$$"):
+			out.WriteString(placeholder)
+		case leftToServer[name]:
+			out.WriteString(escapeReferences(placeholder))
+		case strings.HasPrefix(placeholder, "${"):
+			out.WriteString(c.translateBraced(placeholder))
+		case c.isFrom(Gemini) && isGeminiVariable(text[:start], name):
+			out.WriteString(c.referenceFor(name))
 		default:
-			out.WriteString(written)
+			out.WriteString(placeholder)
 		}
 	}
-	return out.String() + text[offset:]
+	out.WriteString(text[offset:])
+	return out.String()
 }
 
-// geminiMeans reports whether $name is a variable. Gemini leaves one that is unset as text, as within a password.
-func geminiMeans(before, name string) bool {
+// isGeminiVariable reports whether $name, after the text before, is meant as a variable. Gemini leaves an unset
+// variable as text, so a $ may also be part of a password. One that is unset here must look like a variable.
+func isGeminiVariable(before, name string) bool {
+	if strings.HasSuffix(before, "$") {
+		return false
+	}
+	if os.Getenv(name) != "" {
+		return true
+	}
 	startsWord := before == "" || strings.ContainsAny(before[len(before)-1:], " =:/")
-	return !strings.HasSuffix(before, "$") && (os.Getenv(name) != "" || startsWord && soleVariable("${"+name+"}") != "")
+	return startsWord && soleVariable(referenceTo(name)) != ""
 }
 
-func (c *candidate) braced(written string) string {
-	body := written[len("${") : len(written)-len("}")]
+// translateBraced translates one placeholder of the form ${body} or ${kind:name}.
+func (c *candidate) translateBraced(placeholder string) string {
+	body := placeholder[len("${") : len(placeholder)-len("}")]
 	kind, name, _ := strings.Cut(body, ":")
-	switch refs := spec.References(written); {
-	case c.folder != "" && (body == "workspaceFolder" || body == "workspaceRoot" || kind == "CLAUDE_PROJECT_DIR"):
-		return escape(c.folder)
-	case c.folder != "" && body == "workspaceFolderBasename":
-		return escape(filepath.Base(c.folder))
-	case len(refs) == 1 && refs[0].Start == 0:
-		return spell(refs[0])
+	if c.projectFolder != "" {
+		switch {
+		case body == "workspaceFolder", body == "workspaceRoot", kind == "CLAUDE_PROJECT_DIR":
+			return escapeReferences(c.projectFolder)
+		case body == "workspaceFolderBasename":
+			return escapeReferences(filepath.Base(c.projectFolder))
+		}
+	}
+	if refs := spec.References(placeholder); len(refs) == 1 && refs[0].Start == 0 {
+		return formatReference(refs[0]) // It is already one of our references.
+	}
+
+	switch {
 	case body == "userHome":
 		return "${HOME}"
 	case body == "pathSeparator", body == "/":
 		return "/"
 	case kind == "env":
-		return c.reference(name)
+		return c.referenceFor(name)
 	case kind == "input":
-		return c.input(name)
+		return c.referenceForInput(name)
 	case kind == "command", kind == "config", strings.HasPrefix(kind, "workspace"):
-		return c.standIn(written, spec.Reference{Name: variableName("MCP", c.name, body)})
-	case (c.Client == ClaudeCode || c.Client == Gemini) && os.Getenv(body) != "":
-		return c.reference(body)
+		return c.substitute(placeholder, spec.Reference{Name: generatedName(c.name, body)})
+	case c.isFrom(ClaudeCode, Gemini) && os.Getenv(body) != "":
+		return c.referenceFor(body)
+	default:
+		c.notef("a ${...} that is no upper-case variable is kept as text")
+		return placeholder
 	}
-	c.note("a ${...} that is no upper-case variable is kept as text")
-	return written
 }
 
-// reference returns the reference to a variable, or to one in upper case if it has another kind of name.
-func (c *candidate) reference(name string) string {
-	if written := "${" + name + "}"; soleVariable(written) == name {
-		return written
+// referenceFor returns a reference to a variable. Our references allow only upper-case names, so any other name
+// is replaced with a generated one.
+func (c *candidate) referenceFor(name string) string {
+	if reference := referenceTo(name); soleVariable(reference) == name {
+		return reference
 	}
-	return c.standIn("the variable "+name, spec.Reference{Name: variableName("MCP", name)})
+	return c.substitute("the variable "+name, spec.Reference{Name: generatedName(name)})
 }
 
-// input returns the reference for a value that VS Code asks for. Each server has its own, since ids such as "token" recur.
-func (c *candidate) input(id string) string {
-	ref := spec.Reference{Name: variableName("MCP", c.name, "INPUT", id)}
-	for _, input := range children(cmp.Or(c.root.Get("inputs"), c.root.Get("mcp", "inputs"))) {
-		if preset := textOf(input.Get("default")); textOf(input.Get("id")) == id && textOf(input.Get("password")) != "true" && !strings.Contains(preset, "}") {
-			ref.Default, ref.HasDefault = preset, preset != ""
+// referenceForInput returns the reference for a value that VS Code prompts for.
+// Each server gets its own variable, because ids such as "token" recur.
+func (c *candidate) referenceForInput(id string) string {
+	ref := spec.Reference{Name: generatedName(c.name, "INPUT", id)}
+	inputs := cmp.Or(c.source.root.Get("inputs"), c.source.root.Get("mcp", "inputs"))
+	for _, input := range children(inputs) {
+		if textOf(input.Get("id")) != id {
+			continue
+		}
+		// A password must stay out of the config, and a } would end the reference early.
+		defaultValue := textOf(input.Get("default"))
+		if !isTrue(input.Get("password")) && !strings.Contains(defaultValue, "}") {
+			ref.Default = defaultValue
+			ref.HasDefault = defaultValue != ""
 		}
 	}
-	return c.standIn("${input:"+id+"}", ref)
+	return c.substitute("${input:"+id+"}", ref)
 }
 
-func (c *candidate) standIn(theirs string, ref spec.Reference) string {
-	c.note("%s becomes ${%s}", theirs, ref.Name)
-	return spell(ref)
+// substitute returns ref as text, and tells the user that it takes the place of original.
+func (c *candidate) substitute(original string, ref spec.Reference) string {
+	c.notef("%s becomes ${%s}", original, ref.Name)
+	return formatReference(ref)
 }
