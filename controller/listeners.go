@@ -19,41 +19,52 @@ import (
 const (
 	// HeaderTimeout is how long a client has to send a request's headers.
 	HeaderTimeout = 10 * time.Second
-	// ReadTimeout is how long it has for the whole request.
+	// ReadTimeout is how long a client has to send the whole request.
 	ReadTimeout = 30 * time.Second
-	// MaxHeaderBytes bounds the headers.
+	// MaxHeaderBytes limits the size of a request's headers.
 	MaxHeaderBytes = 64 << 10
 
+	// idleTimeout is how long a connection stays open between requests.
 	idleTimeout = 2 * time.Minute
-	// lastWrites is how long replies that are under way have to leave, once all calls have drained.
-	lastWrites = 2 * time.Second
+	// shutdownTimeout is how long unfinished replies have to be written, once all calls have drained.
+	shutdownTimeout = 2 * time.Second
 )
 
-// ListenTCP opens a port. flag names the option that chooses another.
+// ListenTCP opens a port. If the port is in use, the error suggests flag as the way to choose another.
 func ListenTCP(ctx context.Context, address, flag string) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use, perhaps by OpenClaw's Gateway or another controller; stop that, or choose another port with %s", address, flag)
+		return nil, fmt.Errorf("%s is already in use, perhaps by OpenClaw's Gateway or another controller; "+
+			"stop that, or choose another port with %s", address, flag)
 	}
 	return listener, err
 }
 
-// Server is the controller that serves a listener. When it stops, so does the context of every request.
+// Server is the controller that serves HTTP on a listener. Stopping it cancels the context of every request.
 type Server struct {
-	// Express, if set before Start, chooses the paths of the express lane, whose handlers must suit it. See package express.
+	// Express, if set before Start, reports whether a path is served by the express lane.
+	// The handlers of those paths must follow the rules of express.Open.
 	Express func(path string) bool
 
 	listener net.Listener
 	server   *http.Server
-	lane     atomic.Pointer[express.Lane]
+	// lane is nil until Start, and stays nil without Express.
+	lane atomic.Pointer[express.Lane]
 }
 
-// Serve returns a Server.
+// Serve returns a Server, which serves nothing until it is started.
 func Serve(listener net.Listener, handler http.Handler, log logr.Logger) *Server {
-	return &Server{listener: listener, server: &http.Server{
-		Handler: handler, ReadHeaderTimeout: HeaderTimeout, ReadTimeout: ReadTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: MaxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log.V(1)), slog.LevelInfo),
-	}}
+	return &Server{
+		listener: listener,
+		server: &http.Server{
+			Handler:           handler,
+			ReadHeaderTimeout: HeaderTimeout,
+			ReadTimeout:       ReadTimeout,
+			IdleTimeout:       idleTimeout,
+			MaxHeaderBytes:    MaxHeaderBytes,
+			ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(log.V(1)), slog.LevelInfo),
+		},
+	}
 }
 
 // Start serves until ctx ends.
@@ -61,26 +72,33 @@ func (s *Server) Start(ctx context.Context) error {
 	s.server.BaseContext = func(net.Listener) context.Context { return ctx }
 	listener := s.listener
 	if s.Express != nil {
-		s.lane.Store(express.Open(listener, s.server, s.Express))
-		listener = s.lane.Load()
+		lane := express.Open(listener, s.server, s.Express)
+		s.lane.Store(lane)
+		listener = lane
 	}
+
 	served := make(chan error, 1)
 	go func() { served <- s.server.Serve(listener) }()
 	select {
 	case err := <-served:
 		return err
 	case <-ctx.Done():
+		s.shutdown(context.WithoutCancel(ctx))
+		<-served
+		return nil
 	}
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrites)
+}
+
+// shutdown waits up to shutdownTimeout for the unfinished replies, and then closes the connections that remain.
+func (s *Server) shutdown(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, shutdownTimeout)
 	defer cancel()
+	if err := s.server.Shutdown(ctx); err != nil {
+		_ = s.server.Close()
+	}
 	if lane := s.lane.Load(); lane != nil {
-		defer lane.Shutdown(patience)
+		lane.Shutdown(ctx)
 	}
-	if s.server.Shutdown(patience) != nil {
-		_ = s.server.Close() // Whoever is left was too slow.
-	}
-	<-served
-	return nil
 }
 
 // EndKeepAlives closes the idle connections, and each of the others after its reply.

@@ -6,24 +6,27 @@ import (
 	"sync"
 )
 
-// PipeListener is a listener within the process.
+// PipeListener is a net.Listener whose connections are in-memory pipes, for clients in the same process.
 type PipeListener struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	close  sync.Once
+	conns     chan net.Conn
+	closed    chan struct{}
+	closeOnce sync.Once
 }
 
 // NewPipeListener returns an open PipeListener.
 func NewPipeListener() *PipeListener {
-	return &PipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+	return &PipeListener{
+		conns:  make(chan net.Conn),
+		closed: make(chan struct{}),
+	}
 }
 
 // Dial connects to the listener.
 func (l *PipeListener) Dial(ctx context.Context) (net.Conn, error) {
-	ours, theirs := net.Pipe()
+	clientEnd, serverEnd := net.Pipe()
 	select {
-	case l.conns <- theirs:
-		return ours, nil
+	case l.conns <- serverEnd:
+		return clientEnd, nil
 	case <-l.closed:
 		return nil, net.ErrClosed
 	case <-ctx.Done():
@@ -41,9 +44,9 @@ func (l *PipeListener) Accept() (net.Conn, error) {
 	}
 }
 
-// Close ends Accept.
+// Close makes Accept and Dial fail. Connections that are already open stay open.
 func (l *PipeListener) Close() error {
-	l.close.Do(func() { close(l.closed) })
+	l.closeOnce.Do(func() { close(l.closed) })
 	return nil
 }
 
