@@ -3,63 +3,76 @@ package express
 import (
 	"bytes"
 	"context"
-	"errors"
 	"net"
 	"net/http"
-	"os"
 	"runtime/debug"
 	"sync"
 	"time"
 )
 
 const (
-	// patience is how long the rest of a request may take. A slower one is the server's, which has the timeouts for it.
-	patience = time.Second
-	// A request that has run for one or two watchIntervals is watched for a disconnect.
-	watchInterval = 10 * time.Millisecond
+	// requestTimeout is how long the lane waits for the rest of a request. It hands a slower one to the
+	// http.Server, which enforces the real timeouts.
+	requestTimeout = time.Second
+	// idleRefreshInterval is how often the idle deadline is moved, since moving it for each request is costly.
+	idleRefreshInterval = time.Second
 )
 
-var longAgo = time.Unix(1, 0)
+// pastDeadline is a deadline that interrupts a blocked read at once.
+var pastDeadline = time.Unix(1, 0)
 
-// conn is a connection in the lane.
+// conn is a connection that the lane serves.
 type conn struct {
-	lane   *Lane
-	tcp    *net.TCPConn
+	lane *Lane
+	tcp  *net.TCPConn
+	// ctx is the context of all the connection's requests.
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	// input holds what has been read and not yet served. It begins at the start of its array.
-	input    []byte
+	// input holds what has been read and not yet served. It always begins at the start of its array.
+	input []byte
+	// head, body and response are reused from one request to the next.
 	head     head
 	body     body
 	response response
-	// idleSince is when the read deadline was last set for an idle connection. It is zero if another deadline is in force.
-	idleSince time.Time
+	// idleDeadlineSetAt is when the idle deadline was last set. It is zero if another read deadline is in force.
+	idleDeadlineSetAt time.Time
 
-	mu          sync.Mutex
-	busy, ended bool
-	// requests counts those begun, and seen is that count when the timer last fired.
-	requests, seen uint64
-	timer          *time.Timer
-	armed          bool
-	// watching, if the request is being watched, yields the bytes that the watch has read once it ends.
-	watching chan []byte
+	// mu guards the fields below.
+	mu sync.Mutex
+	// busy means that the handler is running.
+	busy bool
+	// closeAfterReply means that keep-alives have ended.
+	closeAfterReply bool
+	watch           disconnectWatch
 }
 
+// body is a request body that lies in conn.input.
 type body struct{ bytes.Reader }
 
 func (*body) Close() error { return nil }
 
-func newConn(base context.Context, lane *Lane, tcp *net.TCPConn) *conn {
-	c := &conn{lane: lane, tcp: tcp, input: make([]byte, 0, MaxRequest), response: response{tcp: tcp, header: http.Header{}}}
-	c.ctx, c.cancel = context.WithCancel(context.WithValue(base, http.LocalAddrContextKey, tcp.LocalAddr()))
-	c.response.failed = c.cancel
+func newConn(ctx context.Context, lane *Lane, tcp *net.TCPConn) *conn {
+	ctx = context.WithValue(ctx, http.LocalAddrContextKey, tcp.LocalAddr())
+	ctx, cancel := context.WithCancel(ctx)
 	_ = tcp.SetReadDeadline(time.Now().Add(lane.server.ReadHeaderTimeout))
-	return c
+	return &conn{
+		lane:   lane,
+		tcp:    tcp,
+		ctx:    ctx,
+		cancel: cancel,
+		input:  make([]byte, 0, MaxRequest),
+		response: response{
+			tcp:           tcp,
+			cancelRequest: cancel,
+			header:        http.Header{},
+		},
+	}
 }
 
-// serve answers requests for as long as it can. It returns the unread input if the connection is to be handed over, and nil if it is over.
-func (c *conn) serve() (unread []byte) {
+// serve answers requests for as long as it can. It returns true if c.input begins with a request
+// that the http.Server must serve, and false if the connection is finished.
+func (c *conn) serve() (needsServer bool) {
 	defer c.cancel()
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -67,40 +80,58 @@ func (c *conn) serve() (unread []byte) {
 		}
 	}()
 	for {
-		if len(c.input) == 0 && c.read() != nil {
-			return nil
+		if len(c.input) == 0 {
+			if err := c.read(); err != nil {
+				return false
+			}
 		}
-		size, length, ok := c.next()
+		headSize, bodySize, ok := c.readRequest()
 		if !ok {
-			if c.skipLineEnds() {
+			if skipped := c.skipLineEnds(); skipped {
 				continue
 			}
-			return c.input
+			return true
 		}
-		c.body.Reset(c.input[size : size+length])
-		c.head.request.ContentLength = int64(length)
-
-		c.begin()
-		c.lane.server.Handler.ServeHTTP(&c.response, c.head.request)
-		ahead, last := c.stopWatching()
-		if !c.response.finish(last) || c.ctx.Err() != nil {
-			return nil
-		}
-		c.input = append(append(c.input[:0], c.input[size+length:]...), ahead...)
-		if !c.rest() {
-			return nil
+		if keepAlive := c.serveRequest(headSize, bodySize); !keepAlive {
+			return false
 		}
 	}
 }
 
+// serveRequest answers the request at the start of c.input, and removes it from there.
+// It reports whether the connection may serve another.
+func (c *conn) serveRequest(headSize, bodySize int) (keepAlive bool) {
+	end := headSize + bodySize
+	c.body.Reset(c.input[headSize:end])
+	c.head.request.ContentLength = int64(bodySize)
+
+	c.beginRequest()
+	c.lane.server.Handler.ServeHTTP(&c.response, c.head.request)
+	readAhead, closeAfterReply := c.endRequest()
+
+	reusable := c.response.finish(closeAfterReply)
+	if !reusable || c.ctx.Err() != nil {
+		return false
+	}
+	c.input = append(c.input[:0], c.input[end:]...)
+	c.input = append(c.input, readAhead...)
+
+	// This must come before the check below, or it could overwrite the deadline that endKeepAlive sets.
+	c.refreshIdleDeadline()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.closeAfterReply
+}
+
+// read appends to c.input what the client has sent.
 func (c *conn) read() error {
 	n, err := c.tcp.Read(c.input[len(c.input):cap(c.input)])
 	c.input = c.input[:len(c.input)+n]
 	return err
 }
 
-// skipLineEnds drops those that some clients send after a body, and reports whether there were any.
-// The server allows them only after a POST that it has served itself.
+// skipLineEnds drops the line ends that some clients send after a body, and reports whether there were any.
+// They cannot be left to the http.Server, which allows them only after a POST that it has served itself.
 func (c *conn) skipLineEnds() bool {
 	rest := bytes.TrimLeft(c.input, "\r\n")
 	if c.head.request == nil || len(rest) == len(c.input) {
@@ -110,112 +141,83 @@ func (c *conn) skipLineEnds() bool {
 	return true
 }
 
-// next reads until the input begins with a whole request, and returns the sizes of its head and body. It reports false for one that is not the lane's.
-func (c *conn) next() (size, length int, ok bool) {
-	for waited := false; ; waited = true {
-		if size, length = c.head.match(c.input); size == 0 {
-			if !bytes.HasPrefix(post, c.input[:min(len(c.input), len(post))]) {
-				return 0, 0, false
-			}
-			if end := bytes.Index(c.input, endOfHead); end >= 0 {
-				if size, length = c.adopt(c.input[:end+len(endOfHead)]); size == 0 {
-					return 0, 0, false
-				}
-			}
+// readRequest reads until c.input begins with a whole request, and returns the sizes of its head and body.
+// It reports false for a request that the lane cannot serve.
+func (c *conn) readRequest() (headSize, bodySize int, ok bool) {
+	deadlineSet := false
+	for {
+		headSize, bodySize, ok = c.findHead()
+		if !ok {
+			return 0, 0, false
 		}
-		if size > 0 && size+length <= len(c.input) {
-			return size, length, true
+		if headSize > 0 && headSize+bodySize <= len(c.input) {
+			return headSize, bodySize, true
 		}
-		if !waited {
-			c.idleSince = time.Time{}
-			_ = c.tcp.SetReadDeadline(time.Now().Add(patience))
+		if !deadlineSet {
+			c.setReadDeadline(time.Now().Add(requestTimeout))
+			deadlineSet = true
 		}
-		if size+length > MaxRequest || len(c.input) >= MaxRequest || c.read() != nil {
+		if headSize+bodySize > MaxRequest || len(c.input) >= MaxRequest {
+			return 0, 0, false
+		}
+		if err := c.read(); err != nil {
 			return 0, 0, false
 		}
 	}
 }
 
-// adopt makes a head the connection's own, and returns what match does for it.
-func (c *conn) adopt(text []byte) (size, length int) {
+// findHead returns the size of the head at the start of c.input and that of its body, or zeros if the head is
+// still incomplete. It parses a head only if it differs from c.head, which it then replaces.
+// It reports false for a request that the lane cannot serve.
+func (c *conn) findHead() (headSize, bodySize int, ok bool) {
+	headSize, bodySize = c.head.match(c.input)
+	if headSize > 0 {
+		return headSize, bodySize, true
+	}
+	if !mayBePost(c.input) {
+		return 0, 0, false
+	}
+	end := bytes.Index(c.input, endOfHead)
+	if end < 0 {
+		return 0, 0, true
+	}
+
+	text := c.input[:end+len(endOfHead)]
 	parsed, ok := parseHead(text)
-	if !ok || !c.lane.takes(parsed.request.URL.Path) {
-		return 0, 0
+	if !ok || !c.lane.servesPath(parsed.request.URL.Path) {
+		return 0, 0, false
 	}
 	parsed.request = parsed.request.WithContext(c.ctx)
-	parsed.request.Body, parsed.request.RemoteAddr = &c.body, c.tcp.RemoteAddr().String()
+	parsed.request.Body = &c.body
+	parsed.request.RemoteAddr = c.tcp.RemoteAddr().String()
 	c.head = parsed
-	return c.head.match(text)
+	headSize, bodySize = c.head.match(text)
+	return headSize, bodySize, headSize > 0
 }
 
-// begin marks a request as in progress. The timer runs on across requests, so a quick one costs it nothing.
-func (c *conn) begin() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.busy = true
-	c.requests++
-	if c.timer == nil {
-		c.timer = time.AfterFunc(watchInterval, c.tick)
-	} else if !c.armed {
-		c.timer.Reset(watchInterval)
-	}
-	c.armed = true
+// setReadDeadline replaces the idle deadline with another, until the end of the current request.
+func (c *conn) setReadDeadline(deadline time.Time) {
+	c.idleDeadlineSetAt = time.Time{}
+	_ = c.tcp.SetReadDeadline(deadline)
 }
 
-// tick watches for a disconnect if the request in progress was so already at the last tick.
-func (c *conn) tick() {
-	c.mu.Lock()
-	if c.armed = c.seen != c.requests; c.armed {
-		c.seen = c.requests
-		c.timer.Reset(watchInterval)
-	}
-	if c.armed || !c.busy {
-		c.mu.Unlock()
+// refreshIdleDeadline sets the deadline for the next request, unless that was done recently.
+func (c *conn) refreshIdleDeadline() {
+	// The reply's date saves a read of the clock.
+	if c.response.date.Sub(c.idleDeadlineSetAt) < idleRefreshInterval {
 		return
 	}
-	watching := make(chan []byte, 1)
-	c.watching = watching
-	_ = c.tcp.SetReadDeadline(time.Time{})
-	c.mu.Unlock()
-
-	ahead := make([]byte, 1)
-	n, err := c.tcp.Read(ahead)
-	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		c.cancel()
-	}
-	watching <- ahead[:n]
+	// The date is too old to count from, since a streamed reply has that of its start.
+	c.idleDeadlineSetAt = time.Now()
+	_ = c.tcp.SetReadDeadline(c.idleDeadlineSetAt.Add(c.lane.server.IdleTimeout))
 }
 
-// stopWatching follows the handler. It returns what the watch has read of the next request, and whether this reply is the last.
-func (c *conn) stopWatching() (ahead []byte, last bool) {
-	c.mu.Lock()
-	watching, last := c.watching, c.ended
-	c.busy, c.watching = false, nil
-	c.mu.Unlock()
-	if watching != nil {
-		c.idleSince = time.Time{}
-		_ = c.tcp.SetReadDeadline(longAgo)
-		ahead = <-watching
-	}
-	return ahead, last
-}
-
-// rest makes the connection idle, and reports whether it may stay open. Its deadline is moved only now and then.
-func (c *conn) rest() bool {
-	if c.response.date.Sub(c.idleSince) >= patience {
-		c.idleSince = time.Now() // A stream's date is that of its start.
-		_ = c.tcp.SetReadDeadline(c.idleSince.Add(c.lane.server.IdleTimeout))
-	}
+// endKeepAlive closes the connection now if it is idle, and otherwise after its reply.
+func (c *conn) endKeepAlive() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !c.ended
-}
-
-// end closes the connection if it is idle, and otherwise after its reply.
-func (c *conn) end() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ended = true; !c.busy {
-		_ = c.tcp.SetReadDeadline(longAgo)
+	c.closeAfterReply = true
+	if !c.busy {
+		_ = c.tcp.SetReadDeadline(pastDeadline)
 	}
 }

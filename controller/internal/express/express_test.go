@@ -59,7 +59,7 @@ func (f *fixture) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	case "/stalled":
 		control := http.NewResponseController(w)
-		_ = control.SetWriteDeadline(longAgo)
+		_ = control.SetWriteDeadline(pastDeadline)
 		_ = control.Flush()
 		f.entered <- r.Context()
 		<-f.release
@@ -79,7 +79,7 @@ func (f *fixture) watched() (found bool) {
 	defer f.mu.Unlock()
 	for c := range f.conns {
 		c.mu.Lock()
-		found = found || c.watching != nil
+		found = found || c.watch.readAhead != nil
 		c.mu.Unlock()
 	}
 	return found

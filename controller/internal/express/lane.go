@@ -1,12 +1,12 @@
-// Package express serves small, plain HTTP/1.1 POSTs ahead of an http.Server, for about half its cost.
+// Package express serves small, plain HTTP/1.1 POSTs in front of an http.Server, at about half its cost.
 //
-// For each request, net/http parses the headers anew, starts a goroutine to watch for a disconnect and
-// moves three deadlines, which together cost more than a tool call. A client of ours sends the same
-// headers every time and is answered in microseconds, so the lane parses them once for each connection,
-// with net/http's parser, and watches only the requests that turn out to be slow.
+// For each request, net/http parses the headers, starts a goroutine to watch for a disconnect and moves
+// three deadlines. Together these cost more than a tool call. Our clients send the same headers every
+// time and are answered in microseconds. So this fast path, the Lane, parses the headers once for each
+// connection, with net/http's parser, and watches for a disconnect only when a request turns out to be slow.
 //
-// The lane refuses nothing. At the first request that is not of that kind, it hands the
-// connection to the server for good, with every byte that it has read of that request.
+// The lane never refuses a request. When it meets one that it cannot serve, it hands the connection
+// to the http.Server permanently, along with the bytes of that request which it has already read.
 package express
 
 import (
@@ -18,98 +18,122 @@ import (
 	"time"
 )
 
-// acceptPause follows a failed accept, such as for lack of descriptors.
-const acceptPause = 50 * time.Millisecond
+// acceptRetryDelay is the wait after a failed accept, such as one for lack of file descriptors.
+const acceptRetryDelay = 50 * time.Millisecond
 
 // Lane is a net.Listener that yields only the connections which it does not serve itself.
 type Lane struct {
 	net.Listener
-	server *http.Server
-	takes  func(path string) bool
+	server     *http.Server
+	servesPath func(path string) bool
 
-	handed  chan net.Conn
-	closed  chan struct{}
-	close   sync.Once
-	serving sync.WaitGroup
+	// handovers carries to Accept the connections that the http.Server must serve.
+	handovers  chan net.Conn
+	closed     chan struct{}
+	closeOnce  sync.Once
+	goroutines sync.WaitGroup
 
+	// mu guards the fields below.
 	mu    sync.Mutex
 	conns map[*conn]struct{}
-	// ended means that the lane keeps no connection past its present request.
-	ended bool
+	// keepAlivesEnded means that the lane keeps no connection past its current request.
+	keepAlivesEnded bool
 }
 
-// Open starts a lane for the paths that takes accepts. It uses the server's handler, base context,
+// Open starts a lane for the paths that servesPath accepts. It uses the server's handler, base context,
 // error log, and its timeouts for headers and for idle connections, all of which must be set.
 //
-// The handler must neither change a request nor use it after returning, since the next may be the same value.
+// The handler must neither change a request nor use it after returning, since the lane reuses the value.
 // A request's context ends with its connection, not with the handler. The listener must not speak TLS.
-func Open(listener net.Listener, server *http.Server, takes func(path string) bool) *Lane {
-	l := &Lane{Listener: listener, server: server, takes: takes, handed: make(chan net.Conn), closed: make(chan struct{}), conns: map[*conn]struct{}{}}
-	l.serving.Go(l.accept)
+func Open(listener net.Listener, server *http.Server, servesPath func(path string) bool) *Lane {
+	l := &Lane{
+		Listener:   listener,
+		server:     server,
+		servesPath: servesPath,
+		handovers:  make(chan net.Conn),
+		closed:     make(chan struct{}),
+		conns:      map[*conn]struct{}{},
+	}
+	l.goroutines.Go(l.acceptLoop)
 	return l
 }
 
-func (l *Lane) accept() {
-	base := l.server.BaseContext(l.Listener)
+func (l *Lane) acceptLoop() {
+	ctx := l.server.BaseContext(l.Listener)
 	for {
 		accepted, err := l.Listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			_ = l.Close()
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			l.server.ErrorLog.Printf("accept: %v", err)
-			time.Sleep(acceptPause)
+			time.Sleep(acceptRetryDelay)
 			continue
 		}
-		l.serving.Go(func() { l.serve(base, accepted) })
+		l.goroutines.Go(func() { l.serve(ctx, accepted) })
 	}
 }
 
-func (l *Lane) serve(base context.Context, accepted net.Conn) {
-	tcp, ok := accepted.(*net.TCPConn)
-	l.mu.Lock()
-	if l.ended || !ok {
-		l.mu.Unlock()
+// serve answers a connection's requests for as long as the lane can, and then closes it or hands it over.
+func (l *Lane) serve(ctx context.Context, accepted net.Conn) {
+	c := l.register(ctx, accepted)
+	if c == nil {
 		l.handOver(accepted)
 		return
 	}
-	c := newConn(base, l, tcp)
-	l.conns[c] = struct{}{}
-	l.mu.Unlock()
-
-	unread := c.serve()
-	l.mu.Lock()
-	delete(l.conns, c)
-	l.mu.Unlock()
-	if unread == nil {
-		_ = tcp.Close()
+	needsServer := c.serve()
+	l.unregister(c)
+	if !needsServer {
+		_ = c.tcp.Close()
 		return
 	}
-	_ = tcp.SetDeadline(time.Time{})
-	l.handOver(&handedConn{tcp, unread})
+	_ = c.tcp.SetDeadline(time.Time{})
+	l.handOver(&replayConn{TCPConn: c.tcp, unread: c.input})
 }
 
+// register adds a connection to the lane. It returns nil if the connection is not TCP, or keep-alives have ended.
+func (l *Lane) register(ctx context.Context, accepted net.Conn) *conn {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	tcp, isTCP := accepted.(*net.TCPConn)
+	if !isTCP || l.keepAlivesEnded {
+		return nil
+	}
+	c := newConn(ctx, l, tcp)
+	l.conns[c] = struct{}{}
+	return c
+}
+
+func (l *Lane) unregister(c *conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.conns, c)
+}
+
+// handOver passes a connection to the http.Server, or closes it if the lane is closed.
 func (l *Lane) handOver(conn net.Conn) {
 	select {
-	case l.handed <- conn:
+	case l.handovers <- conn:
 	case <-l.closed:
 		_ = conn.Close()
 	}
 }
 
-// Accept returns the next connection that is the server's to serve.
+// Accept returns the next connection that the http.Server must serve.
 func (l *Lane) Accept() (net.Conn, error) {
 	select {
-	case conn := <-l.handed:
+	case conn := <-l.handovers:
 		return conn, nil
 	case <-l.closed:
 		return nil, net.ErrClosed
 	}
 }
 
-// Close stops accepting.
-func (l *Lane) Close() (err error) {
-	l.close.Do(func() {
+// Close stops accepting connections.
+func (l *Lane) Close() error {
+	var err error
+	l.closeOnce.Do(func() {
 		close(l.closed)
 		err = l.Listener.Close()
 	})
@@ -120,34 +144,38 @@ func (l *Lane) Close() (err error) {
 func (l *Lane) EndKeepAlives() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.ended = true
+	l.keepAlivesEnded = true
 	for c := range l.conns {
-		c.end()
+		c.endKeepAlive()
 	}
 }
 
-// Shutdown closes the lane and waits for the requests in progress. When ctx ends, it cuts their connections.
+// Shutdown closes the lane and waits for the requests in progress. When ctx ends, it closes their connections.
 func (l *Lane) Shutdown(ctx context.Context) {
 	_ = l.Close()
 	l.EndKeepAlives()
-	defer context.AfterFunc(ctx, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		for c := range l.conns {
-			c.cancel()
-			_ = c.tcp.Close()
-		}
-	})()
-	l.serving.Wait()
+	stop := context.AfterFunc(ctx, l.abortConns)
+	defer stop()
+	l.goroutines.Wait()
 }
 
-// handedConn gives back what the lane has read before it reads on.
-type handedConn struct {
+// abortConns cancels every request in progress and closes its connection.
+func (l *Lane) abortConns() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for c := range l.conns {
+		c.cancel()
+		_ = c.tcp.Close()
+	}
+}
+
+// replayConn is a connection that first yields the bytes which the lane has read from it and not served.
+type replayConn struct {
 	*net.TCPConn
 	unread []byte
 }
 
-func (c *handedConn) Read(p []byte) (int, error) {
+func (c *replayConn) Read(p []byte) (int, error) {
 	if len(c.unread) == 0 {
 		return c.TCPConn.Read(p)
 	}

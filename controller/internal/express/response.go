@@ -10,27 +10,36 @@ import (
 	"time"
 )
 
-// maxHeldBack is the size up to which a reply is held back, to leave in one write with its length worked out.
-const maxHeldBack = 16 << 10
+const (
+	// maxBufferedBody is the size up to which a body is buffered, so that the reply
+	// can be sent in one write with a Content-Length.
+	maxBufferedBody = 16 << 10
+	// maxUnsent is the size up to which the writes of a larger reply are gathered before they are sent.
+	maxUnsent = 2 * maxBufferedBody
+)
 
-// response is the http.ResponseWriter of a connection's requests, one after another.
+// response is the http.ResponseWriter of a connection. It is reused for each request.
 type response struct {
 	tcp *net.TCPConn
-	// failed ends the request of a client that cannot be written to.
-	failed func()
+	// cancelRequest is called when a write to the client fails.
+	cancelRequest func()
+
 	header http.Header
 	status int
-	// held is the body so far, until the head is made. From then on, out is all that has yet to be sent.
-	held, out bytes.Buffer
-	// sink is where the body goes once the head is made.
-	sink io.Writer
-	// owed is what a declared length still lacks, and last means that the connection closes after the reply.
-	owed int64
-	last bool
+	// bufferedBody holds what the handler writes until the head is written.
+	bufferedBody bytes.Buffer
+	// bodyWriter is nil until the head is written. From then on it takes the body, and chunks it if need be.
+	bodyWriter io.Writer
+	// unsent holds the encoded bytes that have yet to be sent.
+	unsent bytes.Buffer
+	// remaining is how many bytes the body still lacks of the Content-Length that the handler declared.
+	remaining        int64
+	hasWriteDeadline bool
 
-	hasDeadline bool
-	err         error
-	// date is the second of the latest reply, and dateLine its header.
+	closeAfterReply bool
+	// err is the first error in writing to the client.
+	err error
+	// date is the time of the latest reply, to the second, and dateLine is its Date header.
 	date     time.Time
 	dateLine []byte
 }
@@ -44,98 +53,146 @@ func (r *response) WriteHeader(status int) {
 }
 
 func (r *response) Write(data []byte) (int, error) {
-	if r.sink == nil && r.held.Len()+len(data) <= maxHeldBack {
-		return r.held.Write(data)
+	if r.bodyWriter == nil && r.bufferedBody.Len()+len(data) <= maxBufferedBody {
+		return r.bufferedBody.Write(data)
 	}
-	r.commit(false)
-	r.owed -= int64(len(data))
-	return r.sink.Write(data)
+	r.writeHead(false)
+	r.remaining -= int64(len(data))
+	return r.bodyWriter.Write(data)
 }
 
-// FlushError is what http.ResponseController calls.
+// FlushError sends all that has been written. http.ResponseController calls it.
 func (r *response) FlushError() error {
-	r.commit(false)
+	r.writeHead(false)
 	return r.send(nil)
 }
 
-// SetWriteDeadline holds until the end of the reply.
+// SetWriteDeadline sets a deadline that holds until the end of the reply. http.ResponseController calls it.
 func (r *response) SetWriteDeadline(deadline time.Time) error {
-	r.hasDeadline = true
+	r.hasWriteDeadline = true
 	return r.tcp.SetWriteDeadline(deadline)
 }
 
-// commit makes the head, unless that is done. whole says that all of the body is held.
-func (r *response) commit(whole bool) {
-	if r.sink != nil {
+// writeHead writes the status line, the headers and the buffered body, unless that is already done.
+// bodyComplete says that the handler will write no more, so the body's length is known.
+func (r *response) writeHead(bodyComplete bool) {
+	if r.bodyWriter != nil {
 		return
 	}
 	r.WriteHeader(http.StatusOK)
-	if now := time.Now(); now.Unix() != r.date.Unix() {
-		r.date, r.dateLine = now, append(now.UTC().AppendFormat(append(r.dateLine[:0], "Date: "...), http.TimeFormat), "\r\n"...)
+	r.writeStatusLine()
+	r.writeDate()
+	r.chooseFraming(bodyComplete)
+	if len(r.header["Connection"]) > 0 {
+		r.closeAfterReply = true
 	}
-	head := strconv.AppendInt(append(r.out.AvailableBuffer(), "HTTP/1.1 "...), int64(r.status), 10)
-	head = append(append(append(append(head, ' '), http.StatusText(r.status)...), "\r\n"...), r.dateLine...)
-	r.sink = (*stream)(r)
-	switch declared := r.header["Content-Length"]; {
-	case len(declared) > 0:
-		r.owed, _ = strconv.ParseInt(declared[0], 10, 64) // A wrong length closes the connection.
-		r.owed -= int64(r.held.Len())
-	case r.status == http.StatusNoContent:
-	case whole:
-		head = append(strconv.AppendInt(append(head, "Content-Length: "...), int64(r.held.Len()), 10), "\r\n"...)
-	default:
-		head, r.sink = append(head, "Transfer-Encoding: chunked\r\n"...), httputil.NewChunkedWriter(r.sink)
-	}
-	if r.last = r.last || len(r.header["Connection"]) > 0; r.last {
+	if r.closeAfterReply {
 		r.header.Set("Connection", "close")
 	}
-	r.out.Write(head)
-	_ = r.header.Write(&r.out) // It writes to memory.
-	r.out.WriteString("\r\n")
-	_, _ = r.sink.Write(r.held.Bytes()) // A failure is kept in r.err.
+	_ = r.header.Write(&r.unsent) // A write to memory cannot fail.
+	r.unsent.WriteString("\r\n")
+	_, _ = r.bodyWriter.Write(r.bufferedBody.Bytes()) // A failure is kept in r.err.
 }
 
-// stream gathers small writes, and sends a large one from where it lies.
-type stream response
+func (r *response) writeStatusLine() {
+	line := append(r.unsent.AvailableBuffer(), "HTTP/1.1 "...)
+	line = strconv.AppendInt(line, int64(r.status), 10)
+	line = append(line, ' ')
+	line = append(line, http.StatusText(r.status)...)
+	line = append(line, "\r\n"...)
+	r.unsent.Write(line)
+}
 
-func (s *stream) Write(data []byte) (int, error) {
-	if s.out.Len()+len(data) <= 2*maxHeldBack {
-		s.out.Write(data)
-		return len(data), s.err
+// writeDate writes the Date header, which it formats at most once a second.
+func (r *response) writeDate() {
+	if now := time.Now(); now.Unix() != r.date.Unix() {
+		r.date = now
+		r.dateLine = append(r.dateLine[:0], "Date: "...)
+		r.dateLine = now.UTC().AppendFormat(r.dateLine, http.TimeFormat)
+		r.dateLine = append(r.dateLine, "\r\n"...)
 	}
-	return len(data), (*response)(s).send(data)
+	r.unsent.Write(r.dateLine)
 }
 
-// send writes all that waits, and then more.
-func (r *response) send(more []byte) error {
+// chooseFraming decides how the client learns where the body ends. It sets r.bodyWriter,
+// and writes the header that says so, unless the handler has declared a length itself.
+func (r *response) chooseFraming(bodyComplete bool) {
+	r.bodyWriter = rawWriter{r}
+	buffered := int64(r.bufferedBody.Len())
+	declared := r.header["Content-Length"]
+	switch {
+	case len(declared) > 0:
+		// If the length is wrong, finish closes the connection.
+		length, _ := strconv.ParseInt(declared[0], 10, 64)
+		r.remaining = length - buffered
+	case r.status == http.StatusNoContent:
+		// There is no body.
+	case bodyComplete:
+		line := append(r.unsent.AvailableBuffer(), "Content-Length: "...)
+		line = strconv.AppendInt(line, buffered, 10)
+		line = append(line, "\r\n"...)
+		r.unsent.Write(line)
+	default:
+		r.unsent.WriteString("Transfer-Encoding: chunked\r\n")
+		r.bodyWriter = httputil.NewChunkedWriter(r.bodyWriter)
+	}
+}
+
+// rawWriter writes to the client with no framing. It gathers small writes, and sends a large one without copying it.
+type rawWriter struct{ response *response }
+
+func (w rawWriter) Write(data []byte) (int, error) {
+	r := w.response
+	if r.unsent.Len()+len(data) <= maxUnsent {
+		r.unsent.Write(data)
+		return len(data), r.err
+	}
+	return len(data), r.send(data)
+}
+
+// send writes r.unsent to the client, followed by extra.
+func (r *response) send(extra []byte) error {
 	switch {
 	case r.err != nil:
-	case len(more) > 0:
-		_, r.err = (&net.Buffers{r.out.Bytes(), more}).WriteTo(r.tcp)
-	case r.out.Len() > 0:
-		_, r.err = r.tcp.Write(r.out.Bytes())
+		// Nothing is sent after a failure.
+	case len(extra) > 0:
+		buffers := net.Buffers{r.unsent.Bytes(), extra}
+		_, r.err = buffers.WriteTo(r.tcp)
+	case r.unsent.Len() > 0:
+		_, r.err = r.tcp.Write(r.unsent.Bytes())
 	}
-	if r.out.Reset(); r.err != nil {
-		r.failed()
+	r.unsent.Reset()
+	if r.err != nil {
+		r.cancelRequest()
 	}
 	return r.err
 }
 
-// finish completes the reply, readies the next, and reports whether there may be one.
-func (r *response) finish(last bool) bool {
-	r.last = r.last || last
-	r.commit(true)
-	if chunks, chunked := r.sink.(io.Closer); chunked {
-		_ = chunks.Close() // A failure is kept in r.err.
-		r.out.WriteString("\r\n")
-		r.owed = 0
+// finish sends the rest of the reply, and reports whether the connection may carry another.
+func (r *response) finish(closeAfterReply bool) (reusable bool) {
+	if closeAfterReply {
+		r.closeAfterReply = true
 	}
-	reusable := r.send(nil) == nil && r.owed == 0 && !r.last
-	if r.hasDeadline {
+	r.writeHead(true)
+	if chunks, chunked := r.bodyWriter.(io.Closer); chunked {
+		_ = chunks.Close() // A failure is kept in r.err.
+		r.unsent.WriteString("\r\n")
+		r.remaining = 0
+	}
+	err := r.send(nil)
+	reusable = err == nil && r.remaining == 0 && !r.closeAfterReply
+	r.reset()
+	return reusable
+}
+
+// reset prepares the response for the next request.
+func (r *response) reset() {
+	if r.hasWriteDeadline {
 		_ = r.tcp.SetWriteDeadline(time.Time{})
+		r.hasWriteDeadline = false
 	}
 	clear(r.header)
-	r.held.Reset()
-	r.status, r.sink, r.hasDeadline = 0, nil, false
-	return reusable
+	r.status = 0
+	r.bufferedBody.Reset()
+	r.bodyWriter = nil
 }
