@@ -1,4 +1,6 @@
-// Package file follows the sources of desired state, and hands on each reading once it has settled.
+// Package file watches the files that hold the desired state, and applies each change once it has settled.
+//
+// A change has settled when two reads, SettleTime apart, agree. File events, a poll and Sync all prompt a read.
 package file
 
 import (
@@ -6,7 +8,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"time"
@@ -20,16 +21,19 @@ import (
 )
 
 const (
-	// SettleTime separates the two reads that must agree, since half a YAML file is often valid.
+	// SettleTime separates the two reads that must agree, since a half-written YAML file is often valid.
 	SettleTime = 50 * time.Millisecond
-	// maxSyncWait bounds how long Sync waits for a secret's file that keeps changing.
+	// maxSyncWait limits how long Sync waits for a secret's file that keeps changing.
 	maxSyncWait = time.Second
-	// The poll, for file systems without events, runs every minPoll, or less often so as to take 1/pollShare of the time.
-	minPoll   = 2 * time.Second
-	maxPoll   = 30 * time.Second
-	pollShare = 1000
 
-	memoryVersion = 1
+	// Polling finds edits on file systems without events. The interval is pollFactor times
+	// as long as a read takes, but between minPoll and maxPoll.
+	minPoll    = 2 * time.Second
+	maxPoll    = 30 * time.Second
+	pollFactor = 1000
+
+	// lastGoodVersion is the format version of the file that holds the last good config.
+	lastGoodVersion = 1
 )
 
 // Options configure a Watcher.
@@ -37,61 +41,71 @@ type Options struct {
 	Sources load.Sources
 	// Files returns the files that a config refers to.
 	Files func(*spec.Config) []string
-	// Apply receives each reading, one at a time.
+	// Apply receives each new desired state, one at a time.
 	Apply func(context.Context, servers.Desired)
-	// Saved is told, after each reading, why the last good config is not saved, or nil if it is.
+	// Saved is called at the start and after each Apply, with the error in saving the last good config, or nil.
 	Saved func(error)
 	Log   logr.Logger
 
-	// These let a test see each of the two ways of noticing an edit work alone.
-	noEvents, noPoll bool
+	// noEvents and noPoll let a test check that each way of noticing an edit works alone.
+	noEvents bool
+	noPoll   bool
 }
 
-// Watcher is the controller that follows the sources.
+// Watcher is the controller that watches the sources.
 type Watcher struct {
 	Options
-	requests chan request
-	stopped  chan struct{}
-	// applied is in force, and candidate differs from it and awaits its second read.
-	applied   reading
-	candidate *reading
-	// unsettledAt is when the first candidate since the last commit was read.
-	unsettledAt time.Time
-	stored      load.Memory
+	syncRequests chan syncRequest
+	stopped      chan struct{}
+
+	// The fields below belong to the goroutine that runs Start.
+
+	// applied is the state in force.
+	applied snapshot
+	// candidate is a state that differs from applied and awaits its second read. It is nil if there is none.
+	candidate *snapshot
+	// unsettledSince is when the first candidate since the last commit was read.
+	unsettledSince time.Time
+	// savedLastGood is the last good config as the state folder has it.
+	savedLastGood load.Memory
 }
 
-type reading struct {
-	servers.Desired
-	memory load.Memory
-	// took is how long it took to read.
-	took time.Duration
-}
-
-type request struct {
+// syncRequest is a call of Sync that waits for done to be closed.
+type syncRequest struct {
 	reload bool
+	madeAt time.Time
 	done   chan struct{}
-	made   time.Time
 }
 
-// New reads the sources for the first time, with what an earlier run remembered as last good.
+// New reads the sources for the first time. Where they are invalid, it uses the last good config of an earlier run.
 func New(options Options) *Watcher {
-	w := &Watcher{Options: options, requests: make(chan request), stopped: make(chan struct{})}
-	w.stored, _ = statedir.Load[load.Memory](statedir.In(w.Sources.StateDir), w.memoryFile(), memoryVersion) // Without it, only valid files count.
-	w.applied.memory = w.stored
-	w.applied = w.read()
+	w := &Watcher{
+		Options:      options,
+		syncRequests: make(chan syncRequest),
+		stopped:      make(chan struct{}),
+	}
+	// If this fails, there is nothing to fall back on, and only valid files count.
+	w.savedLastGood, _ = statedir.Load[load.Memory](statedir.In(w.Sources.StateDir), w.lastGoodFile(), lastGoodVersion)
+	w.applied = w.read(w.savedLastGood)
 	return w
 }
 
-// First returns the reading that New made. It is not passed to Apply.
+// First returns the state that New read. That state is not passed to Apply.
 func (w *Watcher) First() servers.Desired { return w.applied.Desired }
 
 // Sync returns once the files, as they are now, are in force. With reload, they are applied even if unchanged.
 func (w *Watcher) Sync(ctx context.Context, reload bool) error {
-	r := request{reload, make(chan struct{}), time.Now()}
-	for requests := w.requests; ; requests = nil {
+	request := syncRequest{
+		reload: reload,
+		madeAt: time.Now(),
+		done:   make(chan struct{}),
+	}
+	requests := w.syncRequests
+	for {
 		select {
-		case requests <- r:
-		case <-r.done:
+		case requests <- request:
+			requests = nil // The request is sent only once.
+		case <-request.done:
 			return nil
 		case <-w.stopped:
 			return context.Canceled
@@ -101,137 +115,140 @@ func (w *Watcher) Sync(ctx context.Context, reload bool) error {
 	}
 }
 
-// Start follows the sources until ctx ends.
+// Start watches the sources until ctx ends.
 func (w *Watcher) Start(ctx context.Context) error {
 	defer close(w.stopped)
-	events := newEvents(w.Log, w.noEvents)
-	defer events.close()
-	w.remember()
+	notifier := newNotifier(w.Log, w.noEvents)
+	defer notifier.close()
+	w.saveLastGood()
 
-	var waiting []request
-	// The first turn catches what changed before the watches were in place.
-	events.follow(w.applied.paths())
-	for timer := time.NewTimer(0); ; {
-		settled := false
+	notifier.watch(w.applied.paths())
+	// The timer prompts the second read of a candidate, or else the next poll.
+	// It first fires at once, to catch what changed before the watches were in place.
+	timer := time.NewTimer(0)
+	var waiting []syncRequest
+	for {
+		isSecondRead := false
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-events.changed:
-		case r := <-w.requests:
-			waiting = append(waiting, r)
+		case <-notifier.changed:
+		case request := <-w.syncRequests:
+			waiting = append(waiting, request)
 		case <-timer.C:
-			settled = w.candidate != nil
+			isSecondRead = w.candidate != nil
 		}
-		now := w.read()
-		if events.follow(now.paths()) {
-			now = w.read()
+
+		current := w.readAndWatch(notifier)
+		if isSecondRead {
+			w.commit(ctx, current)
 		}
-		if settled {
-			w.commit(ctx, now)
-		}
-		if now.same(&w.applied) || len(waiting) > 0 && time.Since(waiting[0].made) > maxSyncWait && now.Config.Hash == w.applied.Config.Hash {
-			w.answer(ctx, waiting)
+		if len(waiting) > 0 && w.isSynced(&current, waiting[0].madeAt) {
+			w.finishSyncs(ctx, waiting)
 			waiting = nil
 		}
-		switch {
-		case now.same(&w.applied):
-			w.candidate = nil
-			if timer.Stop(); !w.noPoll {
-				timer.Reset(min(max(minPoll, pollShare*now.took), maxPoll))
-			}
-		case settled || w.candidate == nil:
-			w.candidate, w.unsettledAt = &now, time.Now()
-			timer.Reset(SettleTime)
-		// A file that the config refers to puts the second read off only for a while.
-		case now.Config.Hash != w.candidate.Config.Hash || !now.same(w.candidate) && time.Since(w.unsettledAt) < SettleTime:
-			w.candidate = &now
-			timer.Reset(SettleTime)
-		}
+		w.scheduleNextRead(timer, &current, isSecondRead)
 	}
 }
 
-func (w *Watcher) read() reading {
-	start := time.Now()
-	cfg, memory := load.Reload(w.Sources, w.applied.memory)
-	stamps := map[string]servers.Stamp{}
-	for _, path := range w.Files(cfg) {
-		if _, done := stamps[path]; !done {
-			stamps[path] = stamp(path)
-		}
+// readAndWatch reads the sources, and watches the paths on which they now depend.
+func (w *Watcher) readAndWatch(notifier *notifier) snapshot {
+	current := w.read(w.applied.lastGood)
+	if added := notifier.watch(current.paths()); added {
+		// An edit between the read and the new watch has sent no event.
+		return w.read(w.applied.lastGood)
 	}
-	return reading{Desired: servers.Desired{Config: cfg, Stamps: stamps}, memory: memory, took: time.Since(start)}
+	return current
 }
 
-// maxStamped is the size past which a file is known by its size and time. Only a database is that large.
-const maxStamped = 1 << 20
-
-func stamp(path string) servers.Stamp {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return servers.Stamp{}
-	}
-	data := fmt.Append(nil, info.Size(), info.ModTime().UnixNano())
-	if info.Size() <= maxStamped {
-		if data, err = os.ReadFile(path); err != nil {
-			return servers.Stamp{}
-		}
-	}
-	return sha256.Sum256(data)
-}
-
-func (r *reading) paths() []string {
-	return slices.AppendSeq(slices.Clone(r.Config.Inputs), maps.Keys(r.Stamps))
-}
-
-func (r *reading) same(other *reading) bool {
-	return other != nil && r.Config.Hash == other.Config.Hash && maps.Equal(r.Stamps, other.Stamps)
-}
-
-// commit applies each part on which two reads agree, so that one restless file holds back no other.
-func (w *Watcher) commit(ctx context.Context, second reading) {
+// commit applies each part on which the candidate and its second read agree,
+// so that one file which keeps changing delays no other.
+func (w *Watcher) commit(ctx context.Context, second snapshot) {
 	next := w.applied
-	if second.Config.Hash == w.candidate.Config.Hash {
+	if second.sameConfig(w.candidate) {
 		next = second
 	}
 	next.Stamps = maps.Clone(next.Stamps)
 	for path := range next.Stamps {
-		if now, ok := second.Stamps[path]; ok && now == w.candidate.Stamps[path] {
-			next.Stamps[path] = now
+		if latest, ok := second.Stamps[path]; ok && latest == w.candidate.Stamps[path] {
+			next.Stamps[path] = latest
 		} else {
 			next.Stamps[path] = w.applied.Stamps[path]
 		}
 	}
-	if !next.same(&w.applied) {
-		w.applied = next
-		w.Apply(ctx, next.Desired)
-		w.remember()
+	if next.equal(&w.applied) {
+		return
 	}
+	w.applied = next
+	w.Apply(ctx, next.Desired)
+	w.saveLastGood()
 }
 
-func (w *Watcher) answer(ctx context.Context, waiting []request) {
-	if slices.ContainsFunc(waiting, func(r request) bool { return r.reload }) {
+// isSynced reports whether a Sync that was called at madeAt may return.
+// After maxSyncWait it waits only for the config itself, and not for the files that the config refers to.
+func (w *Watcher) isSynced(current *snapshot, madeAt time.Time) bool {
+	if time.Since(madeAt) > maxSyncWait {
+		return current.sameConfig(&w.applied)
+	}
+	return current.equal(&w.applied)
+}
+
+// finishSyncs lets the calls of Sync return, after one reload if any of them asked for it.
+func (w *Watcher) finishSyncs(ctx context.Context, waiting []syncRequest) {
+	if slices.ContainsFunc(waiting, func(r syncRequest) bool { return r.reload }) {
 		forced := w.applied.Desired
 		forced.Reload = true
 		w.Apply(ctx, forced)
-		w.remember()
+		w.saveLastGood()
 	}
-	for _, r := range waiting {
-		close(r.done)
+	for _, request := range waiting {
+		close(request.done)
 	}
 }
 
-// remember keeps the last good config for the next run.
-func (w *Watcher) remember() {
+// scheduleNextRead updates the candidate after a read, and sets the timer for its second read or for the next poll.
+func (w *Watcher) scheduleNextRead(timer *time.Timer, current *snapshot, wasSecondRead bool) {
+	switch {
+	case current.equal(&w.applied):
+		w.candidate = nil
+		timer.Stop()
+		if !w.noPoll {
+			timer.Reset(min(max(minPoll, pollFactor*current.readTime), maxPoll))
+		}
+	case wasSecondRead || w.candidate == nil:
+		w.candidate = current
+		w.unsettledSince = time.Now()
+		timer.Reset(SettleTime)
+	case w.postponesSecondRead(current):
+		w.candidate = current
+		timer.Reset(SettleTime)
+	}
+}
+
+// postponesSecondRead reports whether a state that was read before the candidate settled must replace it.
+// A change to the config always does. A change to a file that the config refers to does so only
+// for a while, since such a file may never stop changing.
+func (w *Watcher) postponesSecondRead(current *snapshot) bool {
+	if !current.sameConfig(w.candidate) {
+		return true
+	}
+	return !current.equal(w.candidate) && time.Since(w.unsettledSince) < SettleTime
+}
+
+// saveLastGood stores the last good config for the next run, if it has changed, and reports the outcome to Saved.
+func (w *Watcher) saveLastGood() {
 	var err error
-	if !reflect.DeepEqual(w.stored, w.applied.memory) {
-		err = statedir.Save(statedir.In(w.Sources.StateDir), w.memoryFile(), memoryVersion, w.applied.memory)
+	if !reflect.DeepEqual(w.savedLastGood, w.applied.lastGood) {
+		err = statedir.Save(statedir.In(w.Sources.StateDir), w.lastGoodFile(), lastGoodVersion, w.applied.lastGood)
 	}
-	if w.Saved(err); err == nil {
-		w.stored = w.applied.memory
+	w.Saved(err)
+	if err == nil {
+		w.savedLastGood = w.applied.lastGood
 	}
 }
 
-func (w *Watcher) memoryFile() string {
+// lastGoodFile returns a name within the state folder. Each config path has its own.
+func (w *Watcher) lastGoodFile() string {
 	sum := sha256.Sum256([]byte(w.Sources.Config))
 	return fmt.Sprintf("last-good/%x.json", sum[:12])
 }

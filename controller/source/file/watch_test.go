@@ -193,8 +193,8 @@ func TestAChainOfSymlinksIsWatchedToItsEndUpToTheLimit(t *testing.T) {
 	}
 	run(t, dir, fmt.Sprintf(`conf a > 0; for i in $(seq %d); do ln -s $((i-1)) $i; done`, maxLinks+1))
 	for links, want := range map[int]bool{maxLinks: true, maxLinks + 1: false} {
-		in := interest{}
-		in.add(filepath.Join(dir, fmt.Sprint(links)))
+		in := pathSet{}
+		in.addResolved(filepath.Join(dir, fmt.Sprint(links)))
 		if _, watched := in[filepath.Join(dir, "0")]; watched != want {
 			t.Errorf("behind %d links, the file is watched: %v", links, watched)
 		}
