@@ -12,62 +12,80 @@ import (
 // ipv6ClientBits is the prefix that counts as one IPv6 client, as a host can pick any address within it.
 const ipv6ClientBits = 64
 
-// peer returns the address at the other end of the connection, or the zero Addr.
-func peer(r *http.Request) netip.Addr {
-	addr, _ := netip.ParseAddrPort(r.RemoteAddr)
-	return plain(addr.Addr())
+// forwardingHeaders are those that show that a request has passed through a proxy.
+var forwardingHeaders = [...]string{
+	"Forwarded",
+	"X-Forwarded-For",
+	"X-Forwarded-Host",
+	"X-Forwarded-Proto",
+	"X-Real-Ip",
 }
 
-func plain(addr netip.Addr) netip.Addr { return addr.Unmap().WithZone("") }
+// peerAddr returns the address at the other end of the connection, or the zero Addr.
+func peerAddr(r *http.Request) netip.Addr {
+	addrPort, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return normalizeAddr(addrPort.Addr())
+}
 
-func contains(prefixes []netip.Prefix, addr netip.Addr) bool {
+// normalizeAddr drops an address's IPv6 zone and IPv4 mapping, with which it would match no prefix.
+func normalizeAddr(addr netip.Addr) netip.Addr { return addr.Unmap().WithZone("") }
+
+func containsAddr(prefixes []netip.Prefix, addr netip.Addr) bool {
 	return slices.ContainsFunc(prefixes, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
 // isDirectLocal reports whether a request began on this host, rather than passing through a proxy on it.
 func isDirectLocal(r *http.Request) bool {
-	for _, name := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-Ip"} {
+	for _, name := range &forwardingHeaders {
 		if _, forwarded := r.Header[name]; forwarded {
 			return false
 		}
 	}
-	return peer(r).IsLoopback() && spec.IsLoopback(hostname(r.Host))
+	return peerAddr(r).IsLoopback() && spec.IsLoopback(hostname(r.Host))
 }
 
-// client returns whom the limiter charges for a request.
+// client returns the key under which the limiter counts a request: an IPv4 address or an IPv6 network.
 func (s *settings) client(r *http.Request) netip.Prefix {
 	addr := s.clientAddr(r)
 	client, _ := addr.Prefix(min(addr.BitLen(), ipv6ClientBits))
 	return client
 }
 
-// clientAddr believes a forwarding header only as far as trusted proxies wrote it: from the right, up to the first stranger.
+// clientAddr returns the address from which a request came. Each proxy appends its own peer to the forwarding
+// header, and only a trusted proxy is believed. So the header is read from the right, up to the first
+// address that is not a trusted proxy.
 func (s *settings) clientAddr(r *http.Request) netip.Addr {
-	addr := peer(r)
+	addr := peerAddr(r)
 	lines := r.Header["X-Forwarded-For"]
 	if len(lines) == 0 && s.realIPFallback {
 		lines = r.Header["X-Real-Ip"]
 	}
-	for _, line := range slices.Backward(lines) {
-		for comma := 0; comma >= 0; line = line[:max(comma, 0)] {
-			if !contains(s.trustedProxies, addr) {
+	for _, hops := range slices.Backward(lines) {
+		for {
+			if !containsAddr(s.trustedProxies, addr) {
 				return addr
 			}
-			comma = strings.LastIndexByte(line, ',')
-			hop, err := netip.ParseAddr(hopAddress(strings.TrimSpace(line[comma+1:])))
+			comma := strings.LastIndexByte(hops, ',')
+			lastHop, err := parseHop(hops[comma+1:])
 			if err != nil {
 				return addr
 			}
-			addr = plain(hop)
+			addr = normalizeAddr(lastHop)
+			if comma < 0 {
+				break
+			}
+			hops = hops[:comma]
 		}
 	}
 	return addr
 }
 
-// hopAddress drops the port that some proxies add. A bare IPv6 address has none.
-func hopAddress(hop string) string {
-	if strings.Count(hop, ":") > 1 && hop[0] != '[' {
-		return hop
+// parseHop parses one entry of a forwarding header, and ignores the port that some proxies add.
+func parseHop(hop string) (netip.Addr, error) {
+	hop = strings.TrimSpace(hop)
+	isBareIPv6 := strings.Count(hop, ":") > 1 && hop[0] != '['
+	if isBareIPv6 {
+		return netip.ParseAddr(hop)
 	}
-	return hostname(hop)
+	return netip.ParseAddr(hostname(hop))
 }

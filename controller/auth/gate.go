@@ -22,11 +22,12 @@ type Gate struct {
 	log     logr.Logger
 	limiter *limiter
 
-	origins []origin
-	// originsErr is a fault in the allowed origins, which Bind reports.
+	allowedOrigins []origin
+	// originsErr is the error in parsing the allowed origins, which Bind reports.
 	originsErr error
 
-	// mu orders the writers of settings and binding, each of which is checked against the other.
+	// mu serializes the writers of settings and binding, since each is checked against the other.
+	// Readers take no lock.
 	mu       sync.Mutex
 	settings atomic.Pointer[settings]
 	binding  atomic.Pointer[binding]
@@ -42,8 +43,12 @@ type binding struct {
 // New returns a Gate that keeps its generated token in dir.
 // allowedOrigins are those of reverse proxies, such as https://mcp.example.com.
 func New(dir statedir.Dir, log logr.Logger, allowedOrigins []string) *Gate {
-	g := &Gate{dir: dir, log: log, limiter: newLimiter()}
-	g.origins, g.originsErr = parseOrigins(allowedOrigins)
+	g := &Gate{
+		dir:     dir,
+		log:     log,
+		limiter: newLimiter(),
+	}
+	g.allowedOrigins, g.originsErr = parseOrigins(allowedOrigins)
 	g.settings.Store(&settings{credentials: newCredentials(admission{})})
 	g.binding.Store(&binding{addr: netip.IPv6Loopback()})
 	return g
@@ -62,14 +67,15 @@ func (g *Gate) Apply(ctx context.Context, cfg *spec.Config) error {
 		return err
 	}
 	old := g.settings.Load()
-	if next.equal(old.admission) {
+	if next.admission.equal(old.admission) {
+		// Keeping the credentials keeps their caches, and leaves the admitted identities valid.
 		next.credentials = old.credentials
 		g.settings.Store(next)
 		return nil
 	}
 	g.settings.Store(next)
 	close(old.revoked)
-	if old.mode != "" {
+	if isFirstApply := old.mode == ""; !isFirstApply {
 		g.log.Info("auth settings changed; sessions opened under the old ones end", "mode", next.mode)
 	}
 	return nil
@@ -86,11 +92,16 @@ func (g *Gate) Bind(addr netip.AddrPort, tls bool) error {
 	if err := checkExposure(g.Mode(), addr.Addr()); err != nil {
 		return err
 	}
-	g.binding.Store(&binding{addr: addr.Addr(), port: addr.Port(), tls: tls})
+	g.binding.Store(&binding{
+		addr: addr.Addr(),
+		port: addr.Port(),
+		tls:  tls,
+	})
 	return nil
 }
 
-// CheckAddress refuses, before its port is opened, a host:port that Bind would refuse. A host's name is left to Bind.
+// CheckAddress refuses a host:port that Bind would refuse, so that the port need not be opened first.
+// It checks only an IP address. A host name is left to Bind.
 func (g *Gate) CheckAddress(address string) error {
 	if addr, err := netip.ParseAddrPort(address); err == nil {
 		return checkExposure(g.Mode(), addr.Addr())
@@ -98,9 +109,11 @@ func (g *Gate) CheckAddress(address string) error {
 	return nil
 }
 
+// checkExposure refuses to serve other hosts without auth.
 func checkExposure(mode spec.AuthMode, addr netip.Addr) error {
 	if mode == spec.AuthNone && !addr.IsLoopback() {
-		return fmt.Errorf("gateway.auth.mode is none, and %s is open to other hosts; bind to loopback, or set the mode to token, password or trusted-proxy", addr)
+		return fmt.Errorf("gateway.auth.mode is none, and %s is open to other hosts; "+
+			"bind to loopback, or set the mode to token, password or trusted-proxy", addr)
 	}
 	return nil
 }
@@ -115,7 +128,7 @@ func (g *Gate) Binding() (addr netip.AddrPort, tls bool) {
 }
 
 // GeneratedTokenPath returns the file of the token in force. It is empty unless the Gate made that token.
-func (g *Gate) GeneratedTokenPath() string { return g.settings.Load().generatedPath }
+func (g *Gate) GeneratedTokenPath() string { return g.settings.Load().generatedTokenPath }
 
 // Files returns the files whose change calls for another Apply of cfg. They need not exist.
 func (g *Gate) Files(cfg *spec.Config) []string {
@@ -123,5 +136,5 @@ func (g *Gate) Files(cfg *spec.Config) []string {
 		return []string{g.dir.Path(tokenFile)}
 	}
 	_, value := configuredSecret(cfg.Gateway.Auth)
-	return resolver(g.dir, cfg).Files(value)
+	return secretResolver(g.dir, cfg).Files(value)
 }

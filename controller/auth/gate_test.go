@@ -312,7 +312,7 @@ func TestEveryoneFindsTheSameGeneratedToken(t *testing.T) {
 	apply(t, g, cfg)
 	commands.Wait()
 	for _, secret := range found {
-		if len(secret) < stretchBelow || status(g, request(here, bearer(secret))) != 200 {
+		if len(secret) < minStrongSecretBytes || status(g, request(here, bearer(secret))) != 200 {
 			t.Errorf("%q is not the gateway's token", secret)
 		}
 	}
@@ -342,9 +342,9 @@ func TestRefusalsHaveOneShape(t *testing.T) {
 
 func TestTheCacheOfUsersIsBounded(t *testing.T) {
 	g := newGate(t, config(spec.AuthTrustedProxy))
-	for i := range maxRemembered + 1 {
+	for i := range maxCached + 1 {
 		got := status(g, request(proxy, "X-Via: 1", fmt.Sprint("X-User: u", i)))
-		if size := len(g.settings.Load().users.values); got != 200 || size != cmp.Or((i+1)%maxRemembered, maxRemembered) {
+		if size := len(g.settings.Load().users.values); got != 200 || size != cmp.Or((i+1)%maxCached, maxCached) {
 			t.Fatalf("user %d: status %d, %d cached", i, got, size)
 		}
 	}

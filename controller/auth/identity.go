@@ -21,12 +21,18 @@ type Identity struct {
 	Revoked <-chan struct{}
 }
 
-// Caller returns the identity as policy sees it. An agent token fixes the
-// agent, and its routing hints are ignored, as they could pick a looser group policy.
+// Caller returns the identity as policy sees it. An agent token fixes the agent. The channel and
+// account headers that come with one are ignored, since they could select a looser group policy.
 func (id Identity) Caller(r *http.Request) policy.Caller {
-	caller := policy.Caller{Principal: id.Principal, Agent: id.Agent, Network: true, Owner: id.Owner}
+	caller := policy.Caller{
+		Principal: id.Principal,
+		Agent:     id.Agent,
+		Network:   true,
+		Owner:     id.Owner,
+	}
 	if id.Agent == "" {
-		caller.Channel, caller.Account = header(r, "X-Openclaw-Message-Channel"), header(r, "X-Openclaw-Account-Id")
+		caller.Channel = header(r, "X-Openclaw-Message-Channel")
+		caller.Account = header(r, "X-Openclaw-Account-Id")
 	}
 	return caller
 }
@@ -48,82 +54,4 @@ func header(r *http.Request, name string) string {
 		return values[0]
 	}
 	return ""
-}
-
-// Scopes is a set of operator scopes.
-type Scopes uint8
-
-// The scopes, in the order of their names.
-const (
-	Admin Scopes = 1 << iota
-	Approvals
-	Pairing
-	Read
-	TalkSecrets
-	Write
-
-	// AllScopes is what the operator's secret grants.
-	AllScopes = Admin | Approvals | Pairing | Read | TalkSecrets | Write
-)
-
-var scopeNames = [...]string{
-	"operator.admin", "operator.approvals", "operator.pairing", "operator.read", "operator.talk.secrets", "operator.write",
-}
-
-// ParseScopes returns the scopes with these names. Unknown names grant nothing.
-func ParseScopes(names []string) Scopes {
-	var scopes Scopes
-	for _, name := range names {
-		scopes |= parseScope(name)
-	}
-	return scopes
-}
-
-func parseScope(name string) Scopes {
-	name = strings.TrimSpace(name)
-	for i, known := range scopeNames {
-		if name == known {
-			return 1 << i
-		}
-	}
-	return 0
-}
-
-// Has reports whether s grants all of want. Admin grants every scope, and Write grants Read.
-func (s Scopes) Has(want Scopes) bool { return s.granted()&want == want }
-
-// granted adds the scopes that s implies.
-func (s Scopes) granted() Scopes {
-	switch {
-	case s&Admin != 0:
-		return AllScopes
-	case s&Write != 0:
-		return s | Read
-	}
-	return s
-}
-
-// Names returns the sorted names of the scopes in s, without those that they imply. It is never nil.
-func (s Scopes) Names() []string {
-	names := []string{}
-	for i, name := range scopeNames {
-		if s&(1<<i) != 0 {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// declaredScopes reads x-openclaw-scopes. With no such header a caller has every scope. Each line
-// can only narrow, since a proxy may add its own beside one that the client sent.
-func declaredScopes(r *http.Request) Scopes {
-	scopes := AllScopes
-	for _, line := range r.Header["X-Openclaw-Scopes"] {
-		var named Scopes
-		for name := range strings.SplitSeq(line, ",") {
-			named |= parseScope(name)
-		}
-		scopes &= named.granted()
-	}
-	return scopes
 }

@@ -13,46 +13,58 @@ import (
 )
 
 const (
-	// maxClients bounds the limiter's memory. While that many have recent failures, all others
-	// share one allowance: evicting instead would let a crowd of addresses clear a lockout.
+	// maxClients bounds the limiter's memory. While that many clients have recent failures, all others share one
+	// record. Evicting records instead would let an attacker with many addresses clear a lockout.
 	maxClients = 10_000
-	// sweepEvery keeps a flood of failures from making each one scan the table.
-	sweepEvery = time.Second
+	// sweepInterval is the least time between scans for expired records, so a flood of failures causes few scans.
+	sweepInterval = time.Second
 )
 
-// limiter counts wrong secrets by client. A right one clears
-// nothing, or an agent's token would buy guesses at the operator's.
+// limiter counts wrong secrets by client, and locks out a client that sends too many. A right secret does not
+// reset the count, since the holder of an agent token could then guess at the operator's secret without limit.
 type limiter struct {
-	// lastLockout is when the last lockout ends, or nil. It spares ordinary requests the mutex.
-	lastLockout atomic.Pointer[time.Time]
+	// lockoutsEnd is when the last lockout ends, or nil if there is none. It spares ordinary requests the mutex.
+	lockoutsEnd atomic.Pointer[time.Time]
 
 	// mu guards the fields below.
-	mu       sync.Mutex
-	clients  map[netip.Prefix]*failures
-	overflow failures
-	swept    time.Time
+	mu      sync.Mutex
+	clients map[netip.Prefix]*failureRecord
+	// overflow is shared by the clients for which the map has no room.
+	overflow  failureRecord
+	lastSweep time.Time
 }
 
-type failures struct {
-	count                  int
-	windowEnd, lockedUntil time.Time
+// failureRecord holds a client's recent failures.
+type failureRecord struct {
+	// count is the number of failures in the window that lasts until windowEnd.
+	count       int
+	windowEnd   time.Time
+	lockedUntil time.Time
 }
 
-func (f *failures) spent(now time.Time) bool {
+func (f *failureRecord) expired(now time.Time) bool {
 	return !now.Before(f.windowEnd) && !now.Before(f.lockedUntil)
 }
 
-func newLimiter() *limiter { return &limiter{clients: map[netip.Prefix]*failures{}} }
-
-func (l *limiter) anyLocked() bool {
-	end := l.lastLockout.Load()
-	if end != nil && time.Until(*end) <= 0 {
-		return !l.lastLockout.CompareAndSwap(end, nil)
-	}
-	return end != nil
+func newLimiter() *limiter {
+	return &limiter{clients: map[netip.Prefix]*failureRecord{}}
 }
 
-// lockedFor returns how long a client must still wait, if that is positive.
+// anyLocked reports whether some client may be locked out. It takes no lock.
+func (l *limiter) anyLocked() bool {
+	end := l.lockoutsEnd.Load()
+	if end == nil {
+		return false
+	}
+	if time.Until(*end) > 0 {
+		return true
+	}
+	// The swap fails if another lockout has begun since the load.
+	cleared := l.lockoutsEnd.CompareAndSwap(end, nil)
+	return !cleared
+}
+
+// lockedFor returns how long a client must still wait. The result is not positive if the client is not locked out.
 func (l *limiter) lockedFor(client netip.Prefix) time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -63,44 +75,51 @@ func (l *limiter) lockedFor(client netip.Prefix) time.Duration {
 	return time.Until(record.lockedUntil)
 }
 
-// fail counts a wrong secret, and reports whether it began a lockout.
-func (l *limiter) fail(client netip.Prefix, limit spec.RateLimit) bool {
+// recordFailure counts a wrong secret, and reports whether it began a lockout.
+func (l *limiter) recordFailure(client netip.Prefix, limit spec.RateLimit) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
-	record := l.record(client, now)
+	record := l.recordFor(client, now)
 	if !now.Before(record.windowEnd) {
-		record.count, record.windowEnd = 0, now.Add(limit.Window)
+		record.count = 0
+		record.windowEnd = now.Add(limit.Window)
 	}
-	if record.count++; record.count < limit.MaxAttempts {
+	record.count++
+	if record.count < limit.MaxAttempts {
 		return false
 	}
+
 	end := now.Add(limit.Lockout)
-	*record = failures{lockedUntil: end}
-	if last := l.lastLockout.Load(); last == nil || end.After(*last) {
-		l.lastLockout.Store(&end)
+	*record = failureRecord{lockedUntil: end}
+	if latest := l.lockoutsEnd.Load(); latest == nil || end.After(*latest) {
+		l.lockoutsEnd.Store(&end)
 	}
 	return true
 }
 
-func (l *limiter) record(client netip.Prefix, now time.Time) *failures {
+// recordFor returns a client's record, which it creates if there is room. The caller holds l.mu.
+func (l *limiter) recordFor(client netip.Prefix, now time.Time) *failureRecord {
 	if record := l.clients[client]; record != nil {
 		return record
 	}
-	if now.Sub(l.swept) >= sweepEvery {
-		l.swept = now
-		maps.DeleteFunc(l.clients, func(_ netip.Prefix, f *failures) bool { return f.spent(now) })
+	if now.Sub(l.lastSweep) >= sweepInterval {
+		l.lastSweep = now
+		maps.DeleteFunc(l.clients, func(_ netip.Prefix, f *failureRecord) bool { return f.expired(now) })
 	}
 	if len(l.clients) >= maxClients {
 		return &l.overflow
 	}
-	l.clients[client] = new(failures)
-	return l.clients[client]
+	record := new(failureRecord)
+	l.clients[client] = record
+	return record
 }
 
 func rateLimited(wait time.Duration) *httperr.Error {
 	return &httperr.Error{
-		Status: http.StatusTooManyRequests, Type: "rate_limited", RetryAfter: wait,
-		Message: "too many failed attempts to authenticate; try again later",
+		Status:     http.StatusTooManyRequests,
+		Type:       "rate_limited",
+		Message:    "too many failed attempts to authenticate; try again later",
+		RetryAfter: wait,
 	}
 }

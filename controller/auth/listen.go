@@ -14,7 +14,7 @@ import (
 )
 
 // ListenAddress returns the host:port to listen on. bindFlag, a bind mode or an IP
-// address, outranks gateway.bind. The port is used as given, so zero asks for a free one.
+// address, overrides gateway.bind. The port is used as given, so zero asks for a free one.
 func ListenAddress(cfg spec.Gateway, bindFlag string, port int) (string, error) {
 	if port < 0 || port > math.MaxUint16 {
 		return "", fmt.Errorf("port %d is out of range; use 0 to %d", port, math.MaxUint16)
@@ -26,7 +26,8 @@ func ListenAddress(cfg spec.Gateway, bindFlag string, port int) (string, error) 
 	return net.JoinHostPort(host, strconv.Itoa(port)), nil
 }
 
-func bindHost(bind, custom string) (string, error) {
+// bindHost returns the host for a bind mode or an IP address.
+func bindHost(bind, customHost string) (string, error) {
 	switch bind {
 	case "loopback", "auto", "localhost":
 		return "127.0.0.1", nil
@@ -39,10 +40,10 @@ func bindHost(bind, custom string) (string, error) {
 		}
 		return tailnetHost(addrs)
 	case "custom":
-		if custom == "" {
+		if customHost == "" {
 			return "", errors.New("the bind mode is custom; set gateway.customBindHost to the address")
 		}
-		return strings.Trim(custom, "[]"), nil
+		return strings.Trim(customHost, "[]"), nil
 	}
 	addr, err := netip.ParseAddr(strings.Trim(bind, "[]"))
 	if err != nil {
@@ -59,5 +60,6 @@ func tailnetHost(addrs []net.Addr) (string, error) {
 			return own.Addr().String(), nil
 		}
 	}
-	return "", fmt.Errorf("the bind mode is tailnet, and this host has no address in %s; bring Tailscale up, or bind to loopback", tailnet)
+	return "", fmt.Errorf("the bind mode is tailnet, and this host has no address in %s; "+
+		"bring Tailscale up, or bind to loopback", tailnet)
 }

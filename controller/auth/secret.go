@@ -25,7 +25,8 @@ func OperatorSecret(ctx context.Context, dir statedir.Dir, cfg *spec.Config) (st
 	if UsesGeneratedToken(cfg.Gateway.Auth) {
 		token, err := generatedToken(ctx, dir)
 		if err != nil {
-			return "", fmt.Errorf("keep a generated token: %w; make the state folder writable, or set gateway.auth.token", err)
+			return "", fmt.Errorf("keep a generated token: %w; "+
+				"make the state folder writable, or set gateway.auth.token", err)
 		}
 		return token, nil
 	}
@@ -33,12 +34,13 @@ func OperatorSecret(ctx context.Context, dir statedir.Dir, cfg *spec.Config) (st
 	if value.IsZero() {
 		return "", nil
 	}
-	secret, err := resolver(dir, cfg).Resolve(ctx, value)
+	secret, err := secretResolver(dir, cfg).Resolve(ctx, value)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", key, err)
 	}
-	// HTTP drops the space around a header's value, so no client could send it.
-	if secret = strings.TrimSpace(secret); secret == "" {
+	// HTTP drops the space around a header's value, so no client could send a secret that has any.
+	secret = strings.TrimSpace(secret)
+	if secret == "" {
 		return "", fmt.Errorf("%s is blank; give it a value", key)
 	}
 	return secret, nil
@@ -49,8 +51,8 @@ func UsesGeneratedToken(auth spec.Auth) bool {
 	return auth.Mode == spec.AuthToken && auth.Token.IsZero()
 }
 
-// configuredSecret returns the config's key and value for the secret of the mode.
-func configuredSecret(auth spec.Auth) (string, spec.Value) {
+// configuredSecret returns the config key that holds the mode's secret, and its value.
+func configuredSecret(auth spec.Auth) (key string, value spec.Value) {
 	switch auth.Mode {
 	case spec.AuthToken:
 		return "gateway.auth.token", auth.Token
@@ -61,10 +63,11 @@ func configuredSecret(auth spec.Auth) (string, spec.Value) {
 	}
 }
 
-func resolver(dir statedir.Dir, cfg *spec.Config) secrets.Resolver {
+func secretResolver(dir statedir.Dir, cfg *spec.Config) secrets.Resolver {
 	return secrets.Resolver{State: dir, Env: cfg.Env}
 }
 
+// generatedToken returns the token in the state folder, which it creates if there is none.
 func generatedToken(ctx context.Context, dir statedir.Dir) (string, error) {
 	if token, err := readToken(dir); token != "" || err != nil {
 		return token, err
@@ -91,10 +94,11 @@ func readToken(dir statedir.Dir) (string, error) {
 	return strings.TrimSpace(string(data)), err
 }
 
-// sameSecret compares in a time that depends only on the length of got.
+// sameSecret compares two secrets in a time that depends only on the length of got.
 func sameSecret(got, want string) bool {
 	sameLength := len(got) == len(want)
 	if !sameLength {
+		// ConstantTimeCompare returns early if the lengths differ, which would reveal the length of want.
 		want = got
 	}
 	return subtle.ConstantTimeCompare([]byte(got), []byte(want)) == 1 && sameLength

@@ -13,13 +13,14 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// settings is one immutable reading of gateway.auth and the keys beside it.
+// settings is an immutable snapshot of gateway.auth and the related keys of the gateway section.
 type settings struct {
 	*credentials
-	generatedPath  string
-	rateLimit      spec.RateLimit
-	trustedProxies []netip.Prefix
-	realIPFallback bool
+	// generatedTokenPath is empty unless the secret is a generated token.
+	generatedTokenPath string
+	rateLimit          spec.RateLimit
+	trustedProxies     []netip.Prefix
+	realIPFallback     bool
 }
 
 // admission is the part of the settings that decides who is let in. It is compared whole.
@@ -27,21 +28,25 @@ type admission struct {
 	mode spec.AuthMode
 	// secret is empty where the mode has none.
 	secret string
-	// proxy, with canonical header names, and sources are set only in trusted-proxy mode.
-	proxy   spec.TrustedProxy
-	sources []netip.Prefix
+	// proxy has canonical header names. It is set only in trusted-proxy mode.
+	proxy spec.TrustedProxy
+	// proxySources holds the addresses of the trusted proxies. It is set only in trusted-proxy mode.
+	proxySources []netip.Prefix
 }
 
 func (a admission) equal(other admission) bool { return reflect.DeepEqual(a, other) }
 
-// credentials is an admission with what derives from it, which lasts until the admission changes.
+// credentials is an admission with the state that derives from it. It is replaced when the admission changes.
 type credentials struct {
 	admission
-	revoked  chan struct{}
+	// revoked is closed when the credentials are replaced.
+	revoked chan struct{}
+	// agentKey returns the key that signs agent tokens. It is derived at first use, since that can be slow.
 	agentKey func() []byte
-	// agents holds verified tokens by their public part, and users holds principals by user name.
-	agents memo[agentGrant]
-	users  memo[string]
+	// agents holds the verified agents, by their ID as it is written in a token.
+	agents cache[verifiedAgent]
+	// users holds the principals of a proxy's allowed users, by user name.
+	users cache[string]
 }
 
 func newCredentials(a admission) *credentials {
@@ -52,6 +57,7 @@ func newCredentials(a admission) *credentials {
 	}
 }
 
+// resolveSettings validates the auth settings of a config, and looks up the operator's secret.
 func resolveSettings(ctx context.Context, dir statedir.Dir, cfg *spec.Config) (*settings, error) {
 	gateway := cfg.Gateway
 	if err := validate(gateway); err != nil {
@@ -61,50 +67,62 @@ func resolveSettings(ctx context.Context, dir statedir.Dir, cfg *spec.Config) (*
 	if err != nil {
 		return nil, err
 	}
-	a := admission{mode: gateway.Auth.Mode, secret: secret}
-	if a.mode == spec.AuthTrustedProxy {
-		a.proxy, a.sources = canonicalHeaders(gateway.Auth.TrustedProxy), gateway.TrustedProxies
+	admits := admission{mode: gateway.Auth.Mode, secret: secret}
+	if admits.mode == spec.AuthTrustedProxy {
+		admits.proxy = withCanonicalHeaders(gateway.Auth.TrustedProxy)
+		admits.proxySources = gateway.TrustedProxies
 	}
 	s := &settings{
-		credentials:    newCredentials(a),
+		credentials:    newCredentials(admits),
 		rateLimit:      gateway.Auth.RateLimit,
 		trustedProxies: gateway.TrustedProxies,
 		realIPFallback: gateway.AllowRealIPFallback,
 	}
 	if UsesGeneratedToken(gateway.Auth) {
-		s.generatedPath = dir.Path(tokenFile)
+		s.generatedTokenPath = dir.Path(tokenFile)
 	}
 	return s, nil
 }
 
 // validate returns an error if the auth mode lacks a setting that it needs, or has one that it forbids.
 func validate(gateway spec.Gateway) error {
-	switch auth := gateway.Auth; auth.Mode {
+	switch gateway.Auth.Mode {
 	case spec.AuthToken, spec.AuthNone:
+		return nil
 	case spec.AuthPassword:
-		if auth.Password.IsZero() {
-			return errors.New("gateway.auth.mode is password, and there is none; set gateway.auth.password or OPENCLAW_GATEWAY_PASSWORD")
+		if gateway.Auth.Password.IsZero() {
+			return errors.New("gateway.auth.mode is password, and there is none; " +
+				"set gateway.auth.password or OPENCLAW_GATEWAY_PASSWORD")
 		}
+		return nil
 	case spec.AuthTrustedProxy:
-		switch {
-		case auth.TrustedProxy.UserHeader == "":
-			return errors.New("gateway.auth.mode is trusted-proxy; set gateway.auth.trustedProxy.userHeader to the header that names the user")
-		case len(gateway.TrustedProxies) == 0:
-			return errors.New("gateway.auth.mode is trusted-proxy; list the proxy's addresses in gateway.trustedProxies")
-		case !auth.Token.IsZero():
-			return errors.New("gateway.auth.mode is trusted-proxy, which takes no token; remove gateway.auth.token and OPENCLAW_GATEWAY_TOKEN, and give local callers gateway.auth.password")
-		}
+		return validateTrustedProxy(gateway)
 	default:
-		return fmt.Errorf("gateway.auth.mode is %q; use token, password, trusted-proxy or none", auth.Mode)
+		return fmt.Errorf("gateway.auth.mode is %q; use token, password, trusted-proxy or none", gateway.Auth.Mode)
+	}
+}
+
+func validateTrustedProxy(gateway spec.Gateway) error {
+	switch {
+	case gateway.Auth.TrustedProxy.UserHeader == "":
+		return errors.New("gateway.auth.mode is trusted-proxy; " +
+			"set gateway.auth.trustedProxy.userHeader to the header that names the user")
+	case len(gateway.TrustedProxies) == 0:
+		return errors.New("gateway.auth.mode is trusted-proxy; list the proxy's addresses in gateway.trustedProxies")
+	case !gateway.Auth.Token.IsZero():
+		return errors.New("gateway.auth.mode is trusted-proxy, which takes no token; " +
+			"remove gateway.auth.token and OPENCLAW_GATEWAY_TOKEN, and give local callers gateway.auth.password")
 	}
 	return nil
 }
 
-func canonicalHeaders(proxy spec.TrustedProxy) spec.TrustedProxy {
+// withCanonicalHeaders spells the proxy's header names as net/http does, so that no request needs to convert them.
+func withCanonicalHeaders(proxy spec.TrustedProxy) spec.TrustedProxy {
 	required := make([]string, len(proxy.RequiredHeaders))
 	for i, name := range proxy.RequiredHeaders {
 		required[i] = http.CanonicalHeaderKey(name)
 	}
-	proxy.UserHeader, proxy.RequiredHeaders = http.CanonicalHeaderKey(proxy.UserHeader), required
+	proxy.RequiredHeaders = required
+	proxy.UserHeader = http.CanonicalHeaderKey(proxy.UserHeader)
 	return proxy
 }

@@ -27,7 +27,7 @@ const (
 	generatedKey  = "tls/key.pem"
 	// certLifetime is the longest that Apple's systems accept.
 	certLifetime = 825 * 24 * time.Hour
-	// renewBefore is how near its end a generated certificate is replaced at start.
+	// renewBefore is how close to its expiry a generated certificate must be for a start to replace it.
 	renewBefore = 30 * 24 * time.Hour
 )
 
@@ -42,18 +42,9 @@ func ServerTLS(dir statedir.Dir, cfg *spec.TLS) (*tls.Config, error) {
 	if cfg == nil {
 		return nil, nil
 	}
-	source := &certificateSource{files: *cfg}
-	switch {
-	case cfg.CertPath != "" && cfg.KeyPath != "":
-	case cfg.CertPath != "" || cfg.KeyPath != "" || !cfg.AutoGenerate:
-		return nil, errors.New("gateway.tls needs both certPath and keyPath, or neither and autoGenerate")
-	default:
-		source.files.CertPath, source.files.KeyPath = dir.Path(generatedCert), dir.Path(generatedKey)
-		if cert, _ := source.load(); cert == nil || time.Until(cert.Leaf.NotAfter) < renewBefore {
-			if err := generateCertificate(dir); err != nil {
-				return nil, fmt.Errorf("generate a certificate for gateway.tls: %w", err)
-			}
-		}
+	source, err := newCertificateSource(dir, *cfg)
+	if err != nil {
+		return nil, err
 	}
 	if _, err := source.load(); err != nil {
 		return nil, fmt.Errorf("gateway.tls: %w", err)
@@ -67,42 +58,85 @@ func ServerTLS(dir statedir.Dir, cfg *spec.TLS) (*tls.Config, error) {
 	}, nil
 }
 
-// certificateSource compares the files' bytes, which are few, as times and sizes can miss a renewal.
+// certificateSource reloads a certificate when its files change.
+// It compares their content, which is small, since a renewal may leave their times and sizes the same.
 type certificateSource struct {
 	files spec.TLS
 
 	// mu guards the last good certificate and the bytes that it was parsed from.
-	mu         sync.Mutex
-	cert       *tls.Certificate
-	chain, key []byte
+	mu       sync.Mutex
+	cert     *tls.Certificate
+	chainPEM []byte
+	keyPEM   []byte
 }
 
-// load returns the last good certificate, if any, also along with an error.
+// newCertificateSource returns a source for the configured files, or else for a generated
+// certificate, which it creates if that is missing or about to expire.
+func newCertificateSource(dir statedir.Dir, files spec.TLS) (*certificateSource, error) {
+	hasCert := files.CertPath != ""
+	hasKey := files.KeyPath != ""
+	if hasCert && hasKey {
+		return &certificateSource{files: files}, nil
+	}
+	if hasCert || hasKey || !files.AutoGenerate {
+		return nil, errors.New("gateway.tls needs both certPath and keyPath, or neither and autoGenerate")
+	}
+
+	files.CertPath = dir.Path(generatedCert)
+	files.KeyPath = dir.Path(generatedKey)
+	source := &certificateSource{files: files}
+	if cert, _ := source.load(); cert == nil || time.Until(cert.Leaf.NotAfter) < renewBefore {
+		if err := generateCertificate(dir); err != nil {
+			return nil, fmt.Errorf("generate a certificate for gateway.tls: %w", err)
+		}
+	}
+	return source, nil
+}
+
+// load returns the certificate that the files hold now.
+// On an error it also returns the last good certificate, if there is one.
 func (s *certificateSource) load() (*tls.Certificate, error) {
-	chain, key, err := s.read()
+	chainPEM, keyPEM, err := s.readFiles()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil || s.cert != nil && bytes.Equal(chain, s.chain) && bytes.Equal(key, s.key) {
+	if err != nil {
 		return s.cert, err
 	}
-	cert, err := tls.X509KeyPair(chain, key)
+	unchanged := bytes.Equal(chainPEM, s.chainPEM) && bytes.Equal(keyPEM, s.keyPEM)
+	if s.cert != nil && unchanged {
+		return s.cert, nil
+	}
+	cert, err := tls.X509KeyPair(chainPEM, keyPEM)
 	if err != nil {
 		return s.cert, fmt.Errorf("%s and %s: %w", s.files.CertPath, s.files.KeyPath, err)
 	}
-	s.cert, s.chain, s.key = &cert, chain, key
+	s.cert = &cert
+	s.chainPEM = chainPEM
+	s.keyPEM = keyPEM
 	return s.cert, nil
 }
 
-func (s *certificateSource) read() (chain, key []byte, err error) {
-	chain, certErr := os.ReadFile(s.files.CertPath)
-	key, keyErr := os.ReadFile(s.files.KeyPath)
-	var issuers []byte
-	if s.files.CAPath != "" {
-		issuers, err = os.ReadFile(s.files.CAPath)
+// readFiles returns the certificate followed by those of its issuers, and the private key.
+func (s *certificateSource) readFiles() (chainPEM, keyPEM []byte, err error) {
+	certPEM, err := os.ReadFile(s.files.CertPath)
+	if err != nil {
+		return nil, nil, err
 	}
-	return slices.Concat(chain, []byte("\n"), issuers), key, cmp.Or(certErr, keyErr, err)
+	keyPEM, err = os.ReadFile(s.files.KeyPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	var issuersPEM []byte
+	if s.files.CAPath != "" {
+		issuersPEM, err = os.ReadFile(s.files.CAPath)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return slices.Concat(certPEM, []byte("\n"), issuersPEM), keyPEM, nil
 }
 
+// generateCertificate writes a self-signed certificate for this host, and its key, to the state folder.
 func generateCertificate(dir statedir.Dir) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -120,16 +154,20 @@ func generateCertificate(dir statedir.Dir) error {
 	if host, err := os.Hostname(); err == nil {
 		template.DNSNames = append(template.DNSNames, host)
 	}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		return err
 	}
-	private, err := x509.MarshalPKCS8PrivateKey(key)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
 	if err != nil {
 		return err
 	}
-	if err := dir.WriteFile(generatedKey, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})); err != nil {
+	if err := writePEM(dir, generatedKey, "PRIVATE KEY", keyDER); err != nil {
 		return err
 	}
-	return dir.WriteFile(generatedCert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}))
+	return writePEM(dir, generatedCert, "CERTIFICATE", certDER)
+}
+
+func writePEM(dir statedir.Dir, name, blockType string, der []byte) error {
+	return dir.WriteFile(name, pem.EncodeToMemory(&pem.Block{Type: blockType, Bytes: der}))
 }
