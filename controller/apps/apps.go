@@ -1,6 +1,6 @@
 // Package apps hosts MCP Apps: the interactive views that servers attach to their tools.
-// It fetches a view, leases it in memory, carries its requests to its own server,
-// and serves the frame that keeps it apart from the Control UI.
+// It fetches a view, keeps it in memory for a limited time (its lease), forwards its requests to its own server,
+// and serves the sandbox: a frame on another origin, which isolates the view from the Control UI.
 package apps
 
 import (
@@ -24,10 +24,10 @@ import (
 // MaxRunBytes bounds the arguments and result that one view holds.
 const MaxRunBytes = 8 << 20
 
-// ErrUnknown is a view that has neither a lease nor a descriptor.
+// ErrUnknown is the error for a view that has neither a lease nor a descriptor.
 var ErrUnknown = errors.New("this session has no such view; run the tool again")
 
-// Transcript keeps the descriptors of views.
+// Transcript stores the descriptors of views, from which a view can be rebuilt after its lease has ended.
 type Transcript interface {
 	AppendDescriptor(ctx context.Context, caller policy.Caller, callID string, descriptor jsontext.Value) error
 	Descriptor(ctx context.Context, caller policy.Caller, callID string) (jsontext.Value, error)
@@ -37,7 +37,7 @@ type Transcript interface {
 type Options struct {
 	Pool       *pool.Pool
 	Transcript Transcript
-	// Listen opens the sandbox's port, which is zero for the gateway's plus one.
+	// Listen opens the sandbox's port. Port zero stands for the gateway's port plus one.
 	Listen Listen
 	Log    logr.Logger
 }
@@ -45,7 +45,7 @@ type Options struct {
 // Host is the controller of the views and their sandbox. It is off until Apply turns it on.
 type Host struct {
 	Options
-	leases  leases
+	leases  leaseStore
 	sandbox sandbox
 }
 
@@ -57,21 +57,23 @@ type Run struct {
 	Caller policy.Caller
 	Server string
 	Tool   pool.Item
-	// Arguments and Result are copied.
-	Arguments, Result jsontext.Value
+	// Open copies Arguments and Result, so the caller may reuse their memory.
+	Arguments jsontext.Value
+	Result    jsontext.Value
 }
 
 // View is what a browser needs to show an app.
 type View struct {
-	// ID is that of the call that made the view.
+	// ID identifies the call that made the view.
 	ID string `json:"id"`
 	// Frame is the URL of the proxy frame.
 	Frame  string         `json:"frame"`
 	HTML   string         `json:"html"`
 	Server string         `json:"server"`
 	Tool   jsontext.Value `json:"tool"`
-	// Domains are those that the app may reach, and Refused those that it asked for in vain.
-	Domains Domains  `json:"domains"`
+	// Domains holds the domains that the app may reach.
+	Domains Domains `json:"domains"`
+	// Refused holds the domains that the app declared and may not reach.
 	Refused []string `json:"refused,omitempty"`
 	// ReadOnly marks a view that was rebuilt from its descriptor. It has no arguments or result, and may call no tool.
 	ReadOnly  bool           `json:"readOnly"`
@@ -79,7 +81,7 @@ type View struct {
 	Result    jsontext.Value `json:"result,omitzero"`
 }
 
-// descriptor is all that the disk holds of a view.
+// descriptor is what the transcript stores about a view. Nothing else of a view is written to disk.
 type descriptor struct {
 	Server      string `json:"server"`
 	Tool        string `json:"tool"`
@@ -98,107 +100,170 @@ func ResourceURI(definition jsontext.Value) string {
 	return ""
 }
 
-// Open makes the view of a run whose tool has a ResourceURI. page is the origin of the page that will show it.
-func (h *Host) Open(ctx context.Context, page string, run Run) (View, error) {
+// Open makes the view of a run whose tool has a ResourceURI. pageOrigin is the origin of the page that will show it.
+func (h *Host) Open(ctx context.Context, pageOrigin string, run Run) (View, error) {
 	if len(run.Arguments)+len(run.Result) > MaxRunBytes {
-		return View{}, fmt.Errorf("the arguments and result are larger than the %d MiB that an app may be given", MaxRunBytes>>20)
+		return View{}, fmt.Errorf(
+			"the arguments and result are larger than the %d MiB that an app may be given", MaxRunBytes>>20)
 	}
-	l, err := h.fetch(ctx, page, run)
+	lease, err := h.fetch(ctx, pageOrigin, run)
 	if err != nil {
 		return View{}, err
 	}
-	l.view.ID, l.view.Arguments, l.view.Result = "call_"+strings.ToLower(rand.Text()), slices.Clone(run.Arguments), slices.Clone(run.Result)
-	if l.granted, err = h.allowed(run.Caller, run.Server); err != nil {
+	lease.view.ID = "call_" + strings.ToLower(rand.Text())
+	lease.view.Arguments = slices.Clone(run.Arguments)
+	lease.view.Result = slices.Clone(run.Result)
+	lease.grantedTools, err = h.allowedTools(run.Caller, run.Server)
+	if err != nil {
 		return View{}, err
 	}
-	kept := descriptor{Server: run.Server, Tool: run.Tool.OwnName, ResourceURI: ResourceURI(run.Tool.Definition)}
-	if err := h.Transcript.AppendDescriptor(ctx, run.Caller, l.view.ID, wire.Encode(kept)); err != nil {
-		h.Log.Error(err, "cannot note an app's view in the transcript; it will not outlast its lease", "server", run.Server)
-	}
-	h.leases.add(l)
-	return h.framed(l)
+	h.saveDescriptor(ctx, run, lease.view.ID)
+	h.leases.add(lease)
+	return h.viewOf(lease)
 }
 
-// Restore returns a view as it is leased or, once the lease is gone, rebuilds it read-only from the caller's transcript.
-func (h *Host) Restore(ctx context.Context, page string, caller policy.Caller, id string) (View, error) {
-	if l := h.leases.held(caller.Principal, id); l != nil && l.page == page {
-		return h.framed(l)
+// Restore returns a view that Open made. If its lease has ended, or belongs to a page
+// of another origin, Restore rebuilds the view from the caller's transcript, read-only.
+func (h *Host) Restore(ctx context.Context, pageOrigin string, caller policy.Caller, id string) (View, error) {
+	if lease := h.leases.heldBy(caller.Principal, id); lease != nil && lease.pageOrigin == pageOrigin {
+		return h.viewOf(lease)
 	}
-	raw, err := h.Transcript.Descriptor(ctx, caller, id)
+	saved, err := h.loadDescriptor(ctx, caller, id)
+	if err != nil {
+		return View{}, err
+	}
+	tool, err := h.findTool(ctx, caller, saved)
+	if err != nil {
+		return View{}, err
+	}
+	run := Run{
+		Caller: caller,
+		Server: saved.Server,
+		Tool:   tool,
+	}
+	lease, err := h.fetch(ctx, pageOrigin, run)
+	if err != nil {
+		return View{}, err
+	}
+	lease.view.ID = id
+	lease.view.ReadOnly = true
+	h.leases.add(lease)
+	return h.viewOf(lease)
+}
+
+// saveDescriptor records a view in the caller's transcript. A failure is only logged, since the view still works.
+func (h *Host) saveDescriptor(ctx context.Context, run Run, id string) {
+	encoded := wire.Encode(descriptor{
+		Server:      run.Server,
+		Tool:        run.Tool.OwnName,
+		ResourceURI: ResourceURI(run.Tool.Definition),
+	})
+	if err := h.Transcript.AppendDescriptor(ctx, run.Caller, id, encoded); err != nil {
+		h.Log.Error(err, "cannot note an app's view in the transcript; it will not outlast its lease",
+			"server", run.Server)
+	}
+}
+
+// loadDescriptor reads a view's descriptor from the caller's transcript. It returns ErrUnknown if there is none.
+func (h *Host) loadDescriptor(ctx context.Context, caller policy.Caller, id string) (descriptor, error) {
+	encoded, err := h.Transcript.Descriptor(ctx, caller, id)
 	if errors.Is(err, transcripts.ErrNotFound) {
-		return View{}, ErrUnknown
-	}
-	var kept descriptor
-	if err == nil {
-		err = json.Unmarshal(raw, &kept)
+		return descriptor{}, ErrUnknown
 	}
 	if err != nil {
-		return View{}, fmt.Errorf("read the transcript: %w", err)
+		return descriptor{}, fmt.Errorf("read the transcript: %w", err)
 	}
-	h.Pool.AwaitStart(ctx, kept.Server)
+	var saved descriptor
+	if err := json.Unmarshal(encoded, &saved); err != nil {
+		return descriptor{}, fmt.Errorf("read the transcript: %w", err)
+	}
+	return saved, nil
+}
+
+// findTool returns the tool that a descriptor names, provided that the tool still has the same view.
+func (h *Host) findTool(ctx context.Context, caller policy.Caller, saved descriptor) (pool.Item, error) {
+	h.Pool.AwaitStart(ctx, saved.Server)
 	tools, _, err := h.Pool.View(caller)
 	if err != nil {
-		return View{}, err
+		return pool.Item{}, err
 	}
-	items := tools.Inventory(kept.Server)
-	i := slices.IndexFunc(items, func(item pool.Item) bool { return item.OwnName == kept.Tool })
-	if i < 0 || ResourceURI(items[i].Definition) != kept.ResourceURI {
-		return View{}, fmt.Errorf("server %q does not offer this view any more", kept.Server)
+	items := tools.Inventory(saved.Server)
+	i := slices.IndexFunc(items, func(item pool.Item) bool { return item.OwnName == saved.Tool })
+	if i < 0 || ResourceURI(items[i].Definition) != saved.ResourceURI {
+		return pool.Item{}, fmt.Errorf("server %q does not offer this view any more", saved.Server)
 	}
-	l, err := h.fetch(ctx, page, Run{Caller: caller, Server: kept.Server, Tool: items[i]})
-	if err != nil {
-		return View{}, err
-	}
-	l.view.ID, l.view.ReadOnly = id, true
-	h.leases.add(l)
-	return h.framed(l)
+	return items[i], nil
 }
 
-// fetch reads a tool's resource into a lease that grants nothing yet.
-func (h *Host) fetch(ctx context.Context, page string, run Run) (*lease, error) {
-	if _, err := h.Origin(page); err != nil {
+// fetch reads a tool's resource into a new lease, which has no ID and grants no tools yet.
+func (h *Host) fetch(ctx context.Context, pageOrigin string, run Run) (*lease, error) {
+	if _, err := h.Origin(pageOrigin); err != nil {
 		return nil, err
 	}
 	uri := ResourceURI(run.Tool.Definition)
+	html, declared, err := h.readResource(ctx, run, uri)
+	if err != nil {
+		return nil, err
+	}
+	domains, refused := declared.filter(pageOrigin)
+	h.Log.V(1).Info("showing an app",
+		"server", run.Server, "resource", uri, "csp", domains.policy(pageOrigin), "refused", refused)
+	return &lease{
+		caller:     run.Caller,
+		pageOrigin: pageOrigin,
+		ticket:     rand.Text(),
+		view: View{
+			HTML:    html,
+			Server:  run.Server,
+			Tool:    run.Tool.Definition,
+			Domains: domains,
+			Refused: refused,
+		},
+	}, nil
+}
+
+// readResource asks a run's server for an app's document and the domains that it declares.
+func (h *Host) readResource(ctx context.Context, run Run, uri string) (html string, declared Domains, err error) {
 	reply, failed := h.Pool.Do(ctx, &pool.Call{
-		Caller: run.Caller, Scope: run.Server, ViewOf: run.Tool.OwnName,
-		Method: "resources/read", Params: wire.Object{}.With("uri", wire.Quote(uri)),
+		Caller: run.Caller,
+		Scope:  run.Server,
+		ViewOf: run.Tool.OwnName,
+		Method: "resources/read",
+		Params: wire.Object{}.With("uri", wire.Quote(uri)),
 	})
 	defer reply.Release()
 	if failed != nil {
-		return nil, failed
-	} else if reply.Error != nil {
-		return nil, fmt.Errorf("server %q cannot read %.200q: %.1024s", run.Server, uri, reply.Error.Message)
+		return "", Domains{}, failed
 	}
-	html, declared, err := parseResource(reply.Result, uri)
+	if reply.Error != nil {
+		return "", Domains{}, fmt.Errorf("server %q cannot read %.200q: %.1024s", run.Server, uri, reply.Error.Message)
+	}
+	html, declared, err = parseResource(reply.Result, uri)
 	if err != nil {
-		return nil, fmt.Errorf("the app %.200q cannot be shown: %w", uri, err)
+		return "", Domains{}, fmt.Errorf("the app %.200q cannot be shown: %w", uri, err)
 	}
-	domains, refused := declared.vet(page)
-	h.Log.V(1).Info("showing an app", "server", run.Server, "resource", uri, "csp", domains.policy(page), "refused", refused)
-	return &lease{caller: run.Caller, page: page, ticket: rand.Text(), view: View{
-		HTML: html, Server: run.Server, Tool: run.Tool.Definition, Domains: domains, Refused: refused,
-	}}, nil
+	return html, declared, nil
 }
 
-// allowed returns the own names of a server's tools that pass the caller's policy now.
-func (h *Host) allowed(caller policy.Caller, server string) (map[string]bool, error) {
+// allowedTools says, by each tool's own name, which of a server's tools the caller's policy allows now.
+func (h *Host) allowedTools(caller policy.Caller, server string) (map[string]bool, error) {
 	tools, _, err := h.Pool.View(caller)
 	if err != nil {
 		return nil, err
 	}
-	names := map[string]bool{}
+	allowed := map[string]bool{}
 	for _, item := range tools.Inventory(server) {
 		if !item.Utility {
-			names[item.OwnName] = tools.Allows(item.Name)
+			allowed[item.OwnName] = tools.Allows(item.Name)
 		}
 	}
-	return names, nil
+	return allowed, nil
 }
 
-func (h *Host) framed(l *lease) (View, error) {
-	origin, err := h.Origin(l.page)
+// viewOf returns a lease's view, with the current URL of its frame.
+func (h *Host) viewOf(l *lease) (View, error) {
+	origin, err := h.Origin(l.pageOrigin)
 	view := l.view
-	view.Frame = origin + "/?" + ticketKey + "=" + l.ticket
+	view.Frame = origin + "/?" + ticketParam + "=" + l.ticket
 	return view, err
 }

@@ -29,13 +29,13 @@ func TestOnlyPublicEncryptedOriginsEnterAPolicy(t *testing.T) {
 		"https://localhost": "", "https://a.localhost": "", "https://127.0.0.1": "", "https://[::1]": "",
 		"https://mcp.corp.example:444": "", "https://*.corp.example": "",
 	} {
-		safe, refused := Domains{Connect: []string{declared}}.vet(page)
+		safe, refused := Domains{Connect: []string{declared}}.filter(page)
 		if got := strings.Join(safe.Connect, " "); got != want || (want == "") != slices.Contains(refused, declared) {
 			t.Errorf("%q became %q, with %q refused; want %q", declared, got, refused, want)
 		}
 	}
 	for _, count := range []int{MaxDomains, MaxDomains + 1} {
-		safe, refused := Domains{Frame: slices.Repeat([]string{"a.com"}, count)}.vet(page)
+		safe, refused := Domains{Frame: slices.Repeat([]string{"a.com"}, count)}.filter(page)
 		if len(safe.Frame) != MaxDomains || len(refused) != count-MaxDomains {
 			t.Errorf("of %d domains, %d were kept and %d refused", count, len(safe.Frame), len(refused))
 		}
@@ -51,7 +51,7 @@ func TestNoDomainAddsADirectiveOrAKeyword(t *testing.T) {
 	_ = flag.Set("rapid.seed", "1")
 	rapid.Check(t, func(t *rapid.T) {
 		list := []string{strings.Join(rapid.SliceOfN(part, 1, 8).Draw(t, "parts"), "")}
-		if safe, _ := (Domains{list, list, list, list}).vet(page); skeleton(safe) != skeleton(Domains{}) {
+		if safe, _ := (Domains{list, list, list, list}).filter(page); skeleton(safe) != skeleton(Domains{}) {
 			t.Fatalf("%q gives %s", list, safe.policy(page))
 		}
 	})
@@ -94,13 +94,13 @@ func TestOnlyAUIResourceIsAnApp(t *testing.T) {
 
 func TestALeaseEndsByAgeNumberOrSize(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var all leases
+		var all leaseStore
 		add := func(id string, size int) {
 			all.add(&lease{caller: policy.Caller{Principal: "me"}, view: View{ID: id, Result: make([]byte, size)}})
 		}
 		want := func(id string, held bool) {
 			t.Helper()
-			if got := all.held("me", id) != nil; got != held {
+			if got := all.heldBy("me", id) != nil; got != held {
 				t.Errorf("lease %s held: %t, want %t", id, got, held)
 			}
 		}
@@ -113,7 +113,7 @@ func TestALeaseEndsByAgeNumberOrSize(t *testing.T) {
 		want("1", true)
 		add("last", 1)
 		want("large", false)
-		if all.held("another", "last") != nil {
+		if all.heldBy("another", "last") != nil {
 			t.Error("another principal holds the lease")
 		}
 		time.Sleep(LeaseTime - time.Second)

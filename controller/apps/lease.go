@@ -11,9 +11,9 @@ import (
 const (
 	// LeaseTime is how long a view stays in memory, and may make requests.
 	LeaseTime = 10 * time.Minute
-	// MaxViews bounds the leases. Past it, the oldest ends.
+	// MaxViews limits the number of leases. Past it, the oldest ends.
 	MaxViews = 32
-	// MaxLeasedBytes does the same for what they hold in all.
+	// MaxLeasedBytes limits the total size of the leases in the same way.
 	MaxLeasedBytes = 64 << 20
 )
 
@@ -21,11 +21,11 @@ const (
 type lease struct {
 	view   View
 	caller policy.Caller
-	// granted holds the tools that the run's policy allowed. A call must pass the present policy too.
-	granted map[string]bool
-	// page is the one origin that may frame the view.
-	page string
-	// ticket names the view to the sandbox. The app can read it, so it is good for nothing else.
+	// grantedTools holds the tools that the run's policy allowed. A call must pass the current policy too.
+	grantedTools map[string]bool
+	// pageOrigin is the one origin that may frame the view.
+	pageOrigin string
+	// ticket identifies the view in its frame's URL. The app can read it, so it must grant nothing else.
 	ticket string
 	expiry *time.Timer
 }
@@ -34,32 +34,38 @@ func (l *lease) size() int {
 	return len(l.view.HTML) + len(l.view.Tool) + len(l.view.Arguments) + len(l.view.Result)
 }
 
-type leases struct {
+// leaseStore holds the current leases. Its zero value is ready, and it is safe for concurrent use.
+type leaseStore struct {
 	mu sync.Mutex
 	// all is in order of age, oldest first.
 	all []*lease
 }
 
-func (ls *leases) add(l *lease) {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	l.expiry = time.AfterFunc(LeaseTime, func() { ls.end(func(other *lease) bool { return other == l }) })
-	ls.all = append(ls.all, l)
+// add starts a lease, and ends the oldest ones if the store is over its limits.
+func (s *leaseStore) add(l *lease) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l.expiry = time.AfterFunc(LeaseTime, func() {
+		s.end(func(other *lease) bool { return other == l })
+	})
+	s.all = append(s.all, l)
 	size := 0
-	for _, held := range ls.all {
+	for _, held := range s.all {
 		size += held.size()
 	}
-	for len(ls.all) > MaxViews || size > MaxLeasedBytes {
-		size -= ls.all[0].size()
-		ls.all[0].expiry.Stop()
-		ls.all = slices.Delete(ls.all, 0, 1)
+	for len(s.all) > MaxViews || size > MaxLeasedBytes {
+		oldest := s.all[0]
+		size -= oldest.size()
+		oldest.expiry.Stop()
+		s.all = slices.Delete(s.all, 0, 1)
 	}
 }
 
-func (ls *leases) end(match func(*lease) bool) {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	ls.all = slices.DeleteFunc(ls.all, func(l *lease) bool {
+// end ends every lease that matches.
+func (s *leaseStore) end(match func(*lease) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.all = slices.DeleteFunc(s.all, func(l *lease) bool {
 		if !match(l) {
 			return false
 		}
@@ -69,10 +75,10 @@ func (ls *leases) end(match func(*lease) bool) {
 }
 
 // find returns the newest lease that matches, or nil.
-func (ls *leases) find(match func(*lease) bool) *lease {
-	ls.mu.Lock()
-	defer ls.mu.Unlock()
-	for _, l := range slices.Backward(ls.all) {
+func (s *leaseStore) find(match func(*lease) bool) *lease {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range slices.Backward(s.all) {
 		if match(l) {
 			return l
 		}
@@ -80,6 +86,7 @@ func (ls *leases) find(match func(*lease) bool) *lease {
 	return nil
 }
 
-func (ls *leases) held(principal, id string) *lease {
-	return ls.find(func(l *lease) bool { return l.view.ID == id && l.caller.Principal == principal })
+// heldBy returns the lease of a view if principal holds it, and otherwise nil.
+func (s *leaseStore) heldBy(principal, id string) *lease {
+	return s.find(func(l *lease) bool { return l.view.ID == id && l.caller.Principal == principal })
 }

@@ -17,65 +17,89 @@ const codeRefused = -32000
 // Request is what an app asks of its server.
 type Request struct {
 	// View is the ID of the app's view.
-	View   string `json:"view"`
-	Method string `json:"method"`
-	// Params holds the only members that are passed on.
-	Params struct {
-		Name      string         `json:"name"`
-		Arguments jsontext.Value `json:"arguments"`
-		URI       string         `json:"uri"`
-	} `json:"params"`
+	View   string        `json:"view"`
+	Method string        `json:"method"`
+	Params RequestParams `json:"params"`
 }
 
-// Response is the rest of a JSON-RPC response.
+// RequestParams holds the only members of a request's params that are forwarded.
+type RequestParams struct {
+	Name      string         `json:"name"`
+	Arguments jsontext.Value `json:"arguments"`
+	URI       string         `json:"uri"`
+}
+
+// Response is a JSON-RPC response without its version and ID, which the page adds.
 type Response struct {
 	Result jsontext.Value `json:"result,omitzero"`
 	Error  *wire.Error    `json:"error,omitzero"`
 }
 
-// Serve carries a request of a view that principal holds to the view's own server, as the caller whose run made it.
+// Serve forwards an app's request to the app's own server, as the caller whose run made the view.
+// principal must hold the view's lease.
 func (h *Host) Serve(ctx context.Context, principal string, request Request) Response {
-	l := h.leases.held(principal, request.View)
-	if l == nil {
-		return refused("this view's lease has ended; run the tool again")
+	lease := h.leases.heldBy(principal, request.View)
+	if lease == nil {
+		return refusal("this view's lease has ended; run the tool again")
 	}
-	call := &pool.Call{Caller: l.caller, Scope: l.view.Server, Method: request.Method, FromApp: true}
-	switch params := request.Params; request.Method {
+	call := &pool.Call{
+		Caller:  lease.caller,
+		Scope:   lease.view.Server,
+		Method:  request.Method,
+		FromApp: true,
+	}
+	switch request.Method {
 	case "tools/call":
-		if params.Arguments == nil {
-			params.Arguments = jsontext.Value("{}")
-		}
-		switch {
-		case l.view.ReadOnly:
-			return refused("this view was rebuilt from the transcript, and is read-only; run the tool again")
-		case !l.granted[params.Name]:
-			return refused("tool %.200q is not available", params.Name)
-		case params.Arguments.Kind() != '{':
-			return Response{Error: wire.Errorf(wire.CodeInvalidParams, "arguments must be an object")}
-		}
-		call.Params = wire.Object{}.With("name", wire.Quote(params.Name)).With("arguments", params.Arguments)
+		return h.callTool(ctx, lease, call, request.Params)
 	case "resources/read":
-		call.Params = wire.Object{}.With("uri", wire.Quote(params.URI))
+		call.Params = wire.Object{}.With("uri", wire.Quote(request.Params.URI))
+		return h.forward(ctx, call)
 	case "resources/list":
-		items, err := h.Pool.List(ctx, call, upstream.Resources)
-		if err != nil {
-			return refused("%v", err)
-		}
-		return Response{Result: wire.Object{}.With("resources", wire.Array(items)).JSON()}
+		return h.listResources(ctx, call)
 	default:
-		return Response{Error: wire.Errorf(wire.CodeMethodNotFound, "this host does not pass on %.200q", request.Method)}
+		err := wire.Errorf(wire.CodeMethodNotFound, "this host does not pass on %.200q", request.Method)
+		return Response{Error: err}
 	}
+}
+
+// callTool forwards a tools/call, if the lease grants the tool.
+func (h *Host) callTool(ctx context.Context, l *lease, call *pool.Call, params RequestParams) Response {
+	if params.Arguments == nil {
+		params.Arguments = jsontext.Value("{}")
+	}
+	switch {
+	case l.view.ReadOnly:
+		return refusal("this view was rebuilt from the transcript, and is read-only; run the tool again")
+	case !l.grantedTools[params.Name]:
+		return refusal("tool %.200q is not available", params.Name)
+	case params.Arguments.Kind() != '{':
+		return Response{Error: wire.Errorf(wire.CodeInvalidParams, "arguments must be an object")}
+	}
+	call.Params = wire.Object{}.With("name", wire.Quote(params.Name)).With("arguments", params.Arguments)
+	return h.forward(ctx, call)
+}
+
+func (h *Host) listResources(ctx context.Context, call *pool.Call) Response {
+	items, err := h.Pool.List(ctx, call, upstream.Resources)
+	if err != nil {
+		return refusal("%v", err)
+	}
+	return Response{Result: wire.Object{}.With("resources", wire.Array(items)).JSON()}
+}
+
+// forward sends a call through the pool, and returns a copy of the reply.
+func (h *Host) forward(ctx context.Context, call *pool.Call) Response {
 	reply, failed := h.Pool.Do(ctx, call)
 	defer reply.Release()
 	switch {
 	case failed != nil:
-		return refused("%s", failed.Message)
+		return refusal("%s", failed.Message)
 	case reply.Error != nil:
 		return Response{Error: &wire.Error{Code: reply.Error.Code, Message: reply.Error.Message}}
 	}
 	return Response{Result: slices.Clone(reply.Result)}
 }
 
-func refused(format string, args ...any) Response {
+func refusal(format string, args ...any) Response {
 	return Response{Error: wire.Errorf(codeRefused, format, args...)}
 }

@@ -24,10 +24,12 @@ import (
 // Permissions is the Permissions-Policy of the sandbox and of any page that frames it.
 const Permissions = "camera=(), microphone=(), geolocation=(), display-capture=(), payment=(), usb=()"
 
-const ticketKey = "frame"
+// ticketParam is the query parameter of a frame's URL that holds the lease's ticket.
+const ticketParam = "frame"
 
 // ErrOff is the error for any view while mcp.apps.enabled is false.
-var ErrOff = errors.New("MCP Apps are off; turn them on with: openclaw config set mcp.apps.enabled true --strict-json")
+var ErrOff = errors.New("MCP Apps are off; " +
+	"turn them on with: openclaw config set mcp.apps.enabled true --strict-json")
 
 // Listen opens a port on the gateway's address, with its certificate if it has one.
 type Listen func(ctx context.Context, port int) (net.Listener, error)
@@ -35,78 +37,121 @@ type Listen func(ctx context.Context, port int) (net.Listener, error)
 //go:embed proxy.html
 var proxyHTML string
 
-// sandbox is the state of the listener.
+// sandbox is the state of the listener that serves the proxy frame.
 type sandbox struct {
+	// mu guards the fields below.
 	mu       sync.Mutex
 	settings spec.Apps
 	// port is zero while nothing listens.
-	port    int
-	stop    func()
-	stopped bool
+	port int
+	// stop closes the listener, and waits for its server.
+	stop func()
+	// closed means that the Host is off permanently.
+	closed bool
 }
 
-// Apply opens, moves or closes the sandbox's listener. Closing it ends every lease.
+// Apply opens, moves or closes the sandbox's listener. Closing or moving it ends every lease.
 func (h *Host) Apply(ctx context.Context, settings spec.Apps) error {
 	s := &h.sandbox
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.port != 0 && (!settings.Enabled || settings.SandboxPort != s.settings.SandboxPort) {
-		s.stop()
-		s.port = 0
-		h.leases.end(func(*lease) bool { return true })
+	portChanged := settings.SandboxPort != s.settings.SandboxPort
+	if !settings.Enabled || portChanged {
+		h.stopSandbox()
 	}
-	if s.settings = settings; s.port != 0 || !settings.Enabled || s.stopped {
+	s.settings = settings
+	if !settings.Enabled || s.closed {
 		return nil
 	}
-	listener, err := h.Listen(ctx, settings.SandboxPort)
+	return h.startSandbox(ctx)
+}
+
+// startSandbox starts the sandbox's server, unless it is running. The caller holds h.sandbox.mu.
+func (h *Host) startSandbox(ctx context.Context) error {
+	s := &h.sandbox
+	if s.port != 0 {
+		return nil
+	}
+	listener, err := h.Listen(ctx, s.settings.SandboxPort)
 	if err != nil {
 		return fmt.Errorf("open the sandbox of MCP Apps: %w", err)
 	}
 	h.Log.Info("serving the sandbox of MCP Apps", "address", listener.Addr().String())
-	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var server sync.WaitGroup
-	server.Go(func() {
-		if err := controller.Serve(listener, http.HandlerFunc(h.serveFrame), h.Log).Start(serving); err != nil {
+
+	server := controller.Serve(listener, http.HandlerFunc(h.serveFrame), h.Log)
+	serverCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := server.Start(serverCtx); err != nil {
 			h.Log.Error(err, "the sandbox of MCP Apps has stopped")
 		}
 	})
-	s.port, s.stop = listener.Addr().(*net.TCPAddr).Port, func() { cancel(); server.Wait() }
+	s.port = listener.Addr().(*net.TCPAddr).Port
+	s.stop = func() {
+		cancel()
+		running.Wait()
+	}
 	return nil
 }
 
-// Close turns the Host off for good.
+// stopSandbox stops the sandbox's server, if it is running, and ends every lease. The caller holds h.sandbox.mu.
+func (h *Host) stopSandbox() {
+	s := &h.sandbox
+	if s.port == 0 {
+		return
+	}
+	s.stop()
+	s.port = 0
+	h.leases.end(func(*lease) bool { return true })
+}
+
+// Close turns the Host off permanently.
 func (h *Host) Close() {
-	h.sandbox.mu.Lock()
-	h.sandbox.stopped = true
-	h.sandbox.mu.Unlock()
-	_ = h.Apply(context.Background(), spec.Apps{}) // Only opening can fail.
+	s := &h.sandbox
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h.stopSandbox()
+	s.settings = spec.Apps{}
+	s.closed = true
 }
 
 // plainOrigin matches the origins that a Content-Security-Policy can name.
-var plainOrigin = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^https?://[a-z0-9.-]+(:[0-9]+)?$`) })
+var plainOrigin = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^https?://[a-z0-9.-]+(:[0-9]+)?$`)
+})
 
-// Origin returns where a browser that shows page, an origin, finds the sandbox.
-func (h *Host) Origin(page string) (string, error) {
+// Origin returns the origin at which a browser finds the sandbox, when it shows a page of pageOrigin.
+// The two are never the same.
+func (h *Host) Origin(pageOrigin string) (string, error) {
 	h.sandbox.mu.Lock()
-	settings, port := h.sandbox.settings, h.sandbox.port
+	settings := h.sandbox.settings
+	port := h.sandbox.port
 	h.sandbox.mu.Unlock()
-	u, err := url.Parse(page)
-	switch {
-	case !settings.Enabled:
+
+	if !settings.Enabled {
 		return "", ErrOff
-	case port == 0:
-		return "", errors.New("the sandbox's port could not be opened; choose another with mcp.apps.sandboxPort")
-	case err != nil || !plainOrigin().MatchString(page):
-		return "", errors.New("apps cannot be shown under this address; open the page by a host name or an IPv4 address")
 	}
+	if port == 0 {
+		return "", errors.New("the sandbox's port could not be opened; choose another with mcp.apps.sandboxPort")
+	}
+	page, err := url.Parse(pageOrigin)
+	if err != nil || !plainOrigin().MatchString(pageOrigin) {
+		return "", errors.New("apps cannot be shown under this address; " +
+			"open the page by a host name or an IPv4 address")
+	}
+
 	origin := strings.ToLower(settings.SandboxOrigin)
 	if origin == "" {
-		origin = u.Scheme + "://" + u.Hostname() + ":" + strconv.Itoa(port)
+		origin = page.Scheme + "://" + page.Hostname() + ":" + strconv.Itoa(port)
 	}
-	if origin = withoutDefaultPort(origin); origin == withoutDefaultPort(page) {
-		return "", errors.New("the sandbox has the origin of this page; give mcp.apps.sandboxOrigin an origin of its own")
-	} else if !plainOrigin().MatchString(origin) {
-		return "", errors.New("a browser cannot be held to this mcp.apps.sandboxOrigin; use a host name or an IPv4 address")
+	origin = withoutDefaultPort(origin)
+	if origin == withoutDefaultPort(pageOrigin) {
+		return "", errors.New("the sandbox has the origin of this page; " +
+			"give mcp.apps.sandboxOrigin an origin of its own")
+	}
+	if !plainOrigin().MatchString(origin) {
+		return "", errors.New("a browser cannot be held to this mcp.apps.sandboxOrigin; " +
+			"use a host name or an IPv4 address")
 	}
 	return origin, nil
 }
@@ -118,25 +163,38 @@ func withoutDefaultPort(origin string) string {
 	return strings.TrimSuffix(origin, ":80")
 }
 
-// serveFrame is all that the sandbox serves. It reads no credential. Without a ticket, no page may embed the frame.
+// serveFrame serves the proxy frame, which is the sandbox's only page. It reads no credential.
+// Without a valid ticket, the frame gets a policy under which no page may embed it.
 func (h *Host) serveFrame(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path != "/" || r.Method != http.MethodGet && r.Method != http.MethodHead {
+	isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
+	if r.URL.Path != "/" || !isRead {
 		http.NotFound(w, r)
 		return
 	}
-	ticket := r.URL.Query().Get(ticketKey)
-	l := h.leases.find(func(l *lease) bool { return l.ticket == ticket })
-	if l == nil {
-		l = &lease{}
+	var domains Domains
+	var pageOrigin string
+	ticket := r.URL.Query().Get(ticketParam)
+	if lease := h.leases.find(func(l *lease) bool { return l.ticket == ticket }); lease != nil {
+		domains = lease.view.Domains
+		pageOrigin = lease.pageOrigin
 	}
+
 	header := w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
-	header.Set("Content-Security-Policy", l.view.Domains.policy(l.page))
+	header.Set("Content-Security-Policy", domains.policy(pageOrigin))
 	header.Set("Permissions-Policy", Permissions)
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("X-DNS-Prefetch-Control", "off")
 	header.Set("Cache-Control", "no-store")
-	page, _ := json.Marshal(l.page, jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true)) // A string always encodes.
-	_, _ = io.WriteString(w, strings.Replace(proxyHTML, "{{page}}", string(page), 1))                                          // A failed write means that the browser has gone.
+	// A failed write means that the browser has gone.
+	_, _ = io.WriteString(w, strings.Replace(proxyHTML, "{{page}}", quoteForScript(pageOrigin), 1))
+}
+
+// quoteForScript returns text as a JavaScript string literal that is safe inside a script element.
+func quoteForScript(text string) string {
+	// With invalid UTF-8 allowed, every string can be encoded.
+	quoted, _ := json.Marshal(text,
+		jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true), jsontext.AllowInvalidUTF8(true))
+	return string(quoted)
 }
