@@ -22,26 +22,37 @@ type draft struct {
 	BaseHash string `json:"baseHash"`
 }
 
-func (u *UI) config(request) (draft, *httperr.Error) {
+// readDraft returns the text with which the editor starts: the mcp section, with its secrets hidden.
+func (u *UI) readDraft(request) (draft, *httperr.Error) {
 	// The hash is read first, so an edit between the two reads makes the draft stale rather than wrong.
 	cfg := load.Load(u.Controller.Info().Sources)
 	current, err := readSection(cfg)
 	if err != nil {
 		return draft{}, refuseEdit(err)
 	}
-	return draft{Text: indented(current.shown.JSON()) + "\n", BaseHash: cfg.Hash}, nil
+	return draft{
+		Text:     indentJSON(current.redacted.JSON()) + "\n",
+		BaseHash: cfg.Hash,
+	}, nil
 }
 
 // parse returns the draft's tree. Its error is a spec.Problem.
 func (d draft) parse() (*document.Node, error) {
 	edited, err := document.ParseJSON5("", d.Text)
-	if err == nil && !edited.Is(document.Object) {
-		err = spec.Problem{Position: spec.Position{Line: 1}, Message: "the section must be an object", Remedy: `write {"servers": {}} for one with no servers`}
+	if err != nil {
+		return nil, err
 	}
-	return edited, err
+	if !edited.Is(document.Object) {
+		return nil, spec.Problem{
+			Position: spec.Position{Line: 1},
+			Message:  "the section must be an object",
+			Remedy:   `write {"servers": {}} for one with no servers`,
+		}
+	}
+	return edited, nil
 }
 
-// plan is the edit that makes a config what the draft says.
+// plan returns the changes that make a config match the draft.
 func (d draft) plan(cfg *spec.Config) ([]edit.Change, error) {
 	if cfg.Hash != d.BaseHash {
 		return nil, errStale
@@ -51,17 +62,17 @@ func (d draft) plan(cfg *spec.Config) ([]edit.Change, error) {
 		return nil, err
 	}
 	current, err := readSection(cfg)
-	if err == nil {
-		err = current.restore(edited)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return current.changes(edited), nil
+	if err := current.restoreSecrets(edited); err != nil {
+		return nil, err
+	}
+	return current.changesTo(edited), nil
 }
 
-// verdict is what saving a draft would do. The positions of its problems are in the draft's text.
-type verdict struct {
+// checkResult is what saving a draft would do. The positions of its problems are in the draft's text.
+type checkResult struct {
 	// Errors forbid saving. Warnings do not.
 	Errors   []spec.Problem     `json:"errors"`
 	Warnings []spec.Problem     `json:"warnings"`
@@ -70,84 +81,128 @@ type verdict struct {
 	Logouts []string `json:"logouts"`
 }
 
-func (u *UI) check(_ request, d draft) (verdict, *httperr.Error) {
+// checkDraft reports what saving a draft would do, and writes nothing.
+func (u *UI) checkDraft(_ request, d draft) (checkResult, *httperr.Error) {
 	edited, err := d.parse()
 	if syntax, ok := errors.AsType[spec.Problem](err); ok {
-		return verdict{Errors: []spec.Problem{syntax}}, nil
+		return checkResult{Errors: []spec.Problem{syntax}}, nil
 	}
 	after, err := edit.Preview(u.Controller.Info().Sources, d.plan)
-	if faults, ok := errors.AsType[*edit.InvalidError](err); ok {
-		return verdict{Errors: located(edited, faults.Problems)}, nil
-	} else if err != nil {
-		return verdict{}, refuseEdit(err)
+	if invalid, ok := errors.AsType[*edit.InvalidError](err); ok {
+		return checkResult{Errors: locateAll(edited, invalid.Problems)}, nil
 	}
-	warnings := slices.Concat(after.AllProblems(), after.Warnings)
-	for _, name := range after.Names() {
-		warnings = append(warnings, after.Servers[name].Warnings...)
+	if err != nil {
+		return checkResult{}, refuseEdit(err)
 	}
-	warnings = slices.DeleteFunc(located(edited, warnings), func(p spec.Problem) bool { return p.Line == 0 })
 	before := u.Controller.Servers.Config()
-	return verdict{Warnings: warnings, Changes: planned(before, after), Logouts: u.registry().EndingLogins(before, after)}, nil
+	return checkResult{
+		Warnings: warningsIn(edited, after),
+		Changes:  plannedChanges(before, after),
+		Logouts:  u.registry().EndingLogins(before, after),
+	}, nil
 }
 
-func (u *UI) registry() *admin.Registry {
-	return &admin.Registry{Sources: u.Controller.Info().Sources}
+// warningsIn returns those of a config's problems and warnings that concern the edited section.
+func warningsIn(edited *document.Node, cfg *spec.Config) []spec.Problem {
+	warnings := slices.Concat(cfg.AllProblems(), cfg.Warnings)
+	for _, name := range cfg.Names() {
+		warnings = append(warnings, cfg.Servers[name].Warnings...)
+	}
+	outsideSection := func(p spec.Problem) bool { return p.Line == 0 }
+	return slices.DeleteFunc(locateAll(edited, warnings), outsideSection)
 }
 
-func located(edited *document.Node, problems []spec.Problem) []spec.Problem {
+// locateAll replaces the position of each problem with its position in the edited section, in place.
+func locateAll(edited *document.Node, problems []spec.Problem) []spec.Problem {
 	for i, problem := range problems {
 		problems[i].Position = locate(edited, problem)
 	}
 	return problems
 }
 
-// planned is reconcile.Diff, with the servers that reconnect only to hear that Apps are on or off.
-func planned(from, to *spec.Config) []reconcile.Change {
-	changes := reconcile.Diff(from, to)
-	if from.Apps.Enabled == to.Apps.Enabled {
+// locate returns the position in an edited section of the value that a problem is about, or
+// of its nearest parent if that value is missing. It is zero for a problem outside the section.
+func locate(edited *document.Node, problem spec.Problem) spec.Position {
+	path, err := load.ParsePath(problem.Key)
+	if err != nil || len(path) == 0 || path[0] != "mcp" {
+		return spec.Position{}
+	}
+	path = path[1:]
+	for edited.Get(path...) == nil {
+		path = path[:len(path)-1]
+	}
+	return edited.Get(path...).Position
+}
+
+// plannedChanges is reconcile.Diff, plus the servers that must reconnect to learn that Apps were turned on or off.
+func plannedChanges(before, after *spec.Config) []reconcile.Change {
+	changes := reconcile.Diff(before, after)
+	if before.Apps.Enabled == after.Apps.Enabled {
 		return changes
 	}
-	for _, name := range to.Names() {
-		if !from.Servers[name].Runnable() || !to.Servers[name].Runnable() {
+	for _, name := range after.Names() {
+		if !before.Servers[name].Runnable() || !after.Servers[name].Runnable() {
 			continue
 		}
-		i := slices.IndexFunc(changes, func(c reconcile.Change) bool { return c.Server == name })
+		i := indexOfChange(changes, name)
 		if i < 0 {
-			i, changes = len(changes), append(changes, reconcile.Change{Server: name})
+			i = len(changes)
+			changes = append(changes, reconcile.Change{Server: name})
 		}
-		changes[i].Action, changes[i].Fields = reconcile.Replace, append(changes[i].Fields, "mcp.apps.enabled")
+		changes[i].Action = reconcile.Replace
+		changes[i].Fields = append(changes[i].Fields, "mcp.apps.enabled")
 	}
 	return changes
 }
 
-type switchRequest struct {
+// indexOfChange returns the index of a server's change, or -1.
+func indexOfChange(changes []reconcile.Change, server string) int {
+	return slices.IndexFunc(changes, func(c reconcile.Change) bool { return c.Server == server })
+}
+
+type enableRequest struct {
 	Server  string `json:"server"`
 	Enabled *bool  `json:"enabled"`
 }
 
-// enable flips one entry's switch, and returns once that is in force. It needs no base hash, as it overwrites nothing else.
-func (u *UI) enable(r request, in switchRequest) (struct{}, *httperr.Error) {
+// setEnabled enables or disables one entry, and returns once that is in force.
+// It needs no base hash, since it overwrites nothing else.
+func (u *UI) setEnabled(r request, in enableRequest) (struct{}, *httperr.Error) {
 	if in.Enabled == nil {
-		return struct{}{}, invalid("enabled must be true or false")
+		return struct{}{}, httperr.BadRequest("enabled must be true or false")
 	}
 	_, err := u.registry().Configure(r.Context(), in.Server, admin.Patch{Enabled: in.Enabled}, false)
-	if _, unknown := errors.AsType[*admin.UnknownServerError](err); unknown {
+	if _, unknown := errors.AsType[*spec.UnknownServerError](err); unknown {
 		return struct{}{}, unknownServer(in.Server)
-	} else if err == nil {
-		err = u.Controller.Watcher.Sync(r.Context(), false)
 	}
-	return struct{}{}, refuseEdit(err)
+	if err != nil {
+		return struct{}{}, refuseEdit(err)
+	}
+	if err := u.Controller.Watcher.Sync(r.Context(), false); err != nil {
+		return struct{}{}, refuseEdit(err)
+	}
+	return struct{}{}, nil
 }
 
-// refuseEdit returns nil for no error.
+func (u *UI) registry() *admin.Registry {
+	return &admin.Registry{Sources: u.Controller.Info().Sources}
+}
+
+// refuseEdit converts an error in reading or editing the config to a response.
 func refuseEdit(err error) *httperr.Error {
 	switch {
-	case err == nil:
-		return nil
 	case errors.Is(err, errStale):
-		return &httperr.Error{Status: http.StatusConflict, Type: "conflict", Message: err.Error()}
+		return &httperr.Error{
+			Status:  http.StatusConflict,
+			Type:    "conflict",
+			Message: err.Error(),
+		}
 	case errors.Is(err, edit.ErrReadOnly):
-		return &httperr.Error{Status: http.StatusForbidden, Type: "read_only", Message: err.Error()}
+		return &httperr.Error{
+			Status:  http.StatusForbidden,
+			Type:    "read_only",
+			Message: err.Error(),
+		}
 	}
-	return invalid(err.Error())
+	return httperr.BadRequest(err.Error())
 }

@@ -14,7 +14,7 @@ import (
 
 func TestASessionEndsByAgeOrByNumber(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var all sessions
+		var all sessionStore
 		first, second := all.open(auth.Identity{}), all.open(auth.Identity{})
 		for range MaxSessions - 2 {
 			all.open(auth.Identity{})
@@ -54,11 +54,11 @@ func TestAPlotShowsCallsUntilTheyAgeOut(t *testing.T) {
 		}
 		record(pool.OK)
 		record(pool.Timeout)
-		time.Sleep((plotBars - 1) * barTime)
+		time.Sleep((plotBars - 1) * barDuration)
 		if got, want := *traffic.plot("a"), (plot{Calls: [plotBars]uint32{2}, Errors: [plotBars]uint32{1}}); got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}
-		time.Sleep(barTime)
+		time.Sleep(barDuration)
 		if got := traffic.plot("a"); got != nil {
 			t.Errorf("old calls are still plotted: %v", got)
 		}

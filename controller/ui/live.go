@@ -16,16 +16,17 @@ import (
 )
 
 const (
-	// A page hears of a change of status after updateGap, which gathers a burst, and of calls and approvals within updateTick.
-	updateGap  = 100 * time.Millisecond
-	updateTick = time.Second
-	// stallTime drops a page that has stopped reading.
-	stallTime = 30 * time.Second
+	// updateDelay is how long after a change of status a page is updated, so that a burst of changes makes one update.
+	updateDelay = 100 * time.Millisecond
+	// updateInterval is the longest wait between updates. Calls and approvals reach the page at this pace.
+	updateInterval = time.Second
+	// writeTimeout disconnects a page that has stopped reading.
+	writeTimeout = 30 * time.Second
 )
 
-// update is one line of the state. The first holds every server, and each later one those that differ.
+// update is one line of the state stream. The first holds every server, and each later one those that have changed.
 type update struct {
-	// Now is in Unix milliseconds. Ages are reckoned from it, whatever the browser's clock says.
+	// Now is in Unix milliseconds. The page computes ages from it, since the browser's clock may be wrong.
 	Now        int64  `json:"now"`
 	Path       string `json:"path"`
 	ConfigHash string `json:"configHash"`
@@ -35,11 +36,12 @@ type update struct {
 	Viewer     viewer      `json:"viewer"`
 	Conditions []condition `json:"conditions"`
 	Approvals  []approval  `json:"approvals"`
-	// Order names every server. It is absent while that stays the same.
+	// Order names every server. It is absent if it has not changed since the previous update.
 	Order   []string         `json:"order,omitzero"`
 	Servers []jsontext.Value `json:"servers"`
 }
 
+// viewer says who is looking at the page, and what they may do.
 type viewer struct {
 	Principal string `json:"principal"`
 	SignedIn  bool   `json:"signedIn"`
@@ -47,81 +49,130 @@ type viewer struct {
 	MayEdit   bool   `json:"mayEdit"`
 }
 
+// approval is a call that waits for a person's decision.
 type approval struct {
 	ID string `json:"id"`
 	approvals.Request
+	// ExpiresAt is in Unix milliseconds.
 	ExpiresAt int64 `json:"expiresAt"`
 }
 
-// shown is what a page has been sent.
-type shown struct {
+// sentState is what a page has been sent so far.
+type sentState struct {
 	order []string
-	rows  map[string]jsontext.Value
+	// rows holds each server's encoded row. It is nil before the first update.
+	rows map[string]jsontext.Value
 }
 
-// state serves one update or, with follow=true, one for each change for as long as the sender stays admitted.
-func (u *UI) state(w http.ResponseWriter, r request) *httperr.Error {
-	follow := r.URL.Query().Get("follow") == "true"
-	if follow {
-		streaming(w)
-	}
+// serveState sends one update. With follow=true it keeps sending them for as long as the sender stays admitted.
+func (u *UI) serveState(w http.ResponseWriter, r request) *httperr.Error {
+	// Setting a deadline fails only on a connection that is gone, and then the write fails too.
 	connection := http.NewResponseController(w)
-	defer connection.SetWriteDeadline(time.Time{}) //nolint:errcheck // It fails only on a connection that is gone.
-	for page := new(shown); ; {
+	extendDeadline := func() { _ = connection.SetWriteDeadline(time.Now().Add(writeTimeout)) }
+	defer func() { _ = connection.SetWriteDeadline(time.Time{}) }()
+
+	var sent sentState
+	if r.URL.Query().Get("follow") != "true" {
+		extendDeadline()
+		writeReply(w, u.nextUpdate(r, &sent))
+		return nil
+	}
+	startStream(w)
+	for {
 		changed := u.Controller.Servers.Changed()
-		_ = connection.SetWriteDeadline(time.Now().Add(stallTime)) // The write fails too.
-		if emit(w, u.update(r, page)) != nil || !follow || !r.await(changed) {
+		extendDeadline()
+		if err := writeLine(w, u.nextUpdate(r, &sent)); err != nil {
+			return nil
+		}
+		r.waitForUpdate(changed)
+		if r.ended() {
 			return nil
 		}
 	}
 }
 
-// await waits for a change or for updateTick, and reports whether the sender is still there and admitted.
-func (r request) await(changed <-chan struct{}) bool {
+// waitForUpdate returns when the next update is due, or the request has ended.
+func (r request) waitForUpdate(changed <-chan struct{}) {
 	select {
 	case <-changed:
-		time.Sleep(updateGap)
-	case <-time.After(updateTick):
+		time.Sleep(updateDelay)
+	case <-time.After(updateInterval):
 	case <-r.Context().Done():
 	case <-r.identity.Revoked:
 	case <-r.signedOut:
 	}
-	return r.Context().Err() == nil && !closed(r.identity.Revoked) && !closed(r.signedOut)
 }
 
-// update returns what brings a page up to date, and notes it as sent.
-func (u *UI) update(r request, page *shown) update {
-	report, cfg, writable, scopes := u.Controller.Report(), u.Controller.Servers.Config(), writability{}, r.identity.Scopes
+// ended reports whether the sender has disconnected, or is no longer admitted.
+func (r request) ended() bool {
+	return r.Context().Err() != nil || closed(r.identity.Revoked) || closed(r.signedOut)
+}
+
+// nextUpdate returns the update that brings a page up to date, and records it in sent.
+func (u *UI) nextUpdate(r request, sent *sentState) update {
+	report := u.Controller.Report()
+	cfg := u.Controller.Servers.Config()
+	writable := writableFiles{}
 	next := update{
-		Now: time.Now().UnixMilli(), Path: report.Path, ConfigHash: report.ConfigHash, ReadOnly: !writable.of(report.Path),
-		Apps: cfg.Apps.Enabled, Conditions: conditionsOf(report.Conditions),
-		Viewer: viewer{Principal: r.identity.Principal, SignedIn: r.signedOut != nil, MayRun: scopes.Has(auth.Write), MayEdit: scopes.Has(auth.Admin)},
+		Now:        time.Now().UnixMilli(),
+		Path:       report.Path,
+		ConfigHash: report.ConfigHash,
+		ReadOnly:   !writable.contains(report.Path),
+		Apps:       cfg.Apps.Enabled,
+		Viewer:     r.viewer(),
+		Conditions: conditionsOf(report.Conditions),
 	}
+
 	rows := make(map[string]jsontext.Value, len(report.Servers))
 	for _, server := range report.Servers {
-		described := newRow(server, cfg.Servers[server.Name], writable)
-		described.Plot = u.Traffic.plot(server.Name)
-		next.ReadOnly = next.ReadOnly && described.Fixed != ""
-		if rows[server.Name] = wire.Encode(described); !bytes.Equal(rows[server.Name], page.rows[server.Name]) {
-			next.Servers = append(next.Servers, rows[server.Name])
+		row := newRow(server, cfg.Servers[server.Name], writable)
+		row.Plot = u.Traffic.plot(server.Name)
+		if row.Fixed == "" {
+			next.ReadOnly = false
+		}
+		encoded := wire.Encode(row)
+		rows[server.Name] = encoded
+		if !bytes.Equal(encoded, sent.rows[server.Name]) {
+			next.Servers = append(next.Servers, encoded)
 		}
 	}
 	order := report.Names()
-	if page.rows == nil || !slices.Equal(order, page.order) {
+	if sent.rows == nil || !slices.Equal(order, sent.order) {
 		next.Order = order
 	}
-	page.order, page.rows = order, rows
-	if scopes.Has(auth.Approvals) {
-		for _, pending := range u.Approvals.Pending() {
-			next.Approvals = append(next.Approvals, approval{ID: pending.ID, Request: pending.Request, ExpiresAt: pending.ExpiresAt.UnixMilli()})
-		}
+	sent.order = order
+	sent.rows = rows
+
+	if r.identity.Scopes.Has(auth.Approvals) {
+		next.Approvals = u.pendingApprovals()
 	}
 	return next
 }
 
-func (u *UI) approve(r request, answer gatewayproto.ResolveParams) (struct{}, *httperr.Error) {
+func (r request) viewer() viewer {
+	return viewer{
+		Principal: r.identity.Principal,
+		SignedIn:  r.signedOut != nil,
+		MayRun:    r.identity.Scopes.Has(auth.Write),
+		MayEdit:   r.identity.Scopes.Has(auth.Admin),
+	}
+}
+
+func (u *UI) pendingApprovals() []approval {
+	var list []approval
+	for _, pending := range u.Approvals.Pending() {
+		list = append(list, approval{
+			ID:        pending.ID,
+			Request:   pending.Request,
+			ExpiresAt: pending.ExpiresAt.UnixMilli(),
+		})
+	}
+	return list
+}
+
+func (u *UI) resolveApproval(r request, answer gatewayproto.ResolveParams) (struct{}, *httperr.Error) {
 	if err := u.Approvals.Resolve(answer.ID, answer.Decision, r.identity.Principal+" (Control UI)"); err != nil {
-		return struct{}{}, invalid(err.Error())
+		return struct{}{}, httperr.BadRequest(err.Error())
 	}
 	return struct{}{}, nil
 }

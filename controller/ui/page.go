@@ -12,19 +12,21 @@ import (
 )
 
 //go:embed assets
-var files embed.FS
+var assets embed.FS
 
-// pageHTML has no loop, and no text from a server: the script adds that as text nodes. It is filled in without
-// html/template, whose use of reflection keeps every method of every type in the binary, 4 MiB in each process.
+// pageHTML is filled in by plain replacement, which is enough since it has no loop and no text from a server.
+// Importing html/template would add 4 MiB to each process, as its reflection keeps every method in the binary.
 //
 //go:embed page.html
 var pageHTML string
 
-// pagePolicy lacks only the source of frames. Trusted Types make the browser refuse any string as markup.
-const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'; frame-src "
+// pagePolicy is the page's Content-Security-Policy, to which the source of frames must be appended.
+// Its Trusted Types directives make the browser refuse to treat any string as markup.
+const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'; frame-src "
 
-// WantsPage reports whether a request is a person's, who has come with a browser rather than an MCP client.
+// WantsPage reports whether a request comes from a person's browser rather than from an MCP client.
 func WantsPage(r *http.Request) bool {
 	if r.Method != http.MethodGet {
 		return false
@@ -33,36 +35,51 @@ func WantsPage(r *http.Request) bool {
 	return strings.Contains(accept, "text/html") && !strings.Contains(accept, "text/event-stream")
 }
 
-// page serves the same page to everyone. Its status says whether it will ask for the secret.
-func (u *UI) page(w http.ResponseWriter, r *http.Request) {
-	sandbox, _ := u.Apps.Origin(originOf(r)) // Running a tool says why there is none.
+// servePage serves the same page to everyone. The status is 401 if the visitor has yet to sign in.
+func (u *UI) servePage(w http.ResponseWriter, r *http.Request) {
+	// If there is no sandbox, the user learns why on running a tool that has an app.
+	sandboxOrigin, _ := u.Apps.Origin(originOf(r))
 	header := w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
-	header.Set("Content-Security-Policy", pagePolicy+cmp.Or(sandbox, "'none'"))
+	header.Set("Content-Security-Policy", pagePolicy+cmp.Or(sandboxOrigin, "'none'"))
 	header.Set("Permissions-Policy", apps.Permissions)
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
-	if _, refusal := u.Gate.Authenticate(r); refusal != nil && u.sessions.of(r) == nil {
+	if _, refusal := u.Gate.Authenticate(r); refusal != nil && u.sessions.byCookie(r) == nil {
 		header.Set("WWW-Authenticate", `Bearer realm="openclaw"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	}
-	secret, hint := "token", "This is <code>gateway.auth.token</code> or <code>OPENCLAW_GATEWAY_TOKEN</code>."
-	if u.Gate.Mode() != spec.AuthToken {
-		secret, hint = "password", "This is <code>gateway.auth.password</code> or <code>OPENCLAW_GATEWAY_PASSWORD</code>."
-	} else if u.Gate.GeneratedTokenPath() != "" {
-		hint = "The controller made a token for itself, and <code>openclaw gateway run</code> printed the file that holds it."
-	}
+
+	secretName, hintHTML := u.signInPrompt()
+	replacer := strings.NewReplacer(
+		"{{root}}", Root,
+		"{{secret}}", secretName,
+		"{{hint}}", hintHTML,
+		"{{version}}", html.EscapeString(u.Controller.Info().Version),
+		"{{sandbox}}", html.EscapeString(sandboxOrigin),
+	)
 	// A failed write means that the browser has gone.
-	_, _ = strings.NewReplacer(
-		"{{root}}", Root, "{{secret}}", secret, "{{hint}}", hint,
-		"{{version}}", html.EscapeString(u.Controller.Info().Version), "{{sandbox}}", html.EscapeString(sandbox),
-	).WriteString(w, pageHTML)
+	_, _ = replacer.WriteString(w, pageHTML)
+}
+
+// signInPrompt returns what the sign-in form calls the secret, and a hint on where to find it.
+func (u *UI) signInPrompt() (secretName, hintHTML string) {
+	switch {
+	case u.Gate.Mode() != spec.AuthToken:
+		return "password", "This is <code>gateway.auth.password</code> or <code>OPENCLAW_GATEWAY_PASSWORD</code>."
+	case u.Gate.GeneratedTokenPath() != "":
+		return "token", "The controller made a token for itself, " +
+			"and <code>openclaw gateway run</code> printed the file that holds it."
+	default:
+		return "token", "This is <code>gateway.auth.token</code> or <code>OPENCLAW_GATEWAY_TOKEN</code>."
+	}
 }
 
 func serveAsset(w http.ResponseWriter, r *http.Request) {
-	http.ServeFileFS(w, r, files, "assets/"+r.PathValue("file"))
+	http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("file"))
 }
 
-// originOf returns that of the page behind a request. Only a browser's Origin header can tell of TLS that ends at a proxy.
+// originOf returns the origin of the page that sent a request.
+// It prefers the Origin header, since only that shows the scheme when TLS ends at a proxy.
 func originOf(r *http.Request) string {
 	scheme := "http://"
 	if r.TLS != nil {

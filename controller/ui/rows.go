@@ -12,7 +12,7 @@ import (
 type row struct {
 	Name    string `json:"name"`
 	Enabled bool   `json:"enabled"`
-	// Fixed says why the entry cannot be edited.
+	// Fixed says why the entry cannot be edited. It is empty if it can.
 	Fixed               string           `json:"fixed,omitempty"`
 	Source              string           `json:"source,omitempty"`
 	Launch              string           `json:"launch"`
@@ -34,6 +34,7 @@ type row struct {
 	Commands   []string    `json:"commands"`
 }
 
+// condition is a status condition as the page shows it.
 type condition struct {
 	Type    string `json:"type"`
 	OK      bool   `json:"ok"`
@@ -46,17 +47,23 @@ type condition struct {
 func conditionsOf(list conditions.List) []condition {
 	out := make([]condition, len(list))
 	for i, c := range list {
-		out[i] = condition{Type: string(c.Type), OK: c.Status == conditions.True, Reason: string(c.Reason), Message: c.Message, Since: c.LastTransitionTime.UnixMilli()}
+		out[i] = condition{
+			Type:    string(c.Type),
+			OK:      c.Status == conditions.True,
+			Reason:  string(c.Reason),
+			Message: c.Message,
+			Since:   c.LastTransitionTime.UnixMilli(),
+		}
 	}
 	return out
 }
 
-// writability remembers edit.Writable for one look at the config, in which many entries share a file.
-type writability map[string]bool
+// writableFiles caches edit.Writable for one update, since many entries share a file.
+type writableFiles map[string]bool
 
-func (w writability) of(file string) bool {
-	writable, known := w[file]
-	if !known {
+func (w writableFiles) contains(file string) bool {
+	writable, cached := w[file]
+	if !cached {
 		writable = edit.Writable(file)
 		w[file] = writable
 	}
@@ -64,32 +71,64 @@ func (w writability) of(file string) bool {
 }
 
 // newRow describes a server. entry is nil for one that no file defines.
-func newRow(server status.Server, entry *spec.Server, writable writability) row {
+func newRow(server status.Server, entry *spec.Server, writable writableFiles) row {
 	r := row{
-		Name: server.Name, Enabled: server.Enabled, Source: server.Source, Launch: server.Launch, Transport: server.Transport,
-		Filter: server.ToolFilter, RequestTimeoutMs: server.RequestTimeoutMs, ConnectionTimeoutMs: server.ConnectionTimeoutMs,
-		Generation: server.Generation, Restarts: server.Restarts, Tools: server.Tools, Hidden: len(server.HiddenTools),
-		Protocol: server.ProtocolVersion, PID: server.PID, Conditions: conditionsOf(server.Conditions), Notices: server.Notices,
+		Name:                server.Name,
+		Enabled:             server.Enabled,
+		Fixed:               whyFixed(entry, writable),
+		Source:              server.Source,
+		Launch:              server.Launch,
+		Transport:           server.Transport,
+		Filter:              server.ToolFilter,
+		RequestTimeoutMs:    server.RequestTimeoutMs,
+		ConnectionTimeoutMs: server.ConnectionTimeoutMs,
+		Generation:          server.Generation,
+		Restarts:            server.Restarts,
+		Tools:               server.Tools,
+		Hidden:              len(server.HiddenTools),
+		Protocol:            server.ProtocolVersion,
+		PID:                 server.PID,
+		Conditions:          conditionsOf(server.Conditions),
+		Notices:             server.Notices,
+		Commands:            commandsFor(server.Name, entry),
 	}
-	verbs := []string{"logs", "restart"}
-	if entry == nil {
-		r.Fixed = "no file defines it"
-	} else {
-		verbs = append(verbs, "show", "doctor --probe")
-		if r.Auth, r.Fixed = authOf(entry.Launch), entry.Origin.Fixed; r.Fixed == "" && !writable.of(entry.Origin.File) {
-			r.Fixed = entry.Origin.File + " is read-only"
-		}
-		if entry.Launch.OAuth != nil {
-			verbs = append(verbs, "login", "logout")
-		}
-	}
-	for _, verb := range verbs {
-		r.Commands = append(r.Commands, spec.Command(verb, server.Name))
+	if entry != nil {
+		r.Auth = authKind(entry.Launch)
 	}
 	return r
 }
 
-func authOf(launch spec.Launch) string {
+// whyFixed returns the reason why an entry cannot be edited, or "" if it can.
+func whyFixed(entry *spec.Server, writable writableFiles) string {
+	switch {
+	case entry == nil:
+		return "no file defines it"
+	case entry.Origin.Fixed != "":
+		return entry.Origin.Fixed
+	case !writable.contains(entry.Origin.File):
+		return entry.Origin.File + " is read-only"
+	}
+	return ""
+}
+
+// commandsFor returns the CLI commands that the page suggests for a server. entry may be nil.
+func commandsFor(name string, entry *spec.Server) []string {
+	verbs := []string{"logs", "restart"}
+	if entry != nil {
+		verbs = append(verbs, "show", "doctor --probe")
+		if entry.Launch.OAuth != nil {
+			verbs = append(verbs, "login", "logout")
+		}
+	}
+	commands := make([]string, len(verbs))
+	for i, verb := range verbs {
+		commands[i] = spec.Command(verb, name)
+	}
+	return commands
+}
+
+// authKind names the way in which the controller authenticates to a server, or returns "" if there is none.
+func authKind(launch spec.Launch) string {
 	if launch.OAuth != nil {
 		return "oauth"
 	}

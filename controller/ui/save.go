@@ -18,13 +18,13 @@ type saveRequest struct {
 	Publish bool `json:"publish"`
 }
 
-// saved is one line of the answer to a save. In the last, no step is pending.
-type saved struct {
+// saveProgress is one line of the response to a save. In the last line, no step is pending.
+type saveProgress struct {
 	Warnings []string `json:"warnings"`
 	Steps    []step   `json:"steps"`
 }
 
-// step is how far one server has come.
+// step is the progress of one server's change.
 type step struct {
 	reconcile.Change
 	Outcome outcome `json:"outcome"`
@@ -34,12 +34,13 @@ type step struct {
 type outcome string
 
 const (
-	pending outcome = "pending"
-	done    outcome = "done"
-	failed  outcome = "failed"
+	stepPending outcome = "pending"
+	stepDone    outcome = "done"
+	stepFailed  outcome = "failed"
 )
 
-func (u *UI) save(w http.ResponseWriter, r request) *httperr.Error {
+// saveDraft writes a draft to the config. If asked to publish, it also reloads, and streams the rollout.
+func (u *UI) saveDraft(w http.ResponseWriter, r request) *httperr.Error {
 	in, refusal := decode[saveRequest](r.Request, document.MaxSize)
 	if refusal != nil {
 		return refusal
@@ -50,50 +51,76 @@ func (u *UI) save(w http.ResponseWriter, r request) *httperr.Error {
 		return refuseEdit(err)
 	}
 	if !in.Publish {
-		_ = emit(w, saved{Warnings: written.Warnings}) // A browser that has gone needs no reply.
+		writeReply(w, saveProgress{Warnings: written.Warnings})
 		return nil
 	}
 	if _, err := u.Controller.Reload(r.Context()); err != nil {
-		return &httperr.Error{Status: http.StatusServiceUnavailable, Type: "shutting_down", Message: "the config was saved, but the controller stopped before it could publish"}
+		return shuttingDown("the config was saved, but the controller stopped before it could publish")
 	}
-	streaming(w)
-	changes := followed(before, u.Controller.Servers.Config())
-	// Each start ends within its connection timeout, so this does too.
+	changes := changesToReport(before, u.Controller.Servers.Config())
+	u.streamRollout(w, r, changes, written.Warnings)
+	return nil
+}
+
+// streamRollout sends the progress of changes until none is pending.
+// It needs no timeout of its own, since each server's start ends within its connection timeout.
+func (u *UI) streamRollout(w http.ResponseWriter, r request, changes []reconcile.Change, warnings []string) {
+	startStream(w)
 	for {
 		changed := u.Controller.Servers.Changed()
-		steps := progress(changes, u.Controller.Report())
-		if emit(w, saved{Warnings: written.Warnings, Steps: steps}) != nil || !slices.ContainsFunc(steps, func(s step) bool { return s.Outcome == pending }) || !r.await(changed) {
-			return nil
+		report := u.Controller.Report()
+		steps := make([]step, len(changes))
+		for i, change := range changes {
+			steps[i] = progressOf(change, report)
+		}
+		if err := writeLine(w, saveProgress{Warnings: warnings, Steps: steps}); err != nil {
+			return
+		}
+		if !slices.ContainsFunc(steps, func(s step) bool { return s.Outcome == stepPending }) {
+			return
+		}
+		r.waitForUpdate(changed)
+		if r.ended() {
+			return
 		}
 	}
 }
 
-// followed adds to the plan the edited entries that may be saved and cannot run, as with an unset variable.
-func followed(before, after *spec.Config) []reconcile.Change {
-	changes := planned(before, after)
+// changesToReport returns the planned changes, plus a start for each edited entry that may be saved but
+// cannot run, as with an unset variable. The plan leaves such an entry out, and the user must see it fail.
+func changesToReport(before, after *spec.Config) []reconcile.Change {
+	changes := plannedChanges(before, after)
 	for _, name := range after.Names() {
-		old, entry := before.Servers[name], after.Servers[name]
-		if entry.Enabled && len(entry.Problems) > 0 && (old == nil || !slices.Equal(old.Raw, entry.Raw)) &&
-			!slices.ContainsFunc(changes, func(c reconcile.Change) bool { return c.Server == name }) {
+		entry := after.Servers[name]
+		if !entry.Enabled || len(entry.Problems) == 0 {
+			continue
+		}
+		old := before.Servers[name]
+		edited := old == nil || !slices.Equal(old.Raw, entry.Raw)
+		if edited && indexOfChange(changes, name) < 0 {
 			changes = append(changes, reconcile.Change{Server: name, Action: reconcile.Start})
 		}
 	}
 	return changes
 }
 
-// progress judges each change as "mcp wait" would, except that a failed attempt ends the wait.
-func progress(changes []reconcile.Change, report status.Report) []step {
-	steps := make([]step, len(changes))
-	for i, change := range changes {
-		s := step{Change: change, Outcome: done}
-		for _, unmet := range report.Unmet(change.Server) {
-			if unmet.Reason == conditions.Starting || unmet.Reason == conditions.RollingOut {
-				s.Outcome, s.Message = pending, ""
-			} else if unmet.Server == change.Server && (s.Outcome == done || unmet.Type == conditions.UpToDate) {
-				s.Outcome, s.Message = failed, unmet.Message
-			}
+// progressOf decides a change's outcome as "mcp wait" would, except that one failed attempt counts as a failure.
+func progressOf(change reconcile.Change, report status.Report) step {
+	s := step{Change: change, Outcome: stepDone}
+	for _, unmet := range report.Unmet(change.Server) {
+		if unmet.Reason == conditions.Starting || unmet.Reason == conditions.RollingOut {
+			s.Outcome = stepPending
+			s.Message = ""
+			continue
 		}
-		steps[i] = s
+		if unmet.Server != change.Server {
+			continue
+		}
+		// UpToDate tells the fate of the edit itself, so it overrides the conditions before it.
+		if s.Outcome == stepDone || unmet.Type == conditions.UpToDate {
+			s.Outcome = stepFailed
+			s.Message = unmet.Message
+		}
 	}
-	return steps
+	return s
 }

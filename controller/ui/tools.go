@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,7 +16,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
-// tool is one tool of a server, shown to agents or not.
+// tool is one tool of a server, whether or not agents can see it.
 type tool struct {
 	// Name is the pooled name.
 	Name        string         `json:"name"`
@@ -29,19 +28,15 @@ type tool struct {
 	HasApp      bool           `json:"hasApp,omitzero"`
 }
 
-func unknownServer(name string) *httperr.Error {
-	return httperr.NotFound(fmt.Sprintf("no server is named %.200q", name))
-}
-
-// tools lists what the pool already knows of a server, so it starts nothing.
-func (u *UI) tools(r request) ([]tool, *httperr.Error) {
+// listTools lists the tools that the pool already knows for a server. It never starts the server.
+func (u *UI) listTools(r request) ([]tool, *httperr.Error) {
 	server := r.URL.Query().Get("server")
 	if !u.Controller.Servers.Has(server) {
 		return nil, unknownServer(server)
 	}
 	view, _, err := u.Controller.Pool.View(r.identity.Caller(r.Request))
 	if err != nil {
-		return nil, invalid(err.Error())
+		return nil, httperr.BadRequest(err.Error())
 	}
 	var tools []tool
 	for _, item := range view.Inventory(server) {
@@ -50,16 +45,23 @@ func (u *UI) tools(r request) ([]tool, *httperr.Error) {
 		}
 		definition, _ := wire.ParseObject(item.Definition)
 		tools = append(tools, tool{
-			Name: item.Name, OwnName: item.OwnName, Description: cmp.Or(definition.Text("description"), definition.Text("title")),
-			InputSchema: definition.Get("inputSchema"), Hidden: item.Hidden, Utility: item.Utility, HasApp: apps.ResourceURI(item.Definition) != "",
+			Name:        item.Name,
+			OwnName:     item.OwnName,
+			Description: cmp.Or(definition.Text("description"), definition.Text("title")),
+			InputSchema: definition.Get("inputSchema"),
+			Hidden:      item.Hidden,
+			Utility:     item.Utility,
+			HasApp:      apps.ResourceURI(item.Definition) != "",
 		})
 	}
 	return tools, nil
 }
 
-func (u *UI) logs(r request) (lines []status.LogLine, _ *httperr.Error) {
+func (u *UI) recentLogs(r request) ([]status.LogLine, *httperr.Error) {
 	server := r.URL.Query().Get("server")
-	if !u.Controller.Servers.Logs(r.Context(), server, false, func(recent []status.LogLine) { lines = recent }) {
+	var lines []status.LogLine
+	found := u.Controller.Servers.Logs(r.Context(), server, false, func(recent []status.LogLine) { lines = recent })
+	if !found {
 		return nil, unknownServer(server)
 	}
 	return lines, nil
@@ -73,7 +75,8 @@ type actor struct {
 
 func (a actor) caller(r request) policy.Caller {
 	caller := r.identity.Caller(r.Request)
-	caller.Agent, caller.SessionKey = a.Agent, a.SessionKey
+	caller.Agent = a.Agent
+	caller.SessionKey = a.SessionKey
 	return caller
 }
 
@@ -93,41 +96,58 @@ type runResult struct {
 	AppError string `json:"appError,omitempty"`
 }
 
-func (u *UI) run(r request, in runRequest) (out runResult, _ *httperr.Error) {
+// runTool calls a tool, and opens its app if it has one.
+func (u *UI) runTool(r request, in runRequest) (runResult, *httperr.Error) {
 	if in.Args == nil {
 		in.Args = jsontext.Value("{}")
-	} else if in.Args.Kind() != '{' {
-		return out, invalid("the arguments must be a JSON object")
+	}
+	if in.Args.Kind() != '{' {
+		return runResult{}, httperr.BadRequest("the arguments must be a JSON object")
 	}
 	reply, failed := u.Controller.Pool.Do(r.Context(), pool.ToolCall(in.caller(r), in.Tool, in.Args))
 	defer reply.Release()
 	if refusal := invoke.Refuse(reply, failed); refusal != nil {
-		return out, refusal
+		return runResult{}, refusal
 	}
-	out.Result = indented(reply.Result)
 
+	out := runResult{Result: indentJSON(reply.Result)}
+	app, err := u.openApp(r, in, reply.Result)
+	if err != nil {
+		out.AppError = err.Error()
+	}
+	out.App = app
+	return out, nil
+}
+
+// openApp opens the app of a tool that has just run. It returns nil, and no error, if there is none to show.
+func (u *UI) openApp(r request, in runRequest, result jsontext.Value) (*apps.View, error) {
 	view, caller, err := u.Controller.Pool.View(in.caller(r))
 	if err != nil {
-		return out, nil // The agent was removed during the call, whose result stands.
+		// The agent was removed during the call. The call's result still stands.
+		return nil, nil
 	}
 	items := view.Inventory(in.Server)
 	i := slices.IndexFunc(items, func(item pool.Item) bool { return item.Name == in.Tool })
 	if i < 0 || apps.ResourceURI(items[i].Definition) == "" {
-		return out, nil
+		return nil, nil
 	}
-	app, err := u.Apps.Open(r.Context(), originOf(r.Request), apps.Run{Caller: caller, Server: in.Server, Tool: items[i], Arguments: in.Args, Result: reply.Result})
+	app, err := u.Apps.Open(r.Context(), originOf(r.Request), apps.Run{
+		Caller:    caller,
+		Server:    in.Server,
+		Tool:      items[i],
+		Arguments: in.Args,
+		Result:    result,
+	})
 	if err != nil {
-		out.AppError = err.Error()
-	} else {
-		out.App = &app
+		return nil, err
 	}
-	return out, nil
+	return &app, nil
 }
 
-// indented lays JSON out for people, and changes no token.
-func indented(value jsontext.Value) string {
+// indentJSON formats JSON for people. It changes only the white space.
+func indentJSON(value jsontext.Value) string {
 	value = slices.Clone(value)
-	_ = value.Indent(jsontext.WithIndent("  ")) // What cannot be laid out stays as it is.
+	_ = value.Indent(jsontext.WithIndent("  ")) // Invalid JSON stays as it is.
 	return string(value)
 }
 
@@ -136,16 +156,18 @@ type viewRequest struct {
 	View string `json:"view"`
 }
 
-func (u *UI) view(r request, in viewRequest) (apps.View, *httperr.Error) {
+// restoreView returns the view of an app that was opened earlier.
+func (u *UI) restoreView(r request, in viewRequest) (apps.View, *httperr.Error) {
 	view, err := u.Apps.Restore(r.Context(), originOf(r.Request), in.caller(r), in.View)
 	if errors.Is(err, apps.ErrUnknown) {
 		return view, httperr.NotFound(err.Error())
-	} else if err != nil {
-		return view, invalid(err.Error())
+	}
+	if err != nil {
+		return view, httperr.BadRequest(err.Error())
 	}
 	return view, nil
 }
 
-func (u *UI) appRequest(r request, in apps.Request) (apps.Response, *httperr.Error) {
+func (u *UI) forwardAppRequest(r request, in apps.Request) (apps.Response, *httperr.Error) {
 	return u.Apps.Serve(r.Context(), r.identity.Principal, in), nil
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 )
 
-// A server's plot has plotBars bars of barTime each.
+// A server's plot has plotBars bars of barDuration each.
 const (
-	plotBars = 30
-	barTime  = 20 * time.Second
+	plotBars    = 30
+	barDuration = 20 * time.Second
 )
 
 // Traffic is a pool.Recorder that counts each server's recent calls. Its zero value is ready.
@@ -19,16 +19,18 @@ type Traffic struct {
 	servers sync.Map
 }
 
-// series is a ring of bars.
+// series holds one server's counts in a ring, indexed by period modulo plotBars.
 type series struct {
 	mu   sync.Mutex
 	bars [plotBars]bar
 }
 
+// bar holds the counts of one period.
 type bar struct {
-	// period counts the barTimes since the Unix epoch.
-	period        int64
-	calls, errors uint32
+	// period counts the barDurations since the Unix epoch.
+	period int64
+	calls  uint32
+	errors uint32
 }
 
 // plot holds the counts of the last plotBars periods, oldest first. Calls includes Errors.
@@ -37,7 +39,7 @@ type plot struct {
 	Errors [plotBars]uint32 `json:"errors"`
 }
 
-func currentPeriod() int64 { return time.Now().Unix() / int64(barTime/time.Second) }
+func currentPeriod() int64 { return time.Now().Unix() / int64(barDuration/time.Second) }
 
 // Record counts a call.
 func (t *Traffic) Record(call pool.Invocation, done pool.Completion) {
@@ -48,19 +50,21 @@ func (t *Traffic) Record(call pool.Invocation, done pool.Completion) {
 	if !ok {
 		found, _ = t.servers.LoadOrStore(call.Server, new(series))
 	}
-	s, period := found.(*series), currentPeriod()
+	s := found.(*series)
+	period := currentPeriod()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	b := &s.bars[period%plotBars]
 	if b.period != period {
 		*b = bar{period: period}
 	}
-	if b.calls++; done.Outcome != pool.OK {
+	b.calls++
+	if done.Outcome != pool.OK {
 		b.errors++
 	}
 }
 
-// Keep drops the counts of every server that wanted does not know.
+// Keep drops the counts of every server for which wanted returns false.
 func (t *Traffic) Keep(wanted func(server string) bool) {
 	for name := range t.servers.Range {
 		if !wanted(name.(string)) {
@@ -69,19 +73,21 @@ func (t *Traffic) Keep(wanted func(server string) bool) {
 	}
 }
 
-// plot returns nil for a server without recent calls.
+// plot returns a server's recent counts, or nil if it has had no recent calls.
 func (t *Traffic) plot(server string) *plot {
 	found, ok := t.servers.Load(server)
 	if !ok {
 		return nil
 	}
-	s, first := found.(*series), currentPeriod()-plotBars+1
+	s := found.(*series)
+	firstPeriod := currentPeriod() - plotBars + 1
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var p plot
 	for _, b := range s.bars {
-		if i := b.period - first; i >= 0 && i < plotBars {
-			p.Calls[i], p.Errors[i] = b.calls, b.errors
+		if i := b.period - firstPeriod; i >= 0 && i < plotBars {
+			p.Calls[i] = b.calls
+			p.Errors[i] = b.errors
 		}
 	}
 	if p == (plot{}) {
