@@ -20,6 +20,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -192,7 +193,7 @@ func TestOpenQuestionLimit(t *testing.T) {
 	t.Parallel()
 	c, release, results := dial(t, scripted(t, spec.Stdio)), make(chan struct{}), make(chan error)
 	agent := (&peer{ask: func(context.Context) error { <-release; return nil }}).agent()
-	for range maxAsks + 1 {
+	for range maxQuestions + 1 {
 		go func() {
 			r := toolCall("elicit", `{}`, harness.Patience)
 			r.Agent = agent
@@ -204,7 +205,7 @@ func TestOpenQuestionLimit(t *testing.T) {
 		t.Errorf("past the limit: got %v", err)
 	}
 	close(release)
-	for range maxAsks {
+	for range maxQuestions {
 		if err := <-results; err != nil {
 			t.Error(err)
 		}
@@ -222,7 +223,7 @@ func TestResumeLimit(t *testing.T) {
 			if m.Method != "tools/call" && r.Header.Get("Last-Event-Id") != "e1" {
 				return false
 			}
-			w.Header().Set("Content-Type", eventStream)
+			w.Header().Set("Content-Type", mcphttp.EventStream)
 			if m.Method != "" && call.Swap(m) == nil {
 				fmt.Fprint(w, "id: e1\nretry: 1\ndata:\n\n")
 			} else if m.Method != "" {
@@ -241,12 +242,12 @@ func TestResumeLimit(t *testing.T) {
 func TestNotesPastTheLimitAreDroppedForAnAgentThatIsBehind(t *testing.T) {
 	t.Parallel()
 	c := dial(t, scripted(t, spec.Stdio))
-	for _, steps := range []int{maxNotes, maxNotes + 2} {
+	for _, steps := range []int{maxNotifications, maxNotifications + 2} {
 		agent := &peer{behind: func() bool { c.mu.Lock(); defer c.mu.Unlock(); return len(c.pending) > 0 }}
 		r := toolCall("progress", fmt.Sprintf(`{"steps":%d}`, steps), harness.Patience)
 		r.Agent, r.Meta = agent.agent(), wire.Object{}.With(wire.MetaProgressToken, jsontext.Value("1"))
 		// One more than the limit may be on its way to the agent.
-		if _, err := c.send(r); err != nil || agent.notes < maxNotes || agent.notes > maxNotes+1 {
+		if _, err := c.send(r); err != nil || agent.notes < maxNotifications || agent.notes > maxNotifications+1 {
 			t.Errorf("%d of %d notes came, and %v", agent.notes, steps, err)
 		}
 	}

@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// MaxListItems bounds one list, as do wire.MaxMessage bytes.
+	// MaxListItems bounds the items of one list. Its size is also bounded, by wire.MaxMessage.
 	MaxListItems = 50_000
-	// MaxListPages bounds its pages.
+	// MaxListPages bounds the pages of one list.
 	MaxListPages = 2_000
 )
 
-// Catalog is what a server offers, in its own bytes. It is immutable.
+// Catalog is what a server offers, in the bytes that the server sent. It is immutable.
 type Catalog struct {
 	ProtocolVersion string         `json:"protocolVersion"`
 	Info            jsontext.Value `json:"info,omitzero"`
@@ -30,16 +30,20 @@ type Catalog struct {
 
 // Listing is one of the lists that a server can have.
 type Listing struct {
-	// Method lists it, Key is the member of the result that holds it, and Capability announces it.
-	Method, Key, Capability string
+	// Method is the request that returns the list.
+	Method string
+	// Key is the member of the result that holds the items.
+	Key string
+	// Capability is what a server declares if it has the list.
+	Capability string
 }
 
-// The listings.
+// The lists that MCP defines.
 var (
-	Tools     = Listing{"tools/list", "tools", "tools"}
-	Prompts   = Listing{"prompts/list", "prompts", "prompts"}
-	Resources = Listing{"resources/list", "resources", "resources"}
-	Templates = Listing{"resources/templates/list", "resourceTemplates", "resources"}
+	Tools     = Listing{Method: "tools/list", Key: "tools", Capability: "tools"}
+	Prompts   = Listing{Method: "prompts/list", Key: "prompts", Capability: "prompts"}
+	Resources = Listing{Method: "resources/list", Key: "resources", Capability: "resources"}
+	Templates = Listing{Method: "resources/templates/list", Key: "resourceTemplates", Capability: "resources"}
 )
 
 // Items returns one list.
@@ -57,36 +61,41 @@ func (c *Catalog) Supports(capability, flag string) bool {
 	return capabilities.Object(capability).True(flag)
 }
 
-// List pages through one list. With an error it returns the items that came before it.
+// List reads every page of one list. With an error it also returns the items that came before the error.
 func (c *Conn) List(ctx context.Context, listing Listing) ([]jsontext.Value, error) {
 	var (
-		items  []jsontext.Value
-		params = wire.Object{}
-		size   int
-		seen   = map[string]bool{}
+		items       []jsontext.Value
+		totalBytes  int
+		params      = wire.Object{}
+		seenCursors = map[string]bool{}
 	)
 	for page := 1; ; page++ {
 		reply, err := c.request(ctx, listing.Method, params)
 		if err != nil {
 			return items, c.target.scrub(fmt.Errorf("page %d: %w", page, err))
 		}
-		found, err := wire.ParseArray(reply.Fields.Get(listing.Key).Clone())
-		if err != nil && string(reply.Fields.Get(listing.Key)) != "null" {
+		// The items are copied, since they outlive the reply.
+		array := reply.Fields.Get(listing.Key).Clone()
+		pageItems, err := wire.ParseArray(array)
+		if err != nil && string(array) != "null" {
 			return items, fmt.Errorf("page %d has no %q array", page, listing.Key)
 		}
-		items, size = append(items, found...), size+len(reply.Result)
+		items = append(items, pageItems...)
+		totalBytes += len(reply.Result)
 		cursor := reply.Fields.Text("nextCursor")
 		reply.Release()
+
 		switch {
 		case len(items) > MaxListItems:
 			return items[:MaxListItems], fmt.Errorf("it has more than %d items", MaxListItems)
 		case cursor == "":
 			return items, nil
-		case seen[cursor]:
+		case seenCursors[cursor]:
 			return items, fmt.Errorf("page %d repeats an earlier cursor", page)
-		case page == MaxListPages || size > wire.MaxMessage:
+		case page == MaxListPages || totalBytes > wire.MaxMessage:
 			return items, fmt.Errorf("it has more than %d pages or %d MiB", MaxListPages, wire.MaxMessage>>20)
 		}
-		seen[cursor], params = true, wire.Object{}.With("cursor", wire.Quote(cursor))
+		seenCursors[cursor] = true
+		params = wire.Object{}.With("cursor", wire.Quote(cursor))
 	}
 }

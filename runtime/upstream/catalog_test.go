@@ -150,7 +150,7 @@ func TestListsOfAServerThatKeepsChangingAreSpaced(t *testing.T) {
 	const gaps = 3
 	began, want := time.Now(), lists.Load()+gaps+2
 	eventually(t, "the tools are listed again and again", func() bool { c.Refresh(); return lists.Load() >= want })
-	if took := time.Since(began); took < gaps*refreshGap {
+	if took := time.Since(began); took < gaps*minRefreshInterval {
 		t.Errorf("the lists took only %s", took)
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// errRetired is why a connection that its owner gave up takes no more calls.
-var errRetired = errors.New("the connection was closed")
+// errClosed is the error of a connection that its owner has closed or is draining.
+var errClosed = errors.New("the connection was closed")
 
-// link is a transport. It hands what arrives to Conn.receive.
+// link is a transport. It passes the messages that arrive to Conn.receive.
 type link interface {
-	// request sends a request without waiting. A later failure goes to Conn.finish.
+	// request sends a request without waiting for the response. It reports a later failure to Conn.finish.
 	request(x *exchange, m *wire.Message) error
 	// post sends a notification or a response.
 	post(ctx context.Context, m *wire.Message) error
@@ -29,59 +29,77 @@ type Conn struct {
 	options Options
 	link    link
 	pid     int
+
 	// version is the protocol revision. It changes only during the handshake.
 	version atomic.Pointer[string]
 	catalog atomic.Pointer[Catalog]
-	// heard counts the messages that arrived.
-	heard atomic.Uint64
+	// received counts the messages that have arrived.
+	received atomic.Uint64
 	// oversized describes the last reply that was too large.
 	oversized atomic.Pointer[string]
-	// logging is set once a legacy server was asked for its logs.
-	logging atomic.Bool
-	// established is set once the handshake and the first lists are through.
+	// logsEnabled is set once a legacy server has been asked for its logs.
+	logsEnabled atomic.Bool
+	// established is set once the handshake is done and the first lists have been read.
 	established  atomic.Bool
-	readings     readings
+	refreshes    refreshes
 	elicitations elicitations
 	// rootsAnswered is closed when the server's latest request for roots is over. It is nil if there was none.
 	rootsAnswered atomic.Pointer[<-chan struct{}]
 
-	// life ends with Close, which then waits for tasks.
-	life    context.Context // It is the connection's lifetime, not a request's.
-	end     context.CancelFunc
-	tasks   sync.WaitGroup
-	closing sync.Once
-	// calls counts the agents' calls in progress.
-	calls sync.WaitGroup
-	down  chan struct{}
+	// lifetime is the context of the connection's background work. Close ends it.
+	lifetime    context.Context
+	endLifetime context.CancelFunc
+	// tasks counts the goroutines that Close waits for.
+	tasks sync.WaitGroup
+	// calls counts the agents' calls in progress, which Drain waits for.
+	calls     sync.WaitGroup
+	closeOnce sync.Once
+	// down is closed when err is set.
+	down chan struct{}
 
-	mu       sync.Mutex
-	err      error
+	// mu guards the fields below.
+	mu sync.Mutex
+	// err says why the connection takes no more calls.
+	err error
+	// draining is set while the connection takes no new calls, but still works for those in progress.
 	draining bool
-	nextID   uint64
-	pending  map[uint64]*exchange
+	// lastID is the id of our latest request.
+	lastID uint64
+	// pending holds the requests that await their response, by id.
+	pending map[uint64]*exchange
 	// abandoned holds the requests that were given up, on which the server may still be working.
-	abandoned map[uint64]abandoned
-	asks      map[string]ask
-	health    *time.Timer
-	checking  bool
-	watched   map[string]struct{}
-	relisten  context.CancelFunc
+	abandoned map[uint64]abandonedRequest
+	// questions holds the server's requests that wait for an agent, by id.
+	questions map[string]question
+	// healthTimer starts the next health check.
+	healthTimer *time.Timer
+	// checkingHealth is set while a health check runs.
+	checkingHealth bool
+	// watched holds the URIs of the resources whose updates are wanted.
+	watched map[string]struct{}
+	// restartListen ends the open subscriptions/listen, so that one with the current URIs takes its place.
+	restartListen context.CancelFunc
 }
 
 func newConn(target *Target, options Options) *Conn {
 	c := &Conn{
-		target: target, options: options, down: make(chan struct{}),
-		pending: map[uint64]*exchange{}, abandoned: map[uint64]abandoned{}, asks: map[string]ask{}, watched: map[string]struct{}{},
+		target:    target,
+		options:   options,
+		down:      make(chan struct{}),
+		pending:   map[uint64]*exchange{},
+		abandoned: map[uint64]abandonedRequest{},
+		questions: map[string]question{},
+		watched:   map[string]struct{}{},
 	}
-	c.life, c.end = context.WithCancel(context.Background())
-	c.version.Store(new(""))
+	c.lifetime, c.endLifetime = context.WithCancel(context.Background())
+	c.setProtocolVersion("")
 	return c
 }
 
 // Target returns what the connection was made from.
 func (c *Conn) Target() *Target { return c.target }
 
-// Catalog returns what the server offers. A change gives a new value.
+// Catalog returns what the server offers. After a change it returns a new value.
 func (c *Conn) Catalog() *Catalog { return c.catalog.Load() }
 
 // PID returns the id of the server's process, or zero.
@@ -95,7 +113,7 @@ func (c *Conn) Oversized() string {
 	return ""
 }
 
-// Err says why the connection takes no more calls. It is nil while it does.
+// Err says why the connection takes no more calls. It is nil while the connection is up.
 func (c *Conn) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -105,29 +123,33 @@ func (c *Conn) Err() error {
 // Down is closed when the connection takes no more calls.
 func (c *Conn) Down() <-chan struct{} { return c.down }
 
-// Drain takes no more calls, waits for those in progress or for ctx, and closes.
+// Drain takes no more calls, waits for those in progress or for ctx, and closes the connection.
 func (c *Conn) Drain(ctx context.Context) {
 	c.mu.Lock()
 	c.draining = c.err == nil
 	c.mu.Unlock()
-	c.fail(errRetired)
-	defer context.AfterFunc(ctx, c.Close)()
+	c.markDown(errClosed)
+
+	stop := context.AfterFunc(ctx, c.Close)
+	defer stop()
 	c.calls.Wait()
 	c.Close()
 }
 
-// Close ends the calls in progress and the connection, and returns when its process tree is gone.
+// Close ends the calls in progress and the connection, and returns when the server's process tree is gone.
 func (c *Conn) Close() {
-	c.closing.Do(func() {
-		c.fail(errRetired)
+	c.closeOnce.Do(func() {
+		c.markDown(errClosed)
+
 		c.mu.Lock()
-		c.end()
+		c.endLifetime()
 		c.draining = false
-		if c.health != nil {
-			c.health.Stop()
+		if c.healthTimer != nil {
+			c.healthTimer.Stop()
 		}
 		c.mu.Unlock()
-		c.abort(errRetired, allLost)
+
+		c.failPending(errClosed, allLost)
 		if c.link != nil {
 			c.link.close()
 		}
@@ -135,49 +157,60 @@ func (c *Conn) Close() {
 	})
 }
 
-func (c *Conn) modern() bool { return wire.IsModern(*c.version.Load()) }
+func (c *Conn) protocolVersion() string { return *c.version.Load() }
 
-// fail marks the connection down. Requests in flight go on until their link gives up on them.
-func (c *Conn) fail(err error) {
+func (c *Conn) setProtocolVersion(version string) { c.version.Store(&version) }
+
+// modern reports whether the connection speaks a revision that has no handshake and no sessions.
+func (c *Conn) modern() bool { return wire.IsModern(c.protocolVersion()) }
+
+// markDown makes the connection refuse further calls. Only the first reason is kept.
+// Requests in flight go on until their link gives up on them.
+func (c *Conn) markDown(reason error) {
+	broken := !errors.Is(reason, errClosed)
+
 	c.mu.Lock()
-	first := c.err == nil
-	c.draining = c.draining && errors.Is(err, errRetired)
-	if first {
-		c.err = c.target.scrub(err)
+	if broken {
+		c.draining = false
+	}
+	wasUp := c.err == nil
+	if wasUp {
+		c.err = c.target.scrub(reason)
 		close(c.down)
 	}
 	c.mu.Unlock()
-	if first && !errors.Is(err, errRetired) {
+
+	if wasUp && broken {
 		c.options.Changed()
 	}
 }
 
-// abort ends the requests in flight with the fate that their link gives each. One with no fate goes on.
-func (c *Conn) abort(err error, fateOf func(*exchange) Fate) {
+// failPending ends each request in flight with the fate that fateOf gives it. A request whose fate is zero goes on.
+func (c *Conn) failPending(err error, fateOf func(*exchange) Fate) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, x := range c.pending {
 		if fate := fateOf(x); fate != 0 {
 			delete(c.pending, id)
-			x.done <- outcome{err: &CallError{fate, err}}
+			x.done <- outcome{err: fate.because(err)}
 		}
 	}
 }
 
 func allLost(*exchange) Fate { return Lost }
 
-// spawn runs a task that Close waits for, and reports whether the connection was still open.
+// spawn starts a task that Close waits for. If the connection is closed, it starts nothing and returns false.
 func (c *Conn) spawn(task func()) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.life.Err() != nil {
+	if c.lifetime.Err() != nil {
 		return false
 	}
 	c.tasks.Go(task)
 	return true
 }
 
-// pause waits, and reports whether the connection is still up.
+// pause waits for a time, or until the connection goes down. It reports whether the connection is still up.
 func (c *Conn) pause(d time.Duration) bool {
 	select {
 	case <-time.After(d):

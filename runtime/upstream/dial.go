@@ -15,13 +15,15 @@ import (
 // Dialer makes connections.
 type Dialer struct {
 	Supervisor *process.Supervisor
-	// Version is ours, as told to servers.
+	// Version is our own version, as told to servers.
 	Version string
-	// HealthInterval and HealthTimeout are zero for the defaults.
-	HealthInterval, HealthTimeout time.Duration
+	// HealthInterval is the time between the health checks of a silent server. Zero means the default.
+	HealthInterval time.Duration
+	// HealthTimeout is how long a server has to answer a health check. Zero means the default.
+	HealthTimeout time.Duration
 }
 
-// Options are those of one connection. Its callbacks may be nil, and must not block.
+// Options configure one connection. The callbacks may be nil, and must not block.
 type Options struct {
 	// Timeout covers the start, the handshake and the first tool list.
 	Timeout time.Duration
@@ -34,55 +36,27 @@ type Options struct {
 	// Notify receives the notifications that belong to no call: resource updates and logs.
 	Notify func(m *wire.Message)
 
-	version                       string
-	healthInterval, healthTimeout time.Duration
-	// patient gives the probe for the modern revision all of Timeout.
-	patient bool
+	// These three are copied from the Dialer.
+	clientVersion  string
+	healthInterval time.Duration
+	healthTimeout  time.Duration
+	// waitForDiscover lets server/discover, the probe for the modern revision, take all of Timeout.
+	waitForDiscover bool
 }
 
 // Dial connects to a server and lists what it offers. ctx ends only the attempt, not the connection.
 // After an error no process of the attempt is left.
 func (d *Dialer) Dial(ctx context.Context, target *Target, options Options) (*Conn, error) {
-	options = d.complete(options)
-	remedy := "if the server is only slow, raise connectionTimeoutMs"
-	if target.Launch.Transport == spec.Stdio {
-		// Without these, npx retries its download in silence.
-		remedy += "; if it needs HTTPS_PROXY, NODE_EXTRA_CA_CERTS or the like, put that in its env, since it does not inherit them"
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout, fmt.Errorf("no answer within %s; %s", options.Timeout, remedy))
+	options = d.withDefaults(options)
+	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout, dialTimeoutError(target, options.Timeout))
 	defer cancel()
-
-	launch := target.Launch
-	transport, version := launch.Transport, launch.ProtocolVersion
-	if launch.TryStreamable {
-		transport = spec.StreamableHTTP
-	}
-	// A probe for the modern revision ends some old stdio servers, and others lose features on it.
-	if version == "" && transport != spec.StreamableHTTP {
-		version = wire.LastLegacy
-	}
-	c, err := d.attempt(ctx, target, options, transport, cmp.Or(version, wire.Modern))
-	decline, declined := errors.AsType[*handshakeDeclined](err)
-	switch {
-	case declined && decline.probeTimedOut:
-		options.patient = true
-		c, err = d.attempt(ctx, target, options, transport, wire.Modern)
-	case declined && transport == spec.Stdio && launch.ProtocolVersion == "":
-		if c, modernErr := d.attempt(ctx, target, options, transport, wire.Modern); modernErr == nil {
-			return c, nil
-		}
-	case launch.TryStreamable && (declined || statusOf(err) != 0) && !Refused(err):
-		first := err
-		if c, err = d.attempt(ctx, target, options, spec.SSE, cmp.Or(version, wire.LastLegacy)); err != nil {
-			err = fmt.Errorf("as streamable HTTP: %w; as SSE: %w", first, err)
-		}
-	}
+	c, err := d.dialWithFallback(ctx, target, options)
 	return c, target.scrub(err)
 }
 
-func (d *Dialer) complete(options Options) Options {
+func (d *Dialer) withDefaults(options Options) Options {
 	options.Timeout = cmp.Or(options.Timeout, spec.DefaultConnectionTimeout)
-	options.version = cmp.Or(d.Version, "dev")
+	options.clientVersion = cmp.Or(d.Version, "dev")
 	options.healthInterval = cmp.Or(d.HealthInterval, defaultHealthInterval)
 	options.healthTimeout = cmp.Or(d.HealthTimeout, defaultHealthTimeout)
 	if options.Output == nil {
@@ -97,35 +71,96 @@ func (d *Dialer) complete(options Options) Options {
 	return options
 }
 
-func (d *Dialer) attempt(ctx context.Context, target *Target, options Options, transport spec.Transport, version string) (*Conn, error) {
-	c := newConn(target, options)
-	var err error
-	switch transport {
-	case spec.Stdio:
-		err = c.startProcess(d.Supervisor)
-	case spec.StreamableHTTP:
-		err = c.openStreamable()
-	case spec.SSE:
-		err = c.openSSE(ctx)
-	case spec.InProcess:
-		err = c.openInProcess()
-	default:
-		err = errors.New("the entry has neither a command nor a url")
+func dialTimeoutError(target *Target, timeout time.Duration) error {
+	remedy := "if the server is only slow, raise connectionTimeoutMs"
+	if target.Launch.Transport == spec.Stdio {
+		// Without these variables, npx retries its download and prints nothing.
+		remedy += "; if it needs HTTPS_PROXY, NODE_EXTRA_CA_CERTS or the like, " +
+			"put that in its env, since it does not inherit them"
 	}
+	return fmt.Errorf("no answer within %s; %s", timeout, remedy)
+}
+
+// dialWithFallback tries the most likely transport and revision.
+// If the failure suggests that the server speaks another, it makes one more attempt.
+func (d *Dialer) dialWithFallback(ctx context.Context, target *Target, options Options) (*Conn, error) {
+	launch := target.Launch
+	transport, version := firstChoice(launch)
+	c, err := d.attempt(ctx, target, options, transport, version)
 	if err == nil {
-		err = c.initialize(ctx, version)
+		return c, nil
+	}
+
+	decline, declined := errors.AsType[*handshakeDeclinedError](err)
+	wrongTransport := (declined || statusOf(err) != 0) && !Refused(err)
+	switch {
+	case declined && decline.discoverTimedOut:
+		// The server seems to be a modern one that was too slow for the probe.
+		options.waitForDiscover = true
+		return d.attempt(ctx, target, options, transport, wire.Modern)
+
+	case declined && transport == spec.Stdio && launch.ProtocolVersion == "":
+		// The server may speak only the modern revision. If it does not, the first error says more.
+		if c, modernErr := d.attempt(ctx, target, options, transport, wire.Modern); modernErr == nil {
+			return c, nil
+		}
+
+	case launch.TryStreamable && wrongTransport:
+		c, sseErr := d.attempt(ctx, target, options, spec.SSE, cmp.Or(launch.ProtocolVersion, wire.LastLegacy))
+		if sseErr != nil {
+			return nil, fmt.Errorf("as streamable HTTP: %w; as SSE: %w", err, sseErr)
+		}
+		return c, nil
+	}
+	return nil, err
+}
+
+// firstChoice returns the transport and the revision to try first.
+func firstChoice(launch spec.Launch) (spec.Transport, string) {
+	if launch.TryStreamable || launch.Transport == spec.StreamableHTTP {
+		return spec.StreamableHTTP, cmp.Or(launch.ProtocolVersion, wire.Modern)
+	}
+	// A probe for the modern revision makes some old stdio servers exit, and others lose features.
+	return launch.Transport, cmp.Or(launch.ProtocolVersion, wire.LastLegacy)
+}
+
+// attempt connects with one transport and one revision.
+func (d *Dialer) attempt(
+	ctx context.Context, target *Target, options Options, transport spec.Transport, version string,
+) (*Conn, error) {
+	c := newConn(target, options)
+	err := d.openLink(ctx, c, transport)
+	if err == nil {
+		err = c.establish(ctx, version)
 	}
 	if err != nil {
 		c.Close()
 		if stdio, ok := c.link.(*stdioLink); ok {
-			err = stdio.withStderr(err)
+			err = stdio.withLastOutput(err)
 		}
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Conn) initialize(ctx context.Context, version string) error {
+// openLink gives a new connection its link.
+func (d *Dialer) openLink(ctx context.Context, c *Conn, transport spec.Transport) error {
+	switch transport {
+	case spec.Stdio:
+		return c.openStdio(d.Supervisor)
+	case spec.StreamableHTTP:
+		return c.openStreamable()
+	case spec.SSE:
+		return c.openSSE(ctx)
+	case spec.InProcess:
+		return c.openInProcess()
+	default:
+		return errors.New("the entry has neither a command nor a url")
+	}
+}
+
+// establish makes the handshake, starts listening for changes and reads the first lists.
+func (c *Conn) establish(ctx context.Context, version string) error {
 	catalog, err := c.handshake(ctx, version)
 	if err != nil {
 		return err
@@ -134,13 +169,13 @@ func (c *Conn) initialize(ctx context.Context, version string) error {
 	if c.modern() {
 		c.startListening()
 	} else if streamable, ok := c.link.(*streamableLink); ok {
-		streamable.listen(ctx)
+		streamable.startStandaloneStream(ctx)
 	}
-	if err := c.listFirst(ctx); err != nil {
+	if err := c.loadCatalog(ctx); err != nil {
 		return err
 	}
 	c.awaitRoots()
 	c.established.Store(true)
-	c.scheduleHealth()
+	c.scheduleHealthCheck()
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -225,7 +226,7 @@ func TestAFailedStartQuotesTheLastLinesOfOutput(t *testing.T) {
 
 func TestAnHTTPErrorIsQuotedUpToALimit(t *testing.T) {
 	t.Parallel()
-	for _, size := range []int{maxDetail, maxDetail + 1, maxErrorBody + 1} {
+	for _, size := range []int{maxDetail, maxDetail + 1, mcphttp.MaxErrorBody + 1} {
 		_, err := tryDial(t, Dialer{}, web(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, strings.Repeat("é", size), http.StatusTeapot)
 		})), harness.Patience)

@@ -13,21 +13,26 @@ type Fate int
 
 // The fates.
 const (
-	// Unsent never reached the server, and the connection is down. It may be sent on another.
+	// Unsent means that the request never reached the server, and the connection is down.
+	// It may be sent on another connection.
 	Unsent Fate = iota + 1
-	// Rejected was turned away before it ran, on a connection that stays up.
+	// Rejected means that the request was turned away before it ran, on a connection that stays up.
 	Rejected
-	// Backlogged was not sent, since the server is not reading.
+	// Backlogged means that the request was not sent, since the server is not reading.
 	Backlogged
-	// TimedOut was sent and not answered in time.
+	// TimedOut means that the request was sent and not answered in time.
 	TimedOut
-	// Lost may have run: the connection ended before its reply.
+	// Lost means that the request may have run: the connection ended before its reply.
 	Lost
-	// Garbled was answered with something that is no reply.
+	// Garbled means that the request was answered with something that is not a reply.
 	Garbled
-	// Unusable was answered properly, but the reply is too large or needs input that the caller cannot give.
+	// Unusable means that the request was answered properly,
+	// but the reply is too large or needs input that the caller cannot give.
 	Unusable
 )
+
+// because returns a *CallError with this fate.
+func (f Fate) because(err error) error { return &CallError{Fate: f, Err: err} }
 
 // CallError is a request that got no usable reply.
 type CallError struct {
@@ -61,6 +66,7 @@ func (e *StatusError) Error() string {
 	return text
 }
 
+// statusOf returns the HTTP status in err, or zero.
 func statusOf(err error) int {
 	if status, ok := errors.AsType[*StatusError](err); ok {
 		return status.Code
@@ -70,27 +76,34 @@ func statusOf(err error) int {
 
 // NeedsLogin reports whether only "mcp login" can mend err.
 func NeedsLogin(err error) bool {
-	_, ok := errors.AsType[*oauth.LoginRequiredError](err)
-	return ok
+	return hasType[*oauth.LoginRequiredError](err)
 }
 
 // Refused reports whether err means that a server turned down our credentials, so that trying again is useless.
 func Refused(err error) bool {
-	return NeedsLogin(err) || statusOf(err) == http.StatusUnauthorized || statusOf(err) == http.StatusForbidden
+	status := statusOf(err)
+	return NeedsLogin(err) || status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
-// scrubbed is an error whose text has had its secrets masked.
-type scrubbed struct {
+// hasType reports whether err is, or wraps, an error of type E.
+func hasType[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// scrubbedError is an error whose text has had its secrets masked.
+type scrubbedError struct {
 	text string
 	err  error
 }
 
-func (e *scrubbed) Error() string { return e.text }
-func (e *scrubbed) Unwrap() error { return e.err }
+func (e *scrubbedError) Error() string { return e.text }
+func (e *scrubbedError) Unwrap() error { return e.err }
 
+// scrub masks the target's secrets in the text of err, which may be nil.
 func (t *Target) scrub(err error) error {
 	if err == nil {
 		return nil
 	}
-	return &scrubbed{t.Scrubber.String(err.Error()), err}
+	return &scrubbedError{text: t.Scrubber.String(err.Error()), err: err}
 }

@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"math"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -15,217 +16,253 @@ import (
 const (
 	// MaxTimeoutFactor caps how far progress and waits for input extend a call, in multiples of its timeout.
 	MaxTimeoutFactor = 10
-	// maxNotes bounds the notifications that wait for one call's agent. Further ones are dropped.
-	maxNotes = 256
-	// abandonedFor is the least time for which a request that was given up is taken to be still running.
-	abandonedFor = 30 * time.Second
-	maxAbandoned = 1024
-	postTimeout  = 10 * time.Second
+	// maxNotifications bounds the notifications that wait for one call's agent. Further ones are dropped.
+	maxNotifications = 256
+	// postTimeout bounds the sending of a notification or a response.
+	postTimeout = 10 * time.Second
+)
+
+// The special values of exchange.offset.
+const (
+	// offsetUnsent lies past all that a link can have written, so the request counts as not sent.
+	offsetUnsent = math.MaxInt64
+	// offsetSent lies before all that a link can have written, so the request counts as sent.
+	offsetSent = -1
 )
 
 // exchange is one request that awaits its response.
 type exchange struct {
 	id uint64
-	// call is nil for our own requests.
-	call     *Request
+	// call is the agent's request. It is nil for a request of our own.
+	call *Request
+	// deadline is when the request times out. Once the request is pending, it changes only under Conn.mu.
 	deadline time.Time
-	// token is the agent's progress token, for which the server is given id. It is a copy, since a note may outlast the request's buffer.
-	token jsontext.Value
-	notes chan *wire.Message
-	done  chan outcome
-	// offset is where a stream link wrote the request, and hangUp ends an HTTP link's request.
+	// progressToken is the agent's token. The server is given id in its place.
+	// It is a copy, since a notification may outlast the request's buffer.
+	progressToken jsontext.Value
+	// notifications queues progress and logs for the agent. It is nil if the agent wants neither.
+	notifications chan *wire.Message
+	// done receives the one outcome.
+	done chan outcome
+	// offset is where the request starts in a stdio server's input, or else offsetUnsent or offsetSent.
+	// When a stdio or SSE link breaks, it tells whether the request may have run.
 	offset atomic.Int64
-	hangUp context.CancelFunc
+	// cancelHTTP ends the HTTP request that carries this one. It is nil on other links.
+	cancelHTTP context.CancelFunc
 }
 
+// outcome is how an exchange ends: with a reply or with an error.
 type outcome struct {
 	reply *wire.Message
 	err   error
 }
 
-type abandoned struct {
-	// session is whose request it was, and own marks one of ours.
-	session uint64
-	own     bool
-	// deadline is when it would have timed out, and until when it is forgotten.
-	deadline, until time.Time
+func newExchange(call *Request, timeout time.Duration) *exchange {
+	x := &exchange{
+		call:     call,
+		deadline: time.Now().Add(timeout),
+		done:     make(chan outcome, 1),
+	}
+	x.offset.Store(offsetUnsent)
+	if call == nil {
+		return x
+	}
+	if !call.Deadline.IsZero() {
+		x.deadline = call.Deadline
+	}
+	x.progressToken = call.Meta.Get(wire.MetaProgressToken).Clone()
+	wantsNotifications := x.progressToken != nil || call.Agent.LogLevel != ""
+	if wantsNotifications && call.Agent.Peer != nil {
+		x.notifications = make(chan *wire.Message, maxNotifications)
+	}
+	return x
 }
 
-// request sends a request of our own, within ctx. A JSON-RPC error is returned as a *wire.Error.
+// queueNotification queues a notification for the call's agent.
+// It drops the notification if the queue is full, since the link's reader must never wait for an agent.
+func (x *exchange) queueNotification(m *wire.Message) {
+	select {
+	case x.notifications <- m:
+	default:
+	}
+}
+
+// request sends a request of our own, and waits until ctx ends. A JSON-RPC error is returned as a *wire.Error.
 func (c *Conn) request(ctx context.Context, method string, params wire.Object) (*wire.Message, error) {
-	reply, err := c.roundTrip(ctx, method, params, nil, nil, 0)
+	reply, err := c.roundTrip(ctx, method, params, nil, 0)
 	if err == nil && reply.Error != nil {
 		return nil, reply.Error
 	}
 	return reply, err
 }
 
-// roundTrip sends one request and waits for its response. A timeout of zero leaves only ctx to end the wait.
-func (c *Conn) roundTrip(ctx context.Context, method string, params, meta wire.Object, call *Request, timeout time.Duration) (*wire.Message, error) {
-	x := &exchange{call: call, done: make(chan outcome, 1), deadline: time.Now().Add(timeout), token: meta.Get(wire.MetaProgressToken).Clone()}
-	if call != nil && !call.Deadline.IsZero() {
-		x.deadline = call.Deadline
-	}
-	if call != nil && call.Agent.Peer != nil && (x.token != nil || call.Agent.LogLevel != "") {
-		x.notes = make(chan *wire.Message, maxNotes)
-	}
-	x.offset.Store(notWritten)
-	c.mu.Lock()
-	// A connection that is only draining still carries the later rounds of its calls.
-	if err := c.err; err != nil && (call == nil || !c.draining) {
-		c.mu.Unlock()
-		return nil, &CallError{Unsent, err}
-	}
-	c.nextID++
-	x.id = c.nextID
-	c.pending[x.id] = x
-	c.mu.Unlock()
-
-	id := jsontext.Value(strconv.AppendUint(nil, x.id, 10))
-	if x.token != nil {
-		meta = meta.With(wire.MetaProgressToken, id)
-	}
-	if c.modern() {
-		meta = c.withProtocolMeta(meta, call)
-	}
-	if meta != nil {
-		params = params.With("_meta", meta.JSON())
-	}
-	if err := c.link.request(x, &wire.Message{ID: id, Method: method, Params: params}); err != nil {
-		c.take(x.id)
+// roundTrip sends one request and waits for its response. call is nil for a request of our own.
+// With a timeout of zero, only ctx ends the wait.
+func (c *Conn) roundTrip(
+	ctx context.Context, method string, params wire.Object, call *Request, timeout time.Duration,
+) (*wire.Message, error) {
+	x := newExchange(call, timeout)
+	if err := c.addPending(x); err != nil {
 		return nil, err
 	}
-	reply, err := c.await(ctx, x, timeout)
-	if reply == nil && c.take(x.id) != nil {
-		c.abandon(x, id, method, err)
+	id := jsontext.Value(strconv.AppendUint(nil, x.id, 10))
+	request := &wire.Message{
+		ID:     id,
+		Method: method,
+		Params: c.withMeta(params, x, id),
+	}
+	if err := c.link.request(x, request); err != nil {
+		c.takePending(x.id)
+		return nil, err
+	}
+
+	reply, err := c.awaitOutcome(ctx, x, timeout)
+	if reply == nil {
+		stillPending := c.takePending(x.id) != nil
+		if stillPending {
+			c.abandon(x, id, method, err)
+		}
 	}
 	return reply, err
 }
 
-func (c *Conn) await(ctx context.Context, x *exchange, timeout time.Duration) (*wire.Message, error) {
-	var (
-		timer   *time.Timer
-		expired <-chan time.Time
-	)
+// withMeta returns the params of a request with the _meta that the server is to see, if there is any.
+func (c *Conn) withMeta(params wire.Object, x *exchange, id jsontext.Value) wire.Object {
+	var meta wire.Object
+	if x.call != nil {
+		meta = x.call.Meta
+	}
+	if x.progressToken != nil {
+		meta = meta.With(wire.MetaProgressToken, id)
+	}
+	if c.modern() {
+		meta = c.withProtocolMeta(meta, x.call)
+	}
+	if meta == nil {
+		return params
+	}
+	return params.With("_meta", meta.JSON())
+}
+
+// awaitOutcome waits for the end of an exchange, and meanwhile passes its notifications to the agent.
+// The timeout starts again with each progress notification, and while the server waits for the agent.
+func (c *Conn) awaitOutcome(ctx context.Context, x *exchange, timeout time.Duration) (*wire.Message, error) {
+	timer := replyTimer{
+		timeout: timeout,
+		latest:  x.deadline.Add((MaxTimeoutFactor - 1) * timeout),
+	}
+	var expired <-chan time.Time
 	if timeout > 0 {
-		timer = time.NewTimer(time.Until(x.deadline))
+		timer.Timer = time.NewTimer(time.Until(x.deadline))
 		defer timer.Stop()
 		expired = timer.C
-	}
-	limit := x.deadline.Add((MaxTimeoutFactor - 1) * timeout)
-	extend := func() bool {
-		left := min(timeout, time.Until(limit))
-		if left > 0 {
-			timer.Reset(left)
-			c.mu.Lock()
-			x.deadline = time.Now().Add(left)
-			c.mu.Unlock()
-		}
-		return left > 0
 	}
 	for {
 		select {
 		case result := <-x.done:
-			for len(x.notes) > 0 {
-				x.call.Agent.Peer.Notify(<-x.notes)
+			for len(x.notifications) > 0 {
+				x.call.Agent.Peer.Notify(<-x.notifications)
 			}
 			return result.reply, result.err
-		case note := <-x.notes:
-			if note.Method == "notifications/progress" {
-				extend()
+
+		case notification := <-x.notifications:
+			if notification.Method == "notifications/progress" {
+				c.extendDeadline(x, timer)
 			}
-			x.call.Agent.Peer.Notify(note)
+			x.call.Agent.Peer.Notify(notification)
+
 		case <-expired:
-			if !c.isAsking(x.call) || !extend() {
-				waited := MaxTimeoutFactor*timeout - limit.Sub(x.deadline)
-				return nil, &CallError{TimedOut, fmt.Errorf("no reply within %s", waited.Round(time.Millisecond))}
+			if c.waitsForAgent(x.call) && c.extendDeadline(x, timer) {
+				continue
 			}
+			waited := MaxTimeoutFactor*timeout - timer.latest.Sub(x.deadline)
+			return nil, TimedOut.because(fmt.Errorf("no reply within %s", waited.Round(time.Millisecond)))
+
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-// take removes a request from those in flight. Whoever gets it decides its outcome.
-func (c *Conn) take(id uint64) *exchange {
+// replyTimer times the wait for one reply.
+type replyTimer struct {
+	// Timer is nil if timeout is zero.
+	*time.Timer
+	timeout time.Duration
+	// latest is the time past which the deadline is not extended.
+	latest time.Time
+}
+
+// extendDeadline starts the timeout of an exchange again, and reports whether any time was left to grant.
+func (c *Conn) extendDeadline(x *exchange, timer replyTimer) bool {
+	extension := min(timer.timeout, time.Until(timer.latest))
+	if extension <= 0 {
+		return false
+	}
+	timer.Reset(extension)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	x.deadline = time.Now().Add(extension)
+	return true
+}
+
+// addPending gives an exchange its id and adds it to those in flight, unless the connection is down.
+func (c *Conn) addPending(x *exchange) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// A connection that is only draining still carries the later rounds of its calls.
+	continuesCall := c.draining && x.call != nil
+	if c.err != nil && !continuesCall {
+		return Unsent.because(c.err)
+	}
+	c.lastID++
+	x.id = c.lastID
+	c.pending[x.id] = x
+	return nil
+}
+
+// takePending removes a request from those in flight, and returns it. Whoever gets it decides its outcome.
+// If the request is not in flight, it returns nil, and no longer counts the request as abandoned.
+func (c *Conn) takePending(id uint64) *exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	x := c.pending[id]
 	if x == nil {
 		delete(c.abandoned, id)
+		return nil
 	}
 	delete(c.pending, id)
 	return x
 }
 
-func (c *Conn) finish(id uint64, result outcome) {
-	if x := c.take(id); x != nil {
-		x.done <- result
-	} else {
-		result.reply.Release()
-	}
-}
-
-// abandon tells the server to stop working on a request.
-func (c *Conn) abandon(x *exchange, id jsontext.Value, method string, why error) {
-	now := time.Now()
-	note := abandoned{own: x.call == nil, deadline: x.deadline, until: now.Add(max(abandonedFor, x.deadline.Sub(now)))}
-	if x.call != nil {
-		note.session = x.call.Agent.Session
-	}
-	c.mu.Lock()
-	c.forgetAbandoned(now)
-	c.abandoned[x.id] = note
-	c.mu.Unlock()
-
-	if x.hangUp != nil {
-		x.hangUp()
-	}
-	// On modern HTTP, hanging up is the cancellation. The handshake may not be cancelled.
-	if (x.hangUp == nil || !c.modern()) && method != "initialize" && method != "server/discover" {
-		reason := "the caller gave up"
-		if FateOf(why) == TimedOut {
-			reason = "timed out"
-		}
-		c.tell(&wire.Message{Method: "notifications/cancelled", Params: wire.Object{}.With("requestId", id).With("reason", wire.Quote(reason))})
-	}
-	if x.call != nil && FateOf(why) == TimedOut {
-		c.checkHealth()
-	}
-}
-
-// forgetAbandoned drops the notes that have lapsed, and the oldest past the limit. The caller holds c.mu.
-func (c *Conn) forgetAbandoned(now time.Time) {
-	oldest := c.nextID
-	for id, note := range c.abandoned {
-		if note.until.Before(now) {
-			delete(c.abandoned, id)
-		} else {
-			oldest = min(oldest, id)
-		}
-	}
-	if len(c.abandoned) >= maxAbandoned {
-		delete(c.abandoned, oldest)
-	}
-}
-
-// tell sends a notification or response, with nobody waiting for it to arrive.
-func (c *Conn) tell(m *wire.Message) {
-	if stream, ok := c.link.(*stdioLink); ok {
-		// Queueing at once keeps it ahead of later calls, and of a stop.
-		_ = stream.post(c.life, m)
-		return
-	}
-	c.spawn(func() {
-		ctx, cancel := context.WithTimeout(c.life, postTimeout)
-		defer cancel()
-		_ = c.link.post(ctx, m) // A dead link shows in the next request.
-	})
-}
-
-// awaits reports whether a request is still unanswered.
-func (c *Conn) awaits(x *exchange) bool {
+// isPending reports whether a request is still unanswered.
+func (c *Conn) isPending(x *exchange) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.pending[x.id] != nil
+}
+
+// finish ends a request with its outcome. The outcome is dropped if nobody waits for it any more.
+func (c *Conn) finish(id uint64, result outcome) {
+	x := c.takePending(id)
+	if x == nil {
+		result.reply.Release()
+		return
+	}
+	x.done <- result
+}
+
+// sendAsync sends a notification or a response, and does not wait for it to arrive.
+// A failure is ignored, since a dead link shows in the next request.
+func (c *Conn) sendAsync(m *wire.Message) {
+	if stdio, ok := c.link.(*stdioLink); ok {
+		// This link only queues. Doing so at once keeps the message ahead of later calls, and of a stop.
+		_ = stdio.post(c.lifetime, m)
+		return
+	}
+	c.spawn(func() {
+		ctx, cancel := context.WithTimeout(c.lifetime, postTimeout)
+		defer cancel()
+		_ = c.link.post(ctx, m)
+	})
 }

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,71 +16,95 @@ import (
 )
 
 const (
-	clientName = "openclaw-mcp"
-	// maxProbeWait bounds the wait for a legacy server that ignores server/discover.
-	maxProbeWait = 5 * time.Second
-	// anyAgent is what a legacy server is told before any agent is known. Each request is checked against the agent that gets it.
-	anyAgent = `{"elicitation":{"form":{},"url":{}},"sampling":{},"roots":{"listChanged":true}}`
+	// maxDiscoverWait bounds the wait for a legacy server that ignores server/discover.
+	maxDiscoverWait = 5 * time.Second
+	// sharedCapabilities are what a legacy server is told before any agent is known.
+	// Each of the server's requests is later checked against the agent that gets it.
+	sharedCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{},"roots":{"listChanged":true}}`
 )
 
-// handshakeDeclined is a JSON-RPC error in reply to initialize, as a server gives that speaks only the modern revision.
-type handshakeDeclined struct {
+// handshakeDeclinedError is a JSON-RPC error in reply to initialize.
+// A server that speaks only the modern revision answers in this way.
+type handshakeDeclinedError struct {
 	reply *wire.Error
-	// probeTimedOut says that the server was taken for a legacy one only because it was slow.
-	probeTimedOut bool
+	// discoverTimedOut says that the server was taken for a legacy one only because it was slow.
+	discoverTimedOut bool
 }
 
-func (e *handshakeDeclined) Error() string {
+func (e *handshakeDeclinedError) Error() string {
 	return "the server declined the handshake: " + e.reply.Error()
 }
 
-// handshake lets the SDK negotiate the revision, and returns the server's raw description of itself.
-func (c *Conn) handshake(ctx context.Context, version string) (*Catalog, error) {
-	h := &handshaker{conn: c, replies: make(chan jsonrpc.Message, 1), closed: make(chan struct{})}
-	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: c.options.version}, nil)
-	session, err := client.Connect(ctx, h, &mcp.ClientSessionOptions{ProtocolVersion: version})
+// handshake lets the SDK negotiate the revision, starting from the preferred one.
+// It returns the server's description of itself, as a catalog that has no lists yet.
+func (c *Conn) handshake(ctx context.Context, preferredVersion string) (*Catalog, error) {
+	h := &handshaker{
+		conn:    c,
+		replies: make(chan jsonrpc.Message, 1),
+		closed:  make(chan struct{}),
+	}
+	version, err := h.negotiate(ctx, preferredVersion)
 	if err != nil {
-		_ = h.Close()
-		if h.err == nil && ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		return nil, cmp.Or(h.err, fmt.Errorf("handshake: %w", err))
+		return nil, err
 	}
-	version = session.InitializeResult().ProtocolVersion
-	_ = session.Close() // It closes only the handshaker.
-	if pin := c.target.Launch.ProtocolVersion; pin != "" && pin != version {
-		return nil, fmt.Errorf("the server speaks MCP %s, not %s; change or remove protocolVersion", version, pin)
+	if pinned := c.target.Launch.ProtocolVersion; pinned != "" && pinned != version {
+		return nil, fmt.Errorf("the server speaks MCP %s, not %s; change or remove protocolVersion", version, pinned)
 	}
-	c.version.Store(&version)
+	c.setProtocolVersion(version)
 
 	info := h.result.Get("serverInfo")
 	if info == nil {
 		info = h.result.Object("_meta").Get(wire.MetaServerInfo)
 	}
 	return &Catalog{
-		ProtocolVersion: version, Info: info, Instructions: h.result.Text("instructions"),
-		Capabilities: h.result.Object("capabilities").JSON(),
+		ProtocolVersion: version,
+		Info:            info,
+		Instructions:    h.result.Text("instructions"),
+		Capabilities:    h.result.Object("capabilities").JSON(),
 	}, nil
 }
 
-// handshaker is the connection that the SDK sees. It carries each message over the Conn's link.
+// handshaker is the mcp.Transport and mcp.Connection that the SDK sees during the handshake.
+// It carries each of the SDK's messages over the Conn's link.
 type handshaker struct {
-	conn    *Conn
-	replies chan jsonrpc.Message
-	closed  chan struct{}
-	once    sync.Once
-	// result is that of the last request, and err its typed failure, which the SDK would flatten.
-	result wire.Object
-	err    error
+	conn *Conn
+	// replies carries the server's replies from Write to Read.
+	replies   chan jsonrpc.Message
+	closed    chan struct{}
+	closeOnce sync.Once
 
-	probeTimedOut bool
+	// result is the result of the last request, in the server's own bytes.
+	result wire.Object
+	// err is the failure of the last message. It is kept here because the SDK would lose its type.
+	err error
+	// discoverTimedOut is set if the server did not answer server/discover in time.
+	discoverTimedOut bool
+}
+
+// negotiate runs the SDK's handshake, and returns the revision that was agreed.
+func (h *handshaker) negotiate(ctx context.Context, preferredVersion string) (string, error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: h.conn.options.clientVersion}, nil)
+	session, err := client.Connect(ctx, h, &mcp.ClientSessionOptions{ProtocolVersion: preferredVersion})
+	if err == nil {
+		defer session.Close() // This closes only the handshaker, not the link.
+		return session.InitializeResult().ProtocolVersion, nil
+	}
+	_ = h.Close()
+	switch {
+	case h.err != nil:
+		return "", h.err
+	case ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	default:
+		return "", fmt.Errorf("handshake: %w", err)
+	}
 }
 
 func (h *handshaker) Connect(context.Context) (mcp.Connection, error) { return h, nil }
 func (h *handshaker) SessionID() string                               { return "" }
 
 func (h *handshaker) Close() error {
-	h.once.Do(func() { close(h.closed) })
+	h.closeOnce.Do(func() { close(h.closed) })
 	return nil
 }
 
@@ -94,10 +117,14 @@ func (h *handshaker) Read(context.Context) (jsonrpc.Message, error) {
 	}
 }
 
+// Write sends a message of the SDK to the server, and queues the reply for Read. After a failure it sends nothing.
 func (h *handshaker) Write(ctx context.Context, message jsonrpc.Message) error {
 	m, err := wire.FromSDK(message)
-	if err != nil || h.err != nil {
-		return cmp.Or(err, h.err)
+	if err != nil {
+		return err
+	}
+	if h.err != nil {
+		return h.err
 	}
 	var reply *wire.Message
 	switch m.Method {
@@ -111,41 +138,57 @@ func (h *handshaker) Write(ctx context.Context, message jsonrpc.Message) error {
 	if reply == nil {
 		return h.err
 	}
-	h.result, reply.ID = reply.Fields, m.ID
+	h.result = reply.Fields
+	reply.ID = m.ID
 	converted, err := wire.ToSDK(reply)
 	h.replies <- converted
 	return err
 }
 
-// discover probes for the modern revision. Whatever a legacy server may do with the probe becomes an error reply, on which the SDK falls back.
+// discover probes for the modern revision. A legacy server may mishandle the probe in many ways.
+// Each of them becomes an error reply, which makes the SDK fall back to initialize.
 func (h *handshaker) discover(ctx context.Context) (*wire.Message, error) {
 	c := h.conn
-	c.version.Store(new(wire.Modern))
-	wait := min(maxProbeWait, c.options.Timeout/3)
-	if _, probing := c.link.(*streamableLink); !probing || c.options.patient || c.target.Launch.ProtocolVersion != "" {
-		wait = 0
+	c.setProtocolVersion(wire.Modern)
+	reply, err := c.roundTrip(ctx, "server/discover", nil, nil, h.discoverTimeout())
+	if err == nil {
+		return reply, nil
 	}
-	reply, err := c.roundTrip(ctx, "server/discover", nil, nil, nil, wait)
-	if err != nil && c.Err() == nil && ctx.Err() == nil && !NeedsLogin(err) {
-		h.probeTimedOut = FateOf(err) == TimedOut
-		return wire.Failure(wire.CodeMethodNotFound, err.Error()), nil
+	canFallBack := c.Err() == nil && ctx.Err() == nil && !NeedsLogin(err)
+	if !canFallBack {
+		return nil, err
 	}
-	return reply, err
+	h.discoverTimedOut = FateOf(err) == TimedOut
+	return wire.Failure(wire.CodeMethodNotFound, err.Error()), nil
 }
 
+// discoverTimeout returns how long to wait for server/discover before the server is taken for a legacy one.
+// It is zero, for no limit, unless the modern revision is only a first guess.
+func (h *handshaker) discoverTimeout() time.Duration {
+	c := h.conn
+	_, streamable := c.link.(*streamableLink)
+	guessing := streamable && !c.options.waitForDiscover && c.target.Launch.ProtocolVersion == ""
+	if !guessing {
+		return 0
+	}
+	return min(maxDiscoverWait, c.options.Timeout/3)
+}
+
+// initialize makes the legacy handshake, with our capabilities in place of the SDK's.
 func (h *handshaker) initialize(ctx context.Context, params wire.Object) (*wire.Message, error) {
 	c := h.conn
-	c.version.Store(new(""))
-	capabilities, _ := wire.ParseObject(jsontext.Value(anyAgent))
+	c.setProtocolVersion("")
+	capabilities, _ := wire.ParseObject(jsontext.Value(sharedCapabilities))
 	if owner := c.options.Owner; owner != nil {
 		capabilities = owner.Capabilities
 	}
-	reply, err := c.request(ctx, "initialize", params.With("capabilities", c.advertise(capabilities)))
+	reply, err := c.request(ctx, "initialize", params.With("capabilities", c.advertisedCapabilities(capabilities)))
 	if declined, ok := errors.AsType[*wire.Error](err); ok {
-		return nil, &handshakeDeclined{declined, h.probeTimedOut}
-	} else if err != nil {
+		return nil, &handshakeDeclinedError{reply: declined, discoverTimedOut: h.discoverTimedOut}
+	}
+	if err != nil {
 		return nil, err
 	}
-	c.version.Store(new(reply.Fields.Text("protocolVersion")))
+	c.setProtocolVersion(reply.Fields.Text("protocolVersion"))
 	return reply, nil
 }

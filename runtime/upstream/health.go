@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -16,78 +15,98 @@ const (
 	defaultHealthTimeout  = 10 * time.Second
 )
 
-// scheduleHealth arms the next check. All connections check at the same instants, so that an idle process wakes once for them all.
-func (c *Conn) scheduleHealth() {
+// scheduleHealthCheck sets the timer for the next check, which is skipped if a message arrives in the meantime.
+// A server that runs in this process is never checked.
+func (c *Conn) scheduleHealthCheck() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.err != nil || c.target.server != nil {
+	inProcess := c.target.server != nil
+	if c.err != nil || inProcess {
 		return
 	}
-	if c.health != nil {
-		c.health.Stop()
+	if c.healthTimer != nil {
+		c.healthTimer.Stop()
 	}
-	interval, heard := c.options.healthInterval, c.heard.Load()
-	c.health = time.AfterFunc(time.Until(time.Now().Add(interval/2).Truncate(interval).Add(interval)), func() {
-		if c.heard.Load() == heard {
+	receivedBefore := c.received.Load()
+	c.healthTimer = time.AfterFunc(untilNextCheck(c.options.healthInterval), func() {
+		if c.received.Load() == receivedBefore {
 			c.checkHealth()
 		} else {
-			c.scheduleHealth()
+			c.scheduleHealthCheck()
 		}
 	})
 }
 
-// checkHealth starts a check, unless one is under way. A connection that is still being made has its own timeout instead.
+// untilNextCheck returns the time until the first multiple of interval that is more than half an interval away.
+// All connections therefore check at the same instants, and an idle process wakes once for them all.
+func untilNextCheck(interval time.Duration) time.Duration {
+	nearest := time.Now().Add(interval / 2).Truncate(interval)
+	return time.Until(nearest.Add(interval))
+}
+
+// checkHealth starts a check, unless one is under way.
+// A connection that is still being made is not checked, since it has a timeout of its own.
 func (c *Conn) checkHealth() {
 	if !c.established.Load() {
 		return
 	}
 	c.mu.Lock()
-	running := c.checking
-	c.checking = true
+	alreadyChecking := c.checkingHealth
+	c.checkingHealth = true
 	c.mu.Unlock()
-	if running {
-		return
+	if !alreadyChecking {
+		c.spawn(c.runHealthCheck)
 	}
-	c.spawn(func() {
-		// A connection that is down or draining sends no probe, which says nothing about the calls that it still carries.
-		if err := c.probe(); err != nil && c.Err() == nil {
-			err = fmt.Errorf("health check failed: %w", err)
-			c.fail(err)
-			if _, stdio := c.link.(*stdioLink); stdio {
-				c.abort(err, allLost)
-			}
-		}
-		c.mu.Lock()
-		c.checking = false
-		c.mu.Unlock()
-		c.scheduleHealth()
-	})
 }
 
-// probe returns an error if the server is dead. Any message is a sign of life. A server that
-// does one thing at a time is excused, once, for as long as a call sent before the probe may still run.
-func (c *Conn) probe() error {
-	heard, patience := c.heard.Load(), c.options.healthTimeout/2
-	var (
-		err     error
-		excused time.Duration
-	)
-	// The second request is for servers that ignore what they do not know.
-	for _, method := range []string{c.pingMethod(), Tools.Method} {
-		wait := patience
-		if excused == 0 {
-			excused = c.busyFor()
-			wait += excused
+// runHealthCheck takes the connection down if the server is dead, and schedules the next check.
+func (c *Conn) runHealthCheck() {
+	// On a connection that is down or draining, the probe fails without being sent.
+	// That says nothing about the calls that the connection still carries.
+	if err := c.probe(); err != nil && c.Err() == nil {
+		err = fmt.Errorf("health check failed: %w", err)
+		c.markDown(err)
+		if _, stdio := c.link.(*stdioLink); stdio {
+			c.failPending(err, allLost)
 		}
-		ctx, cancel := context.WithTimeoutCause(c.life, wait, fmt.Errorf("no answer within %s", c.options.healthTimeout))
+	}
+	c.mu.Lock()
+	c.checkingHealth = false
+	c.mu.Unlock()
+	c.scheduleHealthCheck()
+}
+
+// probe returns an error if the server is dead. Any message from the server is a sign of life.
+// Some servers do one thing at a time, so the wait is extended, once, by the time that earlier calls may still take.
+func (c *Conn) probe() error {
+	receivedBefore := c.received.Load()
+	var (
+		err       error
+		extension time.Duration
+	)
+	// The second request is for servers that ignore methods they do not know. Each gets half of the timeout.
+	for _, method := range []string{c.pingMethod(), Tools.Method} {
+		wait := c.options.healthTimeout / 2
+		if extension == 0 {
+			extension = c.busyFor()
+			wait += extension
+		}
+		ctx, cancel := context.WithTimeoutCause(c.lifetime, wait, noAnswerError(c.options.healthTimeout))
 		_, err = c.request(ctx, method, wire.Object{})
 		cancel()
-		_, noToken := errors.AsType[*oauth.UnavailableError](err)
-		if err == nil || c.heard.Load() != heard || noToken || statusOf(err) == http.StatusTooManyRequests {
+
+		alive := err == nil || c.received.Load() != receivedBefore
+		// A token that cannot be had just now, or a rate limit, does not mean that the server is dead.
+		inconclusive := hasType[*oauth.UnavailableError](err) || statusOf(err) == http.StatusTooManyRequests
+		if alive || inconclusive {
 			return nil
 		}
 	}
 	return err
+}
+
+func noAnswerError(timeout time.Duration) error {
+	return fmt.Errorf("no answer within %s", timeout)
 }
 
 func (c *Conn) pingMethod() string {
@@ -97,7 +116,7 @@ func (c *Conn) pingMethod() string {
 	return "ping"
 }
 
-// busyFor returns how long the calls sent so far may yet take.
+// busyFor returns how long the requests sent so far may still take.
 func (c *Conn) busyFor() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -105,8 +124,8 @@ func (c *Conn) busyFor() time.Duration {
 	for _, x := range c.pending {
 		longest = max(longest, time.Until(x.deadline))
 	}
-	for _, note := range c.abandoned {
-		longest = max(longest, time.Until(note.deadline))
+	for _, request := range c.abandoned {
+		longest = max(longest, time.Until(request.deadline))
 	}
 	return longest
 }

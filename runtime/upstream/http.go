@@ -1,17 +1,17 @@
 package upstream
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
@@ -19,16 +19,18 @@ import (
 
 const (
 	maxRedirects = 5
-	// maxErrorBody bounds what is read of an HTTP error, and maxDetail what is quoted of it.
-	maxErrorBody = 64 << 10
-	maxDetail    = 200
+	// maxDetail bounds the characters that are quoted from the body of an HTTP error.
+	maxDetail = 200
+	// extraHeaders is the room that newHeader leaves for the headers that a request adds.
+	extraHeaders = 7
 )
 
-// endpoint makes the HTTP requests of both HTTP transports, and classes their failures.
+// endpoint makes the HTTP requests of both HTTP transports, and gives each failure its Fate.
 type endpoint struct {
 	conn   *Conn
 	url    *url.URL
 	client *http.Client
+	// header holds the headers that every request carries.
 	header http.Header
 }
 
@@ -45,17 +47,15 @@ func (c *Conn) newEndpoint() (*endpoint, error) {
 	if err != nil {
 		return nil, errors.New("the entry's url is malformed")
 	}
-	e := &endpoint{conn: c, url: address, header: http.Header{"User-Agent": {clientName + "/" + c.options.version}}}
+	e := &endpoint{
+		conn:   c,
+		url:    address,
+		header: http.Header{"User-Agent": {clientName + "/" + c.options.clientVersion}},
+	}
 	for name, value := range target.headers {
 		e.header.Set(name, value)
 	}
-	// Credentials, headers, the client certificate and the arguments all stay within the entry's origin.
-	e.client = &http.Client{Transport: target.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if !oauth.SameOrigin(next.URL, e.url) || next.Method != via[0].Method || len(via) > maxRedirects {
-			return &redirectError{redact.URL(next.URL.String())}
-		}
-		return nil
-	}}
+	e.client = &http.Client{Transport: target.transport, CheckRedirect: e.checkRedirect}
 	if target.Credential != nil {
 		e.header.Del("Authorization")
 		e.client.Transport = target.Credential.Transport(target.transport)
@@ -63,157 +63,176 @@ func (c *Conn) newEndpoint() (*endpoint, error) {
 	return e, nil
 }
 
-// newHeader returns the configured headers, for a request to add its own to.
-func (e *endpoint) newHeader(accept string) http.Header {
-	header := make(http.Header, len(e.header)+7)
-	for name, values := range e.header {
-		header[name] = values
+// checkRedirect keeps credentials, headers, the client certificate and the arguments within the entry's origin.
+func (e *endpoint) checkRedirect(next *http.Request, via []*http.Request) error {
+	sameMethod := next.Method == via[0].Method
+	if oauth.SameOrigin(next.URL, e.url) && sameMethod && len(via) <= maxRedirects {
+		return nil
 	}
+	return &redirectError{to: redact.URL(next.URL.String())}
+}
+
+// newHeader returns a copy of the configured headers, for a request to add its own to.
+func (e *endpoint) newHeader(accept string) http.Header {
+	header := make(http.Header, len(e.header)+extraHeaders)
+	maps.Copy(header, e.header)
 	header["Accept"] = []string{accept}
 	return header
 }
 
-// do makes one request. A failure is a *CallError, and takes the connection down if no request can succeed.
-func (e *endpoint) do(ctx context.Context, method string, to *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	request := &http.Request{Method: method, URL: to, Header: header, Host: header.Get("Host")}
-	if body != nil {
-		header["Content-Type"] = []string{"application/json"}
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		request.Body, _ = request.GetBody()
-		request.ContentLength = int64(len(body))
-	}
-	response, err := e.client.Do(request.WithContext(ctx))
+// do makes one HTTP request. A failure is a *CallError. The caller must close the response.
+func (e *endpoint) do(
+	ctx context.Context, method string, to *url.URL, header http.Header, body []byte,
+) (*http.Response, error) {
+	response, err := e.client.Do(mcphttp.NewRequest(ctx, method, to, header, body))
 	if err == nil {
 		return response, nil
 	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // Its text repeats the URL, secrets and all.
+	if ctx.Err() != nil {
+		return nil, Lost.because(context.Cause(ctx))
 	}
-	_, noToken := errors.AsType[*oauth.UnavailableError](err)
-	_, redirected := errors.AsType[*redirectError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	login, _ := errors.AsType[*oauth.LoginRequiredError](err)
-	operation, _ := errors.AsType[*net.OpError](err)
-	switch {
-	case ctx.Err() != nil:
-		return nil, &CallError{Lost, context.Cause(ctx)}
-	case noToken || redirected:
-		return nil, &CallError{Rejected, err}
-	case login != nil:
-		if !login.StepUp {
-			e.conn.fail(err)
-		}
-		return nil, &CallError{Rejected, err}
-	case untrusted || operation != nil && (operation.Op == "dial" || operation.Op == "proxyconnect"):
-		e.conn.fail(err)
-		return nil, &CallError{Unsent, err}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err // The outer text repeats the URL, which may hold secrets.
 	}
-	e.conn.checkHealth()
-	return nil, &CallError{Lost, err}
+	return nil, e.handleTransportError(err)
 }
 
-// readError reads the body of an HTTP error. It returns the JSON-RPC response in it, if there is one.
-func (e *endpoint) readError(response *http.Response) (*wire.Message, *StatusError) {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
-	status := &StatusError{Code: response.StatusCode}
-	m, err := wire.Parse(wire.Frame{Bytes: body})
-	if err != nil || m.Error == nil {
-		m = nil
-	} else {
-		body = []byte(m.Error.Message)
+// handleTransportError returns the *CallError of a request that got no HTTP response.
+// It takes the connection down if no other request can succeed either.
+func (e *endpoint) handleTransportError(err error) error {
+	if hasType[*oauth.UnavailableError](err) || hasType[*redirectError](err) {
+		return Rejected.because(err)
 	}
-	if mediaType(response) != "text/html" {
-		detail := []rune(strings.TrimSpace(e.conn.printable(body)))
+	if login, ok := errors.AsType[*oauth.LoginRequiredError](err); ok {
+		// A login that only lacks a scope still serves other requests.
+		if !login.StepUp {
+			e.conn.markDown(err)
+		}
+		return Rejected.because(err)
+	}
+	if failedToConnect(err) {
+		e.conn.markDown(err)
+		return Unsent.because(err)
+	}
+	e.conn.checkHealth()
+	return Lost.because(err)
+}
+
+// failedToConnect reports whether err arose before any of the request could be sent.
+func failedToConnect(err error) bool {
+	if hasType[*tls.CertificateVerificationError](err) {
+		return true
+	}
+	opErr, ok := errors.AsType[*net.OpError](err)
+	return ok && (opErr.Op == "dial" || opErr.Op == "proxyconnect")
+}
+
+// readError reads the body of an HTTP error. reply is the JSON-RPC error response in it, or nil if there is none.
+func (e *endpoint) readError(response *http.Response) (reply *wire.Message, status *StatusError) {
+	text := mcphttp.ReadErrorBody(response)
+	if m, err := wire.Parse(wire.Frame{Bytes: text}); err == nil && m.Error != nil {
+		reply = m
+		text = []byte(m.Error.Message)
+	}
+	status = &StatusError{Code: response.StatusCode}
+	if mcphttp.MediaType(response) != "text/html" {
+		detail := []rune(strings.TrimSpace(e.conn.printable(text)))
 		status.Detail = string(detail[:min(len(detail), maxDetail)])
 	}
-	return m, status
+	return reply, status
 }
 
-// classify turns an HTTP error into the fate of its request.
-func (e *endpoint) classify(status *StatusError) error {
+// handleStatusError returns the *CallError of a request that got an HTTP error.
+// It takes the connection down, or checks its health, if the status casts doubt on it.
+func (e *endpoint) handleStatusError(status *StatusError) error {
 	switch {
 	case status.Code == http.StatusUnauthorized:
-		e.conn.fail(status)
-		return &CallError{Rejected, status}
+		e.conn.markDown(status)
+		return Rejected.because(status)
 	case status.Code == http.StatusForbidden:
 		e.conn.checkHealth()
-		return &CallError{Rejected, status}
+		return Rejected.because(status)
 	case status.Code < http.StatusInternalServerError:
-		return &CallError{Rejected, status}
+		return Rejected.because(status)
+	default:
+		e.conn.checkHealth()
+		return Garbled.because(status)
 	}
-	e.conn.checkHealth()
-	return &CallError{Garbled, status}
 }
 
-// pump delivers the messages of an event stream until it ends.
-func (e *endpoint) pump(events *wire.EventReader, parent *exchange, delivered func()) error {
-	for {
-		event, err := events.Next()
-		switch {
-		case err == nil && (event.Type == "" || event.Type == "message"):
-			if invalid := e.conn.deliver(event.Data, parent); invalid != nil {
-				e.conn.options.Output("openclaw", "skipped an event: "+e.conn.printable([]byte(invalid.Error())))
-			}
-			delivered()
-		case err != nil && !e.conn.skipOversized(err):
-			return err
+// unexpectedBodyError describes a successful response whose body is not what was wanted.
+func unexpectedBodyError(response *http.Response, problem string) *StatusError {
+	return &StatusError{
+		Code:   response.StatusCode,
+		Detail: fmt.Sprintf("the body (%.40q) %s", mcphttp.MediaType(response), problem),
+	}
+}
+
+// deliverEvents delivers the messages of an event stream, and returns the error that ended it.
+// parent is the request that the stream answers, and afterEach is called after each message. Both may be nil.
+func (e *endpoint) deliverEvents(events *wire.EventReader, parent *exchange, afterEach func()) error {
+	deliver := func(frame wire.Frame) {
+		if err := e.conn.deliver(frame, parent); err != nil {
+			e.conn.options.Output("openclaw", "skipped an event: "+e.conn.printable([]byte(err.Error())))
+		}
+		if afterEach != nil {
+			afterEach()
 		}
 	}
+	return mcphttp.ReadEvents(events, deliver, e.conn.skipOversized)
 }
 
-func mediaType(response *http.Response) string {
-	media, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
-	return strings.ToLower(strings.TrimSpace(media))
-}
-
-// discard reads the rest of a small body, so that its connection can be used again, and closes it.
-func discard(response *http.Response) {
-	if mediaType(response) != eventStream {
-		_, _ = io.CopyN(io.Discard, response.Body, maxErrorBody)
-	}
-	_ = response.Body.Close()
-}
-
-// inBackground runs the HTTP request of an exchange, and ends the exchange if that fails.
+// inBackground runs the HTTP request of an exchange in a task of its own, and ends the exchange if that fails.
 func (e *endpoint) inBackground(x *exchange, run func(ctx context.Context) error) error {
-	ctx, cancel := context.WithCancel(e.conn.life)
-	x.hangUp = cancel
-	if !e.conn.spawn(func() {
+	ctx, cancel := context.WithCancel(e.conn.lifetime)
+	x.cancelHTTP = cancel
+	started := e.conn.spawn(func() {
 		defer cancel()
 		if err := run(ctx); err != nil && ctx.Err() == nil {
 			e.conn.finish(x.id, outcome{err: err})
 		}
-	}) {
+	})
+	if !started {
 		cancel()
-		return &CallError{Unsent, errRetired}
+		return Unsent.because(errClosed)
 	}
 	return nil
 }
 
-// accept posts a message whose reply, if any, comes another way.
-func (e *endpoint) accept(ctx context.Context, to *url.URL, header http.Header, body []byte) error {
+// postOneWay posts a message whose reply, if it has one, does not come in the HTTP response.
+func (e *endpoint) postOneWay(ctx context.Context, to *url.URL, header http.Header, body []byte) error {
 	response, err := e.do(ctx, http.MethodPost, to, header, body)
 	if err != nil {
 		return err
 	}
-	defer discard(response)
-	if response.StatusCode < http.StatusMultipleChoices {
+	defer mcphttp.Discard(response)
+	if !mcphttp.Failed(response) {
 		return nil
 	}
 	_, status := e.readError(response)
-	return e.classify(status)
+	return e.handleStatusError(status)
 }
 
-// getStream opens an event stream at the entry's url.
+// getStream opens an event stream at the entry's url. The caller must close the response.
 func (e *endpoint) getStream(ctx context.Context, header http.Header) (*http.Response, error) {
 	response, err := e.do(ctx, http.MethodGet, e.url, header, nil)
-	if err != nil || response.StatusCode == http.StatusOK && mediaType(response) == eventStream {
-		return response, err
+	if err != nil {
+		return nil, err
 	}
-	defer discard(response)
-	if response.StatusCode < http.StatusMultipleChoices {
-		return nil, &StatusError{response.StatusCode, fmt.Sprintf("the body (%.40q) is no event stream; check the url and transport", mediaType(response))}
+	if response.StatusCode == http.StatusOK && mcphttp.IsEventStream(response) {
+		return response, nil
+	}
+	defer mcphttp.Discard(response)
+	if !mcphttp.Failed(response) {
+		return nil, unexpectedBodyError(response, "is no event stream; check the url and transport")
 	}
 	_, status := e.readError(response)
 	return nil, status
+}
+
+// expireSession takes the connection down, since the server no longer knows its session.
+func (e *endpoint) expireSession(cause error) error {
+	err := fmt.Errorf("the session has expired: %w", cause)
+	e.conn.markDown(err)
+	return err
 }

@@ -11,9 +11,11 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// inProcessLink hands messages to an SDK server with no pipe or socket between. It is also that server's mcp.Connection.
+// inProcessLink passes messages to an SDK server in this process, with no pipe or socket in between.
+// Its exported methods make it that server's mcp.Transport and mcp.Connection.
 type inProcessLink struct {
-	conn    *Conn
+	conn *Conn
+	// inbox carries our messages to the server.
 	inbox   chan jsonrpc.Message
 	session *mcp.ServerSession
 }
@@ -21,18 +23,19 @@ type inProcessLink struct {
 func (c *Conn) openInProcess() error {
 	l := &inProcessLink{conn: c, inbox: make(chan jsonrpc.Message)}
 	c.link = l
-	var err error
-	l.session, err = c.target.server.Connect(c.life, l, nil)
+	session, err := c.target.server.Connect(c.lifetime, l, nil)
+	l.session = session
 	return err
 }
 
 func (l *inProcessLink) request(_ *exchange, m *wire.Message) error {
-	// The SDK panics, and would take this process along, when it fills a schema's defaults into null.
+	// Arguments that are null are left out. The SDK panics when it fills a schema's defaults into null,
+	// which would end this process.
 	if !m.Params.Has("arguments") {
 		m.Params = m.Params.Without("arguments")
 	}
-	if err := l.post(l.conn.life, m); err != nil {
-		return &CallError{Unsent, err}
+	if err := l.post(l.conn.lifetime, m); err != nil {
+		return Unsent.because(err)
 	}
 	return nil
 }
@@ -45,8 +48,8 @@ func (l *inProcessLink) post(_ context.Context, m *wire.Message) error {
 	select {
 	case l.inbox <- message:
 		return nil
-	case <-l.conn.life.Done():
-		return errRetired
+	case <-l.conn.lifetime.Done():
+		return errClosed
 	}
 }
 
@@ -60,7 +63,7 @@ func (l *inProcessLink) Connect(context.Context) (mcp.Connection, error) { retur
 func (l *inProcessLink) SessionID() string                               { return "" }
 
 func (l *inProcessLink) Close() error {
-	l.conn.fail(errors.New("the server closed its session"))
+	l.conn.markDown(errors.New("the server closed its session"))
 	return nil
 }
 
@@ -68,15 +71,16 @@ func (l *inProcessLink) Read(context.Context) (jsonrpc.Message, error) {
 	select {
 	case message := <-l.inbox:
 		return message, nil
-	case <-l.conn.life.Done():
+	case <-l.conn.lifetime.Done():
 		return nil, io.EOF
 	}
 }
 
 func (l *inProcessLink) Write(_ context.Context, message jsonrpc.Message) error {
 	m, err := wire.FromSDK(message)
-	if err == nil {
-		l.conn.receive(m, nil)
+	if err != nil {
+		return err
 	}
-	return err
+	l.conn.receive(m, nil)
+	return nil
 }

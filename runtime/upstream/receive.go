@@ -2,8 +2,6 @@ package upstream
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -13,84 +11,81 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-const (
-	// maxAsks bounds a server's requests that wait for an agent, and askTimeout how long each may.
-	maxAsks    = 64
-	askTimeout = 10 * time.Minute
-	// rootsLag is the time that a server gets to adopt roots, since MCP has no way to say that it has.
-	rootsLag = 200 * time.Millisecond
-)
+// envelopeLength is how much of a broken message is searched for a method, to tell it from a reply.
+const envelopeLength = 64
 
-// ask is a server's request that waits for an agent.
-type ask struct {
-	session uint64
-	cancel  context.CancelFunc
-}
-
-// deliver parses what a link has read. parent is the request on whose HTTP response it came, if any.
-// It returns an error for what is no JSON-RPC, having failed the call that it was meant for where that can be told.
+// deliver parses and handles what a link has read. parent is the request in whose HTTP response it came, if any.
+// If the frame is not JSON-RPC, deliver returns an error, and fails the call that it was meant for if that is known.
 func (c *Conn) deliver(frame wire.Frame, parent *exchange) error {
 	if wire.IsBatch(frame.Bytes) {
-		items, err := wire.ParseArray(frame.Bytes)
-		for _, item := range items {
-			m, invalid := wire.Parse(wire.Frame{Bytes: item})
-			if invalid != nil {
-				return invalid
-			}
-			c.receive(m, parent)
-		}
-		return err
+		return c.deliverBatch(frame.Bytes, parent)
 	}
 	m, err := wire.Parse(frame)
 	if err != nil {
-		c.salvage(frame.Bytes, frame.Bytes, &CallError{Garbled, fmt.Errorf("the reply is malformed: %w", err)})
+		failure := Garbled.because(fmt.Errorf("the reply is malformed: %w", err))
+		c.failCallOfReply(frame.Bytes, frame.Bytes, failure)
 		return err
 	}
 	c.receive(m, parent)
 	return nil
 }
 
-// skipOversized fails the call whose reply was too large, and reports whether err was such a reply.
-func (c *Conn) skipOversized(err error) bool {
-	tooLarge, ok := errors.AsType[*wire.TooLargeError](err)
-	if ok {
-		c.options.Output("openclaw", "skipped a message: "+err.Error())
-		c.salvage(tooLarge.Head, tooLarge.Tail, oversized(err))
+// deliverBatch handles the messages of a JSON array, up to the first that is invalid.
+func (c *Conn) deliverBatch(batch []byte, parent *exchange) error {
+	items, err := wire.ParseArray(batch)
+	for _, item := range items {
+		m, err := wire.Parse(wire.Frame{Bytes: item})
+		if err != nil {
+			return err
+		}
+		c.receive(m, parent)
 	}
-	return ok
+	return err
 }
 
-func oversized(err error) error {
-	return &CallError{Unusable, fmt.Errorf("%w; ask the tool for less", err)}
+// skipOversized reports a message that was too large to read, and fails the call that it answers.
+func (c *Conn) skipOversized(tooLarge *wire.TooLargeError) {
+	c.options.Output("openclaw", "skipped a message: "+tooLarge.Error())
+	c.failCallOfReply(tooLarge.Head, tooLarge.Tail, oversizedError(tooLarge))
 }
 
-func (c *Conn) salvage(head, tail []byte, err error) {
-	if !bytes.Contains(head[:min(len(head), 64)], []byte(`"method"`)) {
-		c.finish(parseID(wire.SalvageID(head, tail)), outcome{err: err})
+func oversizedError(err error) error {
+	return Unusable.because(fmt.Errorf("%w; ask the tool for less", err))
+}
+
+// failCallOfReply fails the call that an unreadable reply belongs to, if the two ends of the reply show its id.
+func (c *Conn) failCallOfReply(head, tail []byte, err error) {
+	envelope := head[:min(len(head), envelopeLength)]
+	if bytes.Contains(envelope, []byte(`"method"`)) {
+		return // The message is not a reply, so its id is not one of ours.
 	}
+	c.finish(parseID(wire.SalvageID(head, tail)), outcome{err: err})
 }
 
-// parseID reads one of our request ids, which some servers echo as a string. Zero is no request's id.
+// parseID reads one of our request ids, which some servers echo as a string.
+// For anything else it returns zero, which is the id of no request.
 func parseID(id jsontext.Value) uint64 {
 	number, _ := strconv.ParseUint(string(bytes.Trim(id, `"`)), 10, 64)
 	return number
 }
 
+// receive handles one message of the server. parent is the request in whose HTTP response it came, if any.
 func (c *Conn) receive(m *wire.Message, parent *exchange) {
-	c.heard.Add(1)
+	c.received.Add(1)
 	switch {
-	case m.Method == "" && m.ID == nil && parent != nil:
+	case m.IsRequest():
+		c.handleRequest(m, parent)
+	case m.Method != "":
+		c.handleNotification(m, parent)
+	case m.ID == nil && parent != nil:
+		// A response without an id can only be meant for the request that it came back on.
 		c.finish(parent.id, outcome{reply: m})
-	case m.Method == "":
-		c.finish(parseID(m.ID), outcome{reply: m})
-	case m.ID != nil:
-		c.serve(m, parent)
 	default:
-		c.notice(m, parent)
+		c.finish(parseID(m.ID), outcome{reply: m})
 	}
 }
 
-func (c *Conn) notice(m *wire.Message, parent *exchange) {
+func (c *Conn) handleNotification(m *wire.Message, parent *exchange) {
 	switch m.Method {
 	case "notifications/tools/list_changed":
 		c.refresh(Tools)
@@ -103,175 +98,88 @@ func (c *Conn) notice(m *wire.Message, parent *exchange) {
 	case "notifications/resources/updated":
 		c.options.Notify(m)
 	case "notifications/progress":
-		c.mu.Lock()
-		x := c.pending[parseID(m.Params.Get(wire.MetaProgressToken))]
-		c.mu.Unlock()
-		if x != nil && x.token != nil {
-			m.Params = m.Params.With(wire.MetaProgressToken, x.token)
-			x.note(m)
-		}
+		c.forwardProgress(m)
 	case "notifications/message":
 		c.options.Output("log", c.printable(m.Params.JSON()))
-		c.passLog(m, parent)
+		c.forwardLog(m, parent)
 	case "notifications/elicitation/complete":
 		c.elicitations.complete(m)
 	case "notifications/cancelled":
-		c.mu.Lock()
-		waiting := c.asks[string(m.Params.Get("requestId"))]
-		c.mu.Unlock()
-		if waiting.cancel != nil {
-			waiting.cancel()
-		}
+		c.cancelQuestion(m.Params.Get("requestId"))
 	}
 }
 
-// passLog gives a log to the agent that the server is working for or, if there is none, to Options.Notify.
-func (c *Conn) passLog(m *wire.Message, parent *exchange) {
-	switch x, idle := c.audience(parent); {
-	case idle:
+// forwardProgress passes progress to the agent that asked for it, under the agent's own token.
+func (c *Conn) forwardProgress(m *wire.Message) {
+	id := parseID(m.Params.Get(wire.MetaProgressToken))
+	c.mu.Lock()
+	x := c.pending[id]
+	c.mu.Unlock()
+	if x == nil || x.progressToken == nil {
+		return
+	}
+	m.Params = m.Params.With(wire.MetaProgressToken, x.progressToken)
+	x.queueNotification(m)
+}
+
+// forwardLog passes a log to the agent that the server is working for. The log of an idle server goes to
+// Options.Notify. A log that could belong to any of several agents goes to none of them.
+func (c *Conn) forwardLog(m *wire.Message, parent *exchange) {
+	x, idle := c.currentCall(parent)
+	if idle {
 		c.options.Notify(m)
-	case x == nil:
-	case wire.Wanted(m, x.call.Agent.LogLevel):
-		x.note(m)
-	case x.call.Agent.LogLevel == "" && !x.call.Agent.Modern && x.call.Agent.Peer != nil && wire.Wanted(m, wire.UnaskedLevel):
-		x.call.Agent.Peer.Post(m)
+		return
+	}
+	if x == nil {
+		return
+	}
+	agent := x.call.Agent
+	if wire.Wanted(m, agent.LogLevel) {
+		x.queueNotification(m)
+		return
+	}
+	// A legacy agent gets logs even if it has not asked for them.
+	getsUnaskedLogs := agent.LogLevel == "" && !agent.Modern && agent.Peer != nil
+	if getsUnaskedLogs && wire.Wanted(m, wire.UnaskedLevel) {
+		agent.Peer.Post(m)
 	}
 }
 
-// note queues a notification for the call's agent. The reader never waits for an agent.
-func (x *exchange) note(m *wire.Message) {
-	select {
-	case x.notes <- m:
-	default:
-	}
-}
-
-// audience finds the call on whose behalf a server speaks. Without a parent the
-// message names none, so there is one only if all that the server may be working
-// on comes from one agent. idle reports that it is working on nothing.
-func (c *Conn) audience(parent *exchange) (found *exchange, idle bool) {
+// currentCall finds the agent's call that a log or a request of the server belongs to.
+//
+// A message that came in the HTTP response to a call belongs to that call. Any other message names no call.
+// It is attributed to the newest one, but only if all that the server may be working on comes from one agent.
+// If no call is found, idle reports whether that is because the server is working on none.
+func (c *Conn) currentCall(parent *exchange) (newest *exchange, idle bool) {
 	if parent != nil && parent.call != nil {
 		return parent, false
 	}
+	shared := c.options.Owner == nil
+
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	owned := c.options.Owner != nil
-	other := func(session uint64) bool { return !owned && (session == 0 || session != found.call.Agent.Session) }
 	for _, x := range c.pending {
-		switch {
-		case x.call == nil:
-		case found != nil && other(x.call.Agent.Session):
-			return nil, false
-		case found == nil || x.id > found.id:
-			found = x
+		if x.call == nil {
+			continue
 		}
-	}
-	c.forgetAbandoned(time.Now())
-	for _, note := range c.abandoned {
-		if !note.own && !owned && (found == nil || other(note.session)) {
+		if shared && newest != nil && !sameAgent(x.call.Agent.Session, newest.call.Agent.Session) {
 			return nil, false
 		}
-	}
-	return found, found == nil
-}
-
-// serve answers a server's request.
-func (c *Conn) serve(m *wire.Message, parent *exchange) {
-	respond := func(response *wire.Message) {
-		c.tell(&wire.Message{ID: m.ID, Result: response.Result, Error: response.Error})
-	}
-	var agent Agent
-	switch x, idle := c.audience(parent); {
-	case m.Method == "ping":
-		respond(&wire.Message{Result: jsontext.Value("{}")})
-		return
-	case x != nil:
-		agent = x.call.Agent
-	case c.options.Owner != nil:
-		agent = *c.options.Owner
-	case m.Method == "roots/list":
-		respond(&wire.Message{Result: jsontext.Value(`{"roots":[]}`)})
-		return
-	case idle:
-		respond(wire.Failure(wire.CodeInvalidRequest, "no agent has a call in progress"))
-		return
-	default:
-		respond(wire.Failure(wire.CodeInvalidRequest, `several agents are using this server, or a call that was given up may still be running, so it is unclear which to ask; set sharing: "session" in its entry`))
-		return
-	}
-
-	ctx, cancel := context.WithTimeout(c.life, askTimeout)
-	c.mu.Lock()
-	full := len(c.asks) >= maxAsks
-	if !full {
-		c.asks[string(m.ID)] = ask{agent.Session, cancel}
-	}
-	c.mu.Unlock()
-	if m.Method == "roots/list" {
-		c.rootsAnswered.Store(new(ctx.Done()))
-	}
-	if full || !c.spawn(func() {
-		defer cancel()
-		response := c.askAgent(ctx, agent, m.Method, m.Params)
-		c.mu.Lock()
-		delete(c.asks, string(m.ID))
-		c.mu.Unlock()
-		if !errors.Is(ctx.Err(), context.Canceled) {
-			respond(response)
-		}
-	}) {
-		cancel()
-		respond(wire.Failure(wire.CodeInternalError, "too many requests are waiting for an agent"))
-	}
-}
-
-// askAgent forwards a server's request for input, if the agent can answer it.
-func (c *Conn) askAgent(ctx context.Context, agent Agent, method string, params wire.Object) *wire.Message {
-	capability := map[string]string{"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}[method]
-	switch {
-	case capability == "":
-		return wire.Failure(wire.CodeMethodNotFound, "method not found")
-	case capability == "roots" && !c.target.Launch.PerSession:
-		return wire.Failure(wire.CodeMethodNotFound, rootsWithheld)
-	case agent.Peer == nil || !agent.Capabilities.Has(capability):
-		return wire.Failure(wire.CodeMethodNotFound, "the caller does not support "+capability)
-	case params.Text("mode") == "url" && !agent.Capabilities.Object(capability).Has("url"):
-		return wire.Failure(wire.CodeInvalidParams, "the caller does not support URL elicitation")
-	}
-	c.elicitations.open(params, agent.Peer)
-	response, err := agent.Peer.Ask(ctx, method, params)
-	if err != nil {
-		return wire.Failure(wire.CodeInternalError, "the caller did not answer: "+err.Error())
-	}
-	return response
-}
-
-// isAsking reports whether the server waits for the agent of a call.
-func (c *Conn) isAsking(call *Request) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, waiting := range c.asks {
-		if call != nil && waiting.session == call.Agent.Session {
-			return true
+		if newest == nil || x.id > newest.id {
+			newest = x
 		}
 	}
-	return false
-}
-
-// awaitRoots keeps the call that started a server from overtaking the roots that the server asked for as it started.
-func (c *Conn) awaitRoots() {
-	if answered := c.rootsAnswered.Load(); answered != nil {
-		select {
-		case <-*answered:
-			c.pause(rootsLag)
-		case <-time.After(optionalWait):
+	c.pruneAbandoned(time.Now())
+	for _, request := range c.abandoned {
+		if !shared || !request.fromAgent {
+			continue
+		}
+		if newest == nil || !sameAgent(request.session, newest.call.Agent.Session) {
+			return nil, false
 		}
 	}
+	return newest, newest == nil
 }
 
-// RootsChanged passes an agent's notice on to its own legacy server.
-func (c *Conn) RootsChanged() {
-	if !c.modern() {
-		c.tell(&wire.Message{Method: "notifications/roots/list_changed"})
-	}
-}
+// sameAgent reports whether two values of Agent.Session are known to stand for one agent.
+func sameAgent(a, b uint64) bool { return a != 0 && a == b }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,21 +16,24 @@ import (
 )
 
 const (
-	// optionalWait bounds the wait for what a server can serve tools without.
+	// optionalWait bounds the wait for anything that a server can serve its tools without.
 	optionalWait = 2 * time.Second
-	// refreshGap spaces the lists of a server that announces changes all the time.
-	refreshGap = 50 * time.Millisecond
+	// minRefreshInterval spaces the reads of a list whose server announces changes all the time.
+	minRefreshInterval = 50 * time.Millisecond
 )
 
-// readings keeps a Conn's catalog current. Each list is read by a task of its own, so that one which hangs holds back no other.
-type readings struct {
+// refreshes tracks the lists that are being read into a Conn's catalog.
+// Each list is read by a task of its own, so that one which hangs does not hold back the others.
+type refreshes struct {
 	// mu guards stale, and orders the changes to the catalog.
 	mu sync.Mutex
-	// stale has a key for each list that is being read, with true if it has changed since that began. It is nil before the first.
+	// stale has a key for each list that has a task. The value is true if the task must read the list once more.
+	// The map is nil until the first lists are read.
 	stale map[Listing]bool
 }
 
-// listings returns what the server may have. Some servers list tools without declaring them.
+// listings returns the lists that the server may have.
+// Tools are always among them, since some servers list tools without declaring the capability.
 func (c *Catalog) listings() []Listing {
 	listings := []Listing{Tools}
 	for _, listing := range []Listing{Prompts, Resources, Templates} {
@@ -40,122 +44,163 @@ func (c *Catalog) listings() []Listing {
 	return listings
 }
 
-// listFirst fills the catalog. Only a server that declares tools and lists none of them fails.
-// Any other list that is slow stands in Gaps until it comes.
-func (c *Conn) listFirst(ctx context.Context) error {
-	catalog := *c.Catalog()
-	catalog.Lists, catalog.Gaps = map[string][]jsontext.Value{}, map[string]string{}
-	listings, declared := catalog.listings(), catalog.Offers(Tools.Capability)
-	c.readings.mu.Lock()
-	c.readings.stale = map[Listing]bool{}
-	for _, listing := range listings {
-		if c.readings.stale[listing] = false; catalog.Offers(listing.Capability) {
-			catalog.Gaps[listing.Method] = "no answer yet"
-		}
+// loadCatalog reads every list for the first time. It fails if the server declares tools and an error keeps it from
+// listing any. The other lists are optional: one that is slow is noted in Gaps until it comes.
+func (c *Conn) loadCatalog(ctx context.Context) error {
+	optional := c.beginFirstReads()
+	toolsRequired := c.Catalog().Offers(Tools.Capability)
+	if toolsRequired {
+		optional = slices.DeleteFunc(optional, func(listing Listing) bool { return listing == Tools })
 	}
-	c.catalog.Store(&catalog)
-	c.readings.mu.Unlock()
 
-	if declared {
-		listings = listings[1:]
-	}
-	read := make(chan struct{}, len(listings))
-	for _, listing := range listings {
+	finished := make(chan struct{}, len(optional))
+	for _, listing := range optional {
 		c.spawn(func() {
-			c.relistInTime(listing)
-			read <- struct{}{}
-			c.keepCurrent(listing)
+			c.updateListWithTimeout(listing)
+			finished <- struct{}{}
+			c.updateWhileStale(listing)
 		})
 	}
-	if declared {
-		if err := c.relist(ctx, Tools); err != nil && len(c.Catalog().Items(Tools)) == 0 {
+	if toolsRequired {
+		err := c.updateList(ctx, Tools)
+		if err != nil && len(c.Catalog().Items(Tools)) == 0 {
 			return fmt.Errorf("%s: %w", Tools.Method, err)
 		}
-		c.spawn(func() { c.keepCurrent(Tools) })
+		c.spawn(func() { c.updateWhileStale(Tools) })
 	}
+
 	ctx, cancel := context.WithTimeout(ctx, optionalWait)
 	defer cancel()
-	for range listings {
+	for range optional {
 		select {
-		case <-read:
+		case <-finished:
 		case <-ctx.Done():
 		}
 	}
 	return c.Err()
 }
 
-// Refresh lists everything again, in the background.
+// beginFirstReads returns the lists that the server may have, and marks them as being read.
+// Each list that the server declares is a gap in the catalog until then.
+func (c *Conn) beginFirstReads() []Listing {
+	catalog := *c.Catalog()
+	catalog.Lists = map[string][]jsontext.Value{}
+	catalog.Gaps = map[string]string{}
+	listings := catalog.listings()
+
+	c.refreshes.mu.Lock()
+	defer c.refreshes.mu.Unlock()
+	c.refreshes.stale = map[Listing]bool{}
+	for _, listing := range listings {
+		c.refreshes.stale[listing] = false
+		if catalog.Offers(listing.Capability) {
+			catalog.Gaps[listing.Method] = "no answer yet"
+		}
+	}
+	c.catalog.Store(&catalog)
+	return listings
+}
+
+// Refresh reads every list again, in the background.
 func (c *Conn) Refresh() { c.refresh(Tools, Prompts, Resources, Templates) }
 
-// refresh lists again what has changed. Requests that come while it does are merged into one more pass.
+// refresh reads the changed lists again, in the background.
+// All the changes that are announced while a list is being read are merged into one more read.
 func (c *Conn) refresh(changed ...Listing) {
-	r := &c.readings
+	r := &c.refreshes
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.stale == nil {
+		return // The first reads are still to come, and will see the change.
+	}
 	for _, listing := range changed {
-		if r.stale == nil || listing != Tools && !c.Catalog().Offers(listing.Capability) {
+		if listing != Tools && !c.Catalog().Offers(listing.Capability) {
 			continue
 		}
-		_, reading := r.stale[listing]
-		if r.stale[listing] = true; !reading {
-			c.spawn(func() { c.keepCurrent(listing) })
+		_, hasTask := r.stale[listing]
+		r.stale[listing] = true
+		if !hasTask {
+			c.spawn(func() { c.updateWhileStale(listing) })
 		}
 	}
 }
 
-// keepCurrent reads a list for as long as it is stale.
-func (c *Conn) keepCurrent(listing Listing) {
-	for c.readings.takeStale(listing) {
-		if c.relistInTime(listing); !c.pause(refreshGap) {
+// updateWhileStale is the task of one list. It reads the list until no change was announced during the last read.
+func (c *Conn) updateWhileStale(listing Listing) {
+	for c.refreshes.takeStale(listing) {
+		c.updateListWithTimeout(listing)
+		if !c.pause(minRefreshInterval) {
 			return
 		}
 	}
 }
 
-// takeStale reports whether a list needs another pass. If not, its reading is over.
-func (r *readings) takeStale(listing Listing) bool {
+// takeStale reports whether a list must be read once more. If not, the list's task must end.
+func (r *refreshes) takeStale(listing Listing) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	stale := r.stale[listing]
-	if r.stale[listing] = false; !stale {
+	if !r.stale[listing] {
 		delete(r.stale, listing)
+		return false
 	}
-	return stale
+	r.stale[listing] = false
+	return true
 }
 
-func (c *Conn) relistInTime(listing Listing) {
-	ctx, cancel := context.WithTimeoutCause(c.life, c.options.Timeout, fmt.Errorf("no answer within %s", c.options.Timeout))
+func (c *Conn) updateListWithTimeout(listing Listing) {
+	ctx, cancel := context.WithTimeoutCause(c.lifetime, c.options.Timeout, noAnswerError(c.options.Timeout))
 	defer cancel()
-	_ = c.relist(ctx, listing) // The catalog has it as a gap.
+	_ = c.updateList(ctx, listing) // A failure is recorded in the catalog's Gaps.
 }
 
-// relist reads one list into the catalog. A list that breaks off keeps whichever
-// is longer, its old items or its new ones, and is noted in Gaps.
-func (c *Conn) relist(ctx context.Context, listing Listing) error {
+// updateList reads one list into the catalog, and reports a change to Options.Changed.
+func (c *Conn) updateList(ctx context.Context, listing Listing) error {
 	items, err := c.List(ctx, listing)
 	if c.Err() != nil {
 		return err
 	}
-	c.readings.mu.Lock()
-	defer c.readings.mu.Unlock()
+	c.refreshes.mu.Lock()
+	defer c.refreshes.mu.Unlock()
 	old := c.Catalog()
-	if refused, ok := errors.AsType[*wire.Error](err); !old.Offers(listing.Capability) || ok && refused.Code == wire.CodeMethodNotFound {
+	// A list that the server does not declare or does not implement is no failure.
+	if !old.Offers(listing.Capability) || isMethodNotFound(err) {
 		err = nil
 	}
-	catalog := *old
-	catalog.Lists, catalog.Gaps = maps.Clone(old.Lists), maps.Clone(old.Gaps)
-	if delete(catalog.Gaps, listing.Method); err != nil {
-		catalog.Gaps[listing.Method] = err.Error()
+	updated := old.withList(listing, items, err)
+	if reflect.DeepEqual(updated, old) {
+		return err
 	}
-	if err == nil || len(items) > len(old.Items(listing)) {
-		if delete(catalog.Lists, listing.Method); len(items) > 0 {
-			catalog.Lists[listing.Method] = items
-		}
-	}
-	if !reflect.DeepEqual(&catalog, old) {
-		if c.catalog.Store(&catalog); c.established.Load() {
-			c.options.Changed()
-		}
+	c.catalog.Store(updated)
+	if c.established.Load() {
+		c.options.Changed()
 	}
 	return err
+}
+
+func isMethodNotFound(err error) bool {
+	failure, ok := errors.AsType[*wire.Error](err)
+	return ok && failure.Code == wire.CodeMethodNotFound
+}
+
+// withList returns a copy of the catalog with one list replaced. If reading the list broke off with readErr,
+// that is noted in Gaps, and the copy has whichever is longer: the old items or the new ones.
+func (c *Catalog) withList(listing Listing, items []jsontext.Value, readErr error) *Catalog {
+	updated := *c
+	updated.Lists = maps.Clone(c.Lists)
+	updated.Gaps = maps.Clone(c.Gaps)
+
+	if readErr == nil {
+		delete(updated.Gaps, listing.Method)
+	} else {
+		updated.Gaps[listing.Method] = readErr.Error()
+		if old := c.Items(listing); len(old) >= len(items) {
+			items = old
+		}
+	}
+	if len(items) == 0 {
+		delete(updated.Lists, listing.Method)
+	} else {
+		updated.Lists[listing.Method] = items
+	}
+	return &updated
 }

@@ -9,15 +9,16 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// sseLink speaks the HTTP+SSE transport of MCP 2024-11-05: one stream carries
-// all that the server sends, and names the address to which we post.
+// sseLink speaks the HTTP+SSE transport of MCP 2024-11-05.
+// One event stream carries all that the server sends, and names the address to which we post.
 type sseLink struct {
 	*endpoint
-	postTo      *url.URL
+	postURL     *url.URL
 	streamEnded atomic.Bool
 }
 
@@ -28,39 +29,34 @@ func (c *Conn) openSSE(ctx context.Context) error {
 	}
 	l := &sseLink{endpoint: e}
 	c.link = l
-	// The stream outlives ctx, which may only cut its opening short.
-	stream, cancel := context.WithCancelCause(c.life)
-	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
-	response, err := l.getStream(stream, l.newHeader(eventStream)) // discard closes it.
+
+	// The stream outlives ctx, which can cancel it only until this function returns.
+	streamCtx, cancelStream := context.WithCancelCause(c.lifetime)
+	stop := context.AfterFunc(ctx, func() { cancelStream(context.Cause(ctx)) })
+	defer stop()
+	response, err := l.getStream(streamCtx, l.newHeader(mcphttp.EventStream))
 	if err != nil {
 		return err
 	}
 	var events wire.EventReader
 	events.Attach(response.Body)
-	if l.postTo, err = l.readEndpoint(&events); err != nil {
-		discard(response)
+	l.postURL, err = l.readPostURL(&events)
+	if err != nil {
+		mcphttp.Discard(response)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		return err
 	}
 	c.spawn(func() {
-		defer discard(response)
-		err := fmt.Errorf("the event stream closed: %w", l.pump(&events, nil, func() {}))
-		c.fail(err)
-		// A request whose POST is still under way learns its fate from that.
-		l.streamEnded.Store(true)
-		c.abort(err, func(x *exchange) Fate {
-			if x.offset.Load() == notWritten {
-				return 0
-			}
-			return Lost
-		})
+		defer mcphttp.Discard(response)
+		l.readStream(&events)
 	})
 	return nil
 }
 
-func (l *sseLink) readEndpoint(events *wire.EventReader) (*url.URL, error) {
+// readPostURL reads the stream up to the event that names the address to post to.
+func (l *sseLink) readPostURL(events *wire.EventReader) (*url.URL, error) {
 	for {
 		event, err := events.Next()
 		if err != nil {
@@ -69,34 +65,63 @@ func (l *sseLink) readEndpoint(events *wire.EventReader) (*url.URL, error) {
 		if event.Type != "endpoint" {
 			continue
 		}
-		to, err := l.url.Parse(strings.TrimSpace(string(event.Data.Bytes)))
-		if err != nil || !oauth.SameOrigin(to, l.url) {
+		postURL, err := l.url.Parse(strings.TrimSpace(string(event.Data.Bytes)))
+		if err != nil || !oauth.SameOrigin(postURL, l.url) {
 			return nil, errors.New("the event stream names an endpoint on another origin")
 		}
-		to.User = l.url.User
-		return to, nil
+		postURL.User = l.url.User
+		return postURL, nil
 	}
+}
+
+// readStream delivers the server's messages. When the stream ends, it takes the connection down.
+func (l *sseLink) readStream(events *wire.EventReader) {
+	err := l.deliverEvents(events, nil, nil)
+	err = fmt.Errorf("the event stream closed: %w", err)
+	l.conn.markDown(err)
+	l.streamEnded.Store(true)
+	l.conn.failPending(err, func(x *exchange) Fate {
+		if x.offset.Load() == offsetUnsent {
+			return 0 // Its POST is still under way, and will decide its fate.
+		}
+		return Lost
+	})
 }
 
 func (l *sseLink) request(x *exchange, m *wire.Message) error {
 	body := m.JSON()
 	return l.inBackground(x, func(ctx context.Context) error {
-		err := l.accept(ctx, l.postTo, l.newHeader(jsonOrEvents), body)
-		if code := statusOf(err); code == http.StatusNotFound || code == http.StatusGone || code == http.StatusBadRequest && l.streamEnded.Load() {
-			l.conn.fail(fmt.Errorf("the session has expired: %w", err))
-			return &CallError{Unsent, err}
-		} else if err != nil {
+		err := l.postBody(ctx, body)
+		if l.sessionIsGone(statusOf(err)) {
+			_ = l.expireSession(err)
+			return Unsent.because(err)
+		}
+		if err != nil {
 			return err
 		}
-		if x.offset.Store(0); l.streamEnded.Load() {
-			return &CallError{Lost, l.conn.Err()}
+		// The order matters: either readStream sees that the request was sent, or we see that the stream has ended.
+		x.offset.Store(offsetSent)
+		if l.streamEnded.Load() {
+			return Lost.because(l.conn.Err())
 		}
 		return nil
 	})
 }
 
+// sessionIsGone reports whether the status of a POST means that the server no longer knows our session.
+func (l *sseLink) sessionIsGone(status int) bool {
+	if status == http.StatusBadRequest {
+		return l.streamEnded.Load()
+	}
+	return status == http.StatusNotFound || status == http.StatusGone
+}
+
 func (l *sseLink) post(ctx context.Context, m *wire.Message) error {
-	return l.accept(ctx, l.postTo, l.newHeader(jsonOrEvents), m.JSON())
+	return l.postBody(ctx, m.JSON())
+}
+
+func (l *sseLink) postBody(ctx context.Context, body []byte) error {
+	return l.postOneWay(ctx, l.postURL, l.newHeader(mcphttp.JSONOrEventStream), body)
 }
 
 func (l *sseLink) close() {

@@ -6,76 +6,90 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/bounded"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
-	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 const (
-	notWritten = math.MaxInt64
-	// MaxOutputLine bounds a line of a server's output in logs, and tailLines those quoted in an error.
-	MaxOutputLine = 2048
-	tailLines     = 8
-	// lastWords is how long output is still read after the child's exit, since a descendant may hold the pipe open.
-	lastWords = 250 * time.Millisecond
-	// exitWait is how long a closed pipe waits for the exit status that explains it.
+	// tailLines bounds the lines of a server's output that are quoted in an error.
+	tailLines = 8
+	// drainTimeout is how long the pipes are still used once a server is going away.
+	// We cannot wait for them to close, since a descendant of the server may hold them open.
+	drainTimeout = 250 * time.Millisecond
+	// exitWait is how long to wait, after a pipe has closed, for the exit status that explains it.
 	exitWait = 20 * time.Millisecond
-	// largeMessage is the size from which a server's pipes are widened.
+	// largeMessage is the size past which a message makes us enlarge the buffer of its pipe.
 	largeMessage = 128 << 10
+)
+
+var (
+	errStdinClosed  = errors.New("the server closed its stdin")
+	errStdoutClosed = errors.New("the server closed its stdout")
 )
 
 // stdioLink speaks to a child process.
 type stdioLink struct {
-	conn              *Conn
-	process           *process.Process
-	writer            *wire.LineWriter
-	readers           sync.WaitGroup
-	widenIn, widenOut sync.Once
+	conn    *Conn
+	process *process.Process
+	writer  *wire.LineWriter
+	// watchers counts the goroutines that wait for the process's output and for its exit.
+	watchers    sync.WaitGroup
+	widenStdin  sync.Once
+	widenStdout sync.Once
 
-	mu   sync.Mutex
+	// mu guards tail.
+	mu sync.Mutex
+	// tail holds the last lines that the server has printed, other than its messages.
 	tail []string
 }
 
-func (c *Conn) startProcess(supervisor *process.Supervisor) error {
+func (c *Conn) openStdio(supervisor *process.Supervisor) error {
 	launch := c.target.Launch
 	env, _ := process.Environment(c.target.env)
-	child, err := supervisor.Start(process.Command{Name: launch.Command, Args: launch.Args, Env: env, Dir: launch.Cwd})
+	child, err := supervisor.Start(process.Command{
+		Name: launch.Command,
+		Args: launch.Args,
+		Env:  env,
+		Dir:  launch.Cwd,
+	})
 	if err != nil {
 		return err
 	}
 	l := &stdioLink{conn: c, process: child}
-	l.writer = wire.NewLineWriter(child.Stdin, func(error) { l.hangUp("the server closed its stdin") })
-	c.link, c.pid = l, child.PID
-	l.readers.Go(l.readStdout)
-	l.readers.Go(l.readStderr)
-	l.readers.Go(func() {
+	l.writer = wire.NewLineWriter(child.Stdin, func(error) { l.disconnect(errStdinClosed) })
+	c.link = l
+	c.pid = child.PID
+	l.watchers.Go(l.readStdout)
+	l.watchers.Go(l.readStderr)
+	l.watchers.Go(func() {
 		<-child.Exited()
-		l.hangUp("")
+		l.disconnect(l.exitError())
 	})
 	return nil
 }
 
 func (l *stdioLink) request(x *exchange, m *wire.Message) error {
 	if m.Size() > largeMessage {
-		l.widenIn.Do(func() { process.Widen(l.process.Stdin) })
+		l.widenStdin.Do(func() { process.Widen(l.process.Stdin) })
 	}
-	// Until the offset is known, the request counts as sent.
-	if x.offset.Store(-1); !l.conn.awaits(x) {
-		return nil // It was ended as unsent, and must stay so.
+	// Until its offset is known, the request counts as sent.
+	x.offset.Store(offsetSent)
+	if !l.conn.isPending(x) {
+		return nil // The request has been ended as unsent, so it must not be sent now.
 	}
 	offset, err := l.writer.Send(m)
-	switch {
-	case errors.Is(err, wire.ErrBacklog):
+	if errors.Is(err, wire.ErrBacklog) {
 		l.conn.checkHealth()
-		return &CallError{Backlogged, errors.New("the server is not reading its input")}
-	case err != nil:
-		l.hangUp("the server closed its stdin")
-		return &CallError{Unsent, l.conn.Err()}
+		return Backlogged.because(errors.New("the server is not reading its input"))
+	}
+	if err != nil {
+		l.disconnect(errStdinClosed)
+		return Unsent.because(l.conn.Err())
 	}
 	x.offset.Store(offset)
 	return nil
@@ -86,38 +100,48 @@ func (l *stdioLink) post(_ context.Context, m *wire.Message) error {
 	return err
 }
 
-// hangUp takes the connection down, and gives the readers a moment for replies that are still in the pipe.
-func (l *stdioLink) hangUp(symptom string) {
-	err := errors.New(symptom)
+// disconnect takes the connection down, and gives the readers a moment for replies that are still in the pipe.
+// If the process has exited or is about to, its exit status takes the place of reason.
+func (l *stdioLink) disconnect(reason error) {
 	select {
 	case <-l.process.Exited():
-		if err = l.process.Wait(); err == nil {
-			err = errors.New("exited with status 0")
-		}
-		err = fmt.Errorf("the process %w", err)
-		_ = l.process.Stderr.SetReadDeadline(time.Now().Add(lastWords))
+		reason = l.exitError()
+		_ = l.process.Stderr.SetReadDeadline(time.Now().Add(drainTimeout))
 	case <-time.After(exitWait):
 	}
-	l.conn.fail(err)
-	_ = l.process.Stdout.SetReadDeadline(time.Now().Add(lastWords))
+	l.conn.markDown(reason)
+	_ = l.process.Stdout.SetReadDeadline(time.Now().Add(drainTimeout))
 }
 
+// exitError describes the end of a process that has exited.
+func (l *stdioLink) exitError() error {
+	if err := l.process.Wait(); err != nil {
+		return fmt.Errorf("the process %w", err)
+	}
+	return errors.New("the process exited with status 0")
+}
+
+// readStdout delivers the server's messages. When they end, it fails the requests that are still in flight.
 func (l *stdioLink) readStdout() {
 	defer l.process.Stdout.Close()
-	c, lines := l.conn, wire.NewLineReader(l.process.Stdout, wire.MaxMessage)
+	lines := wire.NewLineReader(l.process.Stdout, wire.MaxMessage)
 	for {
 		line, err := lines.Next()
-		if err == nil {
-			l.handle(line)
-		} else if !c.skipOversized(err) {
+		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
+			l.conn.skipOversized(tooLarge)
+			continue
+		}
+		if err != nil {
 			break
 		}
+		l.handleLine(line)
 	}
-	l.hangUp("the server closed its stdout")
-	// Once the writer has come to rest, it knows which requests never left.
+	l.disconnect(errStdoutClosed)
+
+	// Once the writer has stopped, it knows for certain which requests never left.
 	_ = l.process.Stdin.SetWriteDeadline(time.Now())
 	_ = l.writer.Flush(context.Background())
-	c.abort(c.Err(), func(x *exchange) Fate {
+	l.conn.failPending(l.conn.Err(), func(x *exchange) Fate {
 		if l.writer.Reached(x.offset.Load()) {
 			return Lost
 		}
@@ -125,45 +149,54 @@ func (l *stdioLink) readStdout() {
 	})
 }
 
-func (l *stdioLink) handle(line wire.Frame) {
+// handleLine delivers a line of stdout if it is a message, and otherwise records it as output.
+func (l *stdioLink) handleLine(line wire.Frame) {
 	if len(line.Bytes) > largeMessage {
-		l.widenOut.Do(func() { process.Widen(l.process.Stdout) })
+		l.widenStdout.Do(func() { process.Widen(l.process.Stdout) })
 	}
-	if l.conn.deliver(line, nil) == nil || len(bytes.TrimSpace(line.Bytes)) == 0 {
+	if err := l.conn.deliver(line, nil); err == nil {
 		return
 	}
-	// Noise that lacks its newline runs into the next message.
-	if start := bytes.Index(line.Bytes, []byte(`{"`)); start > 0 && l.conn.deliver(wire.Frame{Bytes: line.Bytes[start:]}, nil) == nil {
-		line.Bytes = line.Bytes[:start]
+	noise := line.Bytes
+	if len(bytes.TrimSpace(noise)) == 0 {
+		return
 	}
-	l.output("stdout", line.Bytes)
+	// Noise that was printed without a newline shares its line with the next message.
+	if start := bytes.Index(noise, []byte(`{"`)); start > 0 {
+		if err := l.conn.deliver(wire.Frame{Bytes: noise[start:]}, nil); err == nil {
+			noise = noise[:start]
+		}
+	}
+	l.recordOutput("stdout", noise)
 }
 
+// readStderr records each line of stderr. Of a line that is longer than its buffer, it records only the start.
 func (l *stdioLink) readStderr() {
 	defer l.process.Stderr.Close()
-	lines := bufio.NewReaderSize(l.process.Stderr, 2*MaxOutputLine)
-	for skipping := false; ; {
-		line, more, err := lines.ReadLine()
+	lines := bufio.NewReaderSize(l.process.Stderr, maxScrubbedLine)
+	atLineStart := true
+	for {
+		part, continues, err := lines.ReadLine()
 		if err != nil {
 			return
 		}
-		if !skipping && len(line) > 0 {
-			l.output("stderr", line)
+		if atLineStart && len(part) > 0 {
+			l.recordOutput("stderr", part)
 		}
-		skipping = more
+		atLineStart = !continues
 	}
 }
 
-func (l *stdioLink) output(stream string, raw []byte) {
+func (l *stdioLink) recordOutput(stream string, raw []byte) {
 	line := l.conn.printable(raw)
 	l.mu.Lock()
-	l.tail = append(l.tail[max(0, len(l.tail)-tailLines+1):], line)
+	l.tail = bounded.Append(l.tail, line, tailLines)
 	l.mu.Unlock()
 	l.conn.options.Output(stream, line)
 }
 
-// withStderr adds the child's last lines to an error.
-func (l *stdioLink) withStderr(err error) error {
+// withLastOutput adds the server's last lines to an error.
+func (l *stdioLink) withLastOutput(err error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.tail) == 0 {
@@ -174,28 +207,19 @@ func (l *stdioLink) withStderr(err error) error {
 
 func (l *stdioLink) close() {
 	// Cancellations that are still queued go out ahead of the end of input.
-	ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	_ = l.writer.Flush(ctx)
+
 	if !l.conn.established.Load() {
 		l.process.Terminate()
 	}
 	l.process.Stop()
 	select {
 	case <-l.process.Exited():
-		l.readers.Wait()
-	case <-time.After(lastWords):
+		l.watchers.Wait()
+	case <-time.After(drainTimeout):
 		// Not even SIGKILL ends a process that is stuck in the kernel, or that belongs to another user.
 		l.conn.options.Output("openclaw", fmt.Sprintf("process %d could not be ended", l.process.PID))
 	}
-}
-
-// printable makes a server's text safe for a log or a terminal: secrets masked, length bounded, no control characters.
-func (c *Conn) printable(raw []byte) string {
-	// Cutting after masking leaves no half of a secret.
-	text := c.target.Scrubber.String(string(raw[:min(len(raw), 2*MaxOutputLine)]))
-	if len(text) > MaxOutputLine {
-		text = text[:MaxOutputLine] + "…"
-	}
-	return redact.Printable(text)
 }

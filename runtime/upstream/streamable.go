@@ -6,145 +6,152 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
 const (
-	eventStream  = "text/event-stream"
-	jsonOrEvents = "application/json, " + eventStream
-	// listenWait is how long a start waits for the standalone stream, whose headers some servers withhold.
-	listenWait = 100 * time.Millisecond
-	// linger is how long a stream may stay open after its response, and farewell how long ending a session may take.
-	linger   = time.Second
-	farewell = time.Second
+	// lingerTimeout is how long a response stream may stay open after its reply.
+	lingerTimeout = time.Second
 	// maxResumes bounds the attempts in a row to resume a stream that yields nothing new.
 	maxResumes = 5
 )
 
-// streamableLink speaks streamable HTTP, of either era.
+// streamableLink speaks streamable HTTP, in its legacy or its modern form.
 type streamableLink struct {
 	*endpoint
-	session atomic.Pointer[string]
+	// sessionID is nil unless a legacy server has given us a session.
+	sessionID atomic.Pointer[string]
 }
 
 func (c *Conn) openStreamable() error {
 	e, err := c.newEndpoint()
-	if err == nil {
-		c.link = &streamableLink{endpoint: e}
+	if err != nil {
+		return err
 	}
-	return err
+	c.link = &streamableLink{endpoint: e}
+	return nil
 }
 
+func (l *streamableLink) hasSession() bool { return l.sessionID.Load() != nil }
+
+// sessionHeader returns the configured headers, with the revision and the session once they are known.
 func (l *streamableLink) sessionHeader(accept string) http.Header {
 	header := l.newHeader(accept)
-	if version := *l.conn.version.Load(); version != "" {
+	if version := l.conn.protocolVersion(); version != "" {
 		header[wire.HeaderVersion] = []string{version}
 	}
-	if session := l.session.Load(); session != nil {
-		header[wire.HeaderSession] = []string{*session}
+	if sessionID := l.sessionID.Load(); sessionID != nil {
+		header[wire.HeaderSession] = []string{*sessionID}
 	}
 	return header
 }
 
 func (l *streamableLink) request(x *exchange, m *wire.Message) error {
-	header, body, method := l.sessionHeader(jsonOrEvents), m.JSON(), m.Method
+	header := l.sessionHeader(mcphttp.JSONOrEventStream)
 	if l.conn.modern() {
-		header[wire.HeaderMethod] = []string{method}
-		if name, ok := wire.NameOf(m); ok {
-			header[wire.HeaderName] = []string{wire.EncodeHeader(name)}
-		}
+		mcphttp.SetRoutingHeaders(header, m)
 		if x.call != nil {
-			for _, mirrored := range x.call.Headers {
-				if value, ok := mirrored.Value(m.Params); ok {
-					header[mirrored.Name] = []string{wire.EncodeHeader(value)}
-				}
-			}
+			mcphttp.SetParamHeaders(header, m, x.call.Headers)
 		}
 	}
+	// The caller may recycle the bytes of m before the HTTP request is over, so m is encoded now.
+	body := m.JSON()
+	method := m.Method
 	return l.inBackground(x, func(ctx context.Context) error {
 		response, err := l.do(ctx, http.MethodPost, l.url, header, body)
 		if err != nil {
 			return err
 		}
-		defer discard(response)
-		if response.StatusCode >= http.StatusMultipleChoices {
-			return l.rejected(ctx, x, method, response)
-		}
-		if session := response.Header.Get(wire.HeaderSession); method == "initialize" && session != "" {
-			l.session.Store(&session)
-		}
-		if mediaType(response) == eventStream {
-			return l.follow(ctx, x, response)
-		}
-		return l.readJSON(x, response)
+		defer mcphttp.Discard(response)
+		return l.readResponse(ctx, x, method, response)
 	})
 }
 
-func (l *streamableLink) readJSON(x *exchange, response *http.Response) error {
-	frame, err := wire.ReadFrame(response.Body, response.ContentLength, wire.MaxMessage)
-	if _, tooLarge := errors.AsType[*wire.TooLargeError](err); tooLarge {
-		return oversized(err)
-	} else if err != nil {
-		return &CallError{Lost, err}
+// readResponse delivers the reply in the HTTP response to a request. It returns an error if there is none.
+func (l *streamableLink) readResponse(ctx context.Context, x *exchange, method string, response *http.Response) error {
+	if mcphttp.Failed(response) {
+		return l.readFailure(ctx, x, method, response)
 	}
-	if l.conn.deliver(frame, x) == nil && !l.conn.awaits(x) {
-		return nil
+	if method == "initialize" {
+		if sessionID := response.Header.Get(wire.HeaderSession); sessionID != "" {
+			l.sessionID.Store(&sessionID)
+		}
 	}
-	return &CallError{Garbled, &StatusError{response.StatusCode, fmt.Sprintf("the body (%.40q) is no MCP reply; check the url", mediaType(response))}}
+	if mcphttp.IsEventStream(response) {
+		return l.readStreamedReply(ctx, x, response)
+	}
+	return l.readJSONReply(x, response)
 }
 
-// rejected deals with an HTTP error in reply to a request.
-func (l *streamableLink) rejected(ctx context.Context, x *exchange, method string, response *http.Response) error {
-	reply, status := l.readError(response)
-	if l.session.Load() != nil && (status.Code == http.StatusNotFound || status.Code == http.StatusBadRequest && l.sessionIsGone(ctx, method)) {
-		err := fmt.Errorf("the session has expired: %w", status)
-		l.conn.fail(err)
-		return &CallError{Unsent, err}
+func (l *streamableLink) readJSONReply(x *exchange, response *http.Response) error {
+	frame, err := mcphttp.ReadJSON(response, wire.MaxMessage)
+	if hasType[*wire.TooLargeError](err) {
+		return oversizedError(err)
 	}
-	if reply != nil && parseID(reply.ID) == x.id && !Refused(status) {
+	if err != nil {
+		return Lost.because(err)
+	}
+	if err := l.conn.deliver(frame, x); err != nil || l.conn.isPending(x) {
+		return Garbled.because(unexpectedBodyError(response, "is no MCP reply; check the url"))
+	}
+	return nil
+}
+
+// readFailure handles an HTTP error in response to a request.
+func (l *streamableLink) readFailure(ctx context.Context, x *exchange, method string, response *http.Response) error {
+	reply, status := l.readError(response)
+	if l.sessionIsGone(ctx, method, status.Code) {
+		return Unsent.because(l.expireSession(status))
+	}
+	// A JSON-RPC error for this very request is its reply, whatever the status, unless our credentials were refused.
+	answersRequest := reply != nil && parseID(reply.ID) == x.id
+	if answersRequest && !Refused(status) {
 		l.conn.receive(reply, x)
 		return nil
 	}
-	return l.classify(status)
+	return l.handleStatusError(status)
 }
 
-// sessionIsGone tells the 400 that some servers give for an unknown session from one that is about the request: a ping gets it too.
-func (l *streamableLink) sessionIsGone(ctx context.Context, method string) bool {
-	if method == "ping" {
+// sessionIsGone reports whether a request failed because the server no longer knows our session.
+// If so, the request did not run, and may be sent again on a new connection.
+//
+// MCP prescribes 404 for an unknown session, but some servers answer 400, which may also concern just the request.
+// A ping tells the two apart: it gets a 400 too only if the session is at fault.
+func (l *streamableLink) sessionIsGone(ctx context.Context, method string, status int) bool {
+	switch {
+	case !l.hasSession():
+		return false
+	case status != http.StatusBadRequest:
+		return status == http.StatusNotFound
+	case method == "ping":
 		return true
+	default:
+		_, err := l.conn.request(ctx, "ping", nil)
+		return FateOf(err) == Unsent
 	}
-	_, err := l.conn.request(ctx, "ping", nil)
-	return FateOf(err) == Unsent
 }
 
-// follow reads a response stream to its reply. A legacy server may close the stream early and have it resumed.
-func (l *streamableLink) follow(ctx context.Context, x *exchange, response *http.Response) error {
-	var (
-		events   wire.EventReader
-		answered *time.Timer
-	)
+// readStreamedReply reads the event stream that answers a request.
+// A legacy server may close the stream before the reply, and expect us to resume it from its last event.
+func (l *streamableLink) readStreamedReply(ctx context.Context, x *exchange, response *http.Response) error {
+	var events wire.EventReader
 	for resumes := 0; ; resumes++ {
-		before := events.LastID
-		events.Attach(response.Body)
-		err := l.pump(&events, x, func() {
-			if answered == nil && !l.conn.awaits(x) {
-				answered = time.AfterFunc(linger, x.hangUp)
-			}
-		})
-		_ = response.Body.Close()
-		if answered != nil {
-			answered.Stop()
+		previousID := events.LastID
+		answered, err := l.readResponseStream(x, &events, response)
+		if answered {
 			return nil
 		}
-		if events.LastID != before {
+		if events.LastID != previousID {
 			resumes = 0
 		}
-		lost := &CallError{Lost, fmt.Errorf("the stream ended before the reply: %w", err)}
-		if events.LastID == "" || l.conn.modern() || resumes == maxResumes || !l.conn.awaits(x) {
+
+		lost := Lost.because(fmt.Errorf("the stream ended before the reply: %w", err))
+		resumable := events.LastID != "" && !l.conn.modern() && resumes < maxResumes
+		if !resumable || !l.conn.isPending(x) {
 			l.conn.checkHealth()
 			return lost
 		}
@@ -153,66 +160,54 @@ func (l *streamableLink) follow(ctx context.Context, x *exchange, response *http
 		case <-ctx.Done():
 			return lost
 		}
-		if response, err = l.openStream(ctx, events.LastID); err != nil { // The next turn closes it.
+		response, err = l.openStream(ctx, events.LastID)
+		if err != nil {
 			l.conn.checkHealth()
 			return lost
 		}
 	}
 }
 
-func (l *streamableLink) openStream(ctx context.Context, lastID string) (*http.Response, error) {
-	header := l.sessionHeader(eventStream)
-	if lastID != "" {
-		header.Set("Last-Event-Id", lastID)
+// readResponseStream delivers the messages of one HTTP response and closes it.
+// It reports whether the request has been answered, and returns the error that ended the stream.
+func (l *streamableLink) readResponseStream(
+	x *exchange, events *wire.EventReader, response *http.Response,
+) (answered bool, err error) {
+	defer response.Body.Close()
+	// linger starts with the reply, and ends a stream that the server leaves open.
+	var linger *time.Timer
+	events.Attach(response.Body)
+	err = l.deliverEvents(events, x, func() {
+		if linger == nil && !l.conn.isPending(x) {
+			linger = time.AfterFunc(lingerTimeout, x.cancelHTTP)
+		}
+	})
+	if linger == nil {
+		return false, err
+	}
+	linger.Stop()
+	return true, err
+}
+
+// openStream opens an event stream of the session. With a lastEventID, it resumes the stream of that event.
+func (l *streamableLink) openStream(ctx context.Context, lastEventID string) (*http.Response, error) {
+	header := l.sessionHeader(mcphttp.EventStream)
+	if lastEventID != "" {
+		header.Set("Last-Event-Id", lastEventID)
 	}
 	return l.getStream(ctx, header)
 }
 
-// listen keeps a legacy server's standalone stream open, if it has one.
-func (l *streamableLink) listen(ctx context.Context) {
-	c, tried := l.conn, make(chan struct{})
-	markTried := sync.OnceFunc(func() { close(tried) })
-	c.spawn(func() {
-		var events wire.EventReader
-		worked := false
-		c.keepOpen(func() (again, atOnce bool) {
-			response, err := l.openStream(c.life, events.LastID)
-			markTried()
-			if code := statusOf(err); err != nil {
-				if worked {
-					c.checkHealth()
-				}
-				events.LastID = ""
-				return worked || code == 0 || code >= http.StatusInternalServerError, false
-			}
-			defer discard(response)
-			if worked && events.LastID == "" {
-				c.Refresh() // What changed while the stream was down will not be replayed.
-			}
-			worked = true
-			events.Attach(response.Body)
-			_ = l.pump(&events, nil, func() {})
-			return c.pause(min(events.Retry, maxReopenDelay)), false
-		})
-	})
-	select {
-	case <-tried:
-	case <-time.After(listenWait):
-	case <-ctx.Done():
-	}
-}
-
 func (l *streamableLink) post(ctx context.Context, m *wire.Message) error {
-	return l.accept(ctx, l.url, l.sessionHeader(jsonOrEvents), m.JSON())
+	return l.postOneWay(ctx, l.url, l.sessionHeader(mcphttp.JSONOrEventStream), m.JSON())
 }
 
 func (l *streamableLink) close() {
-	if l.session.Load() != nil && errors.Is(l.conn.Err(), errRetired) {
-		ctx, cancel := context.WithTimeout(context.Background(), farewell)
-		defer cancel()
-		if response, err := l.do(ctx, http.MethodDelete, l.url, l.sessionHeader(jsonOrEvents), nil); err == nil { // discard closes it.
-			discard(response)
-		}
+	// The session of a connection that broke is not worth another request.
+	if l.hasSession() && errors.Is(l.conn.Err(), errClosed) {
+		mcphttp.EndSession(func(ctx context.Context, method string) (*http.Response, error) {
+			return l.do(ctx, method, l.url, l.sessionHeader(mcphttp.JSONOrEventStream), nil)
+		})
 	}
 	l.conn.tasks.Wait()
 	l.conn.target.transport.CloseIdleConnections()

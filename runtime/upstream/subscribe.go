@@ -2,11 +2,11 @@ package upstream
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/backoff"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
@@ -16,76 +16,116 @@ const (
 	maxReopenDelay = 30 * time.Second
 )
 
+var reopenBackoff = backoff.Policy{Min: minReopenDelay, Max: maxReopenDelay}
+
+// reopenPolicy says what to do when a long-lived stream has ended.
+type reopenPolicy int
+
+const (
+	reopenNever reopenPolicy = iota
+	reopenAtOnce
+	reopenAfterBackoff
+)
+
 // Watch starts or ends the updates of one resource, which arrive at Options.Notify.
 func (c *Conn) Watch(ctx context.Context, uri string, on bool) error {
-	c.mu.Lock()
-	_, was := c.watched[uri]
-	if delete(c.watched, uri); on {
-		c.watched[uri] = struct{}{}
-	}
-	relisten := c.relisten
-	c.mu.Unlock()
-	if was == on {
+	if changed := c.setWatched(uri, on); !changed {
 		return nil
 	}
 	if c.modern() {
-		if relisten != nil {
-			relisten()
+		c.mu.Lock()
+		restart := c.restartListen
+		c.mu.Unlock()
+		if restart != nil {
+			restart()
 		}
 		return nil
 	}
+
 	method := "resources/unsubscribe"
 	if on {
 		method = "resources/subscribe"
 	}
 	_, err := c.request(ctx, method, wire.Object{}.With("uri", wire.Quote(uri)))
 	if err != nil {
-		c.mu.Lock()
-		delete(c.watched, uri)
-		c.mu.Unlock()
+		c.setWatched(uri, false)
 	}
 	return c.target.scrub(err)
 }
 
-// startListening keeps one subscriptions/listen open on a modern server. A new one
-// begins only after the old has ended, since some servers end them all together.
+// setWatched records whether a resource is watched, and reports whether that is a change.
+func (c *Conn) setWatched(uri string, on bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, wasOn := c.watched[uri]
+	if on {
+		c.watched[uri] = struct{}{}
+	} else {
+		delete(c.watched, uri)
+	}
+	return on != wasOn
+}
+
+// startListening keeps one subscriptions/listen open on a modern server that announces changes.
+// A new one begins only after the old one has ended, since some servers end them all together.
 func (c *Conn) startListening() {
 	catalog := c.Catalog()
 	filter := wire.ListenFilter{
-		Tools: catalog.Supports("tools", "listChanged"), Prompts: catalog.Supports("prompts", "listChanged"),
+		Tools:     catalog.Supports("tools", "listChanged"),
+		Prompts:   catalog.Supports("prompts", "listChanged"),
 		Resources: catalog.Supports("resources", "listChanged"),
 	}
-	lists := filter.Tools || filter.Prompts || filter.Resources
-	if !lists && !catalog.Supports("resources", "subscribe") {
+	if !followsLists(filter) && !catalog.Supports("resources", "subscribe") {
 		return
 	}
 	c.spawn(func() {
-		c.keepOpen(func() (again, atOnce bool) {
-			ctx, cancel := context.WithCancel(c.life)
-			defer cancel()
-			c.mu.Lock()
-			filter.URIs, c.relisten = slices.Sorted(maps.Keys(c.watched)), cancel
-			c.mu.Unlock()
-			if !lists && len(filter.URIs) == 0 {
-				<-ctx.Done()
-				return true, true
-			}
-			_, err := c.request(ctx, "subscriptions/listen", wire.Object{}.With("notifications", wire.Encode(filter)))
-			_, declined := errors.AsType[*wire.Error](err)
-			return !declined, ctx.Err() != nil
-		})
+		c.keepOpen(func() reopenPolicy { return c.listen(filter) })
 	})
 }
 
+func followsLists(filter wire.ListenFilter) bool {
+	return filter.Tools || filter.Prompts || filter.Resources
+}
+
+// listen runs one subscriptions/listen, for the lists in filter and the resources that are watched now.
+// It returns when the server ends the request, or the watched resources change.
+func (c *Conn) listen(filter wire.ListenFilter) reopenPolicy {
+	ctx, cancel := context.WithCancel(c.lifetime)
+	defer cancel()
+	c.mu.Lock()
+	filter.URIs = slices.Sorted(maps.Keys(c.watched))
+	c.restartListen = cancel
+	c.mu.Unlock()
+
+	if !followsLists(filter) && len(filter.URIs) == 0 {
+		// There is nothing to listen for until a resource is watched.
+		<-ctx.Done()
+		return reopenAtOnce
+	}
+	_, err := c.request(ctx, "subscriptions/listen", wire.Object{}.With("notifications", wire.Encode(filter)))
+	switch {
+	case hasType[*wire.Error](err):
+		return reopenNever // The server has declined.
+	case ctx.Err() != nil:
+		return reopenAtOnce
+	default:
+		return reopenAfterBackoff
+	}
+}
+
 // keepOpen runs a long-lived stream again whenever it ends, for as long as the connection is up.
-func (c *Conn) keepOpen(stream func() (again, atOnce bool)) {
-	for delay := time.Duration(0); ; delay = min(max(2*delay, minReopenDelay), maxReopenDelay) {
+// The first time there is no delay. A stream that has lasted longer than the longest delay resets the backoff.
+func (c *Conn) keepOpen(runStream func() reopenPolicy) {
+	for failures := 0; ; failures++ {
 		opened := time.Now()
-		again, atOnce := stream()
-		if atOnce || time.Since(opened) > maxReopenDelay {
-			delay = 0
+		policy := runStream()
+		if policy == reopenNever {
+			return
 		}
-		if !again || !c.pause(delay) {
+		if policy == reopenAtOnce || time.Since(opened) > maxReopenDelay {
+			failures = 0
+		}
+		if !c.pause(reopenBackoff.Delay(failures)) {
 			return
 		}
 	}

@@ -1,0 +1,59 @@
+package upstream
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+)
+
+const (
+	// clientName is the name by which servers know us.
+	clientName = "openclaw-mcp"
+	// appsExtension declares support for MCP Apps.
+	appsExtension = `{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}`
+	// rootsWithheld is the answer to a shared server that asks for roots.
+	rootsWithheld = `roots are passed on only to a server with sharing: "session"`
+)
+
+// withProtocolMeta adds to a request's _meta what a modern request must say about its client.
+// call is nil for a request of our own.
+func (c *Conn) withProtocolMeta(meta wire.Object, call *Request) wire.Object {
+	var agent Agent
+	if call != nil {
+		agent = call.Agent
+	}
+	clientInfo := wire.Object{}.
+		With("name", wire.Quote(clientName)).
+		With("version", wire.Quote(c.options.clientVersion))
+	meta = meta.
+		With(wire.MetaVersion, wire.Quote(c.protocolVersion())).
+		With(wire.MetaClientInfo, clientInfo.JSON()).
+		With(wire.MetaCapabilities, c.advertisedCapabilities(agent.Capabilities))
+	if agent.LogLevel != "" {
+		meta = meta.With(wire.MetaLogLevel, wire.Quote(agent.LogLevel))
+	}
+	return meta
+}
+
+// advertisedCapabilities returns what the server is told: those of an agent's capabilities that work through us.
+func (c *Conn) advertisedCapabilities(capabilities wire.Object) jsontext.Value {
+	var advertised wire.Object
+	for _, capability := range capabilities {
+		switch string(capability.Name) {
+		case "sampling", "elicitation", "experimental":
+			advertised = append(advertised, capability)
+		case "roots":
+			if c.mayPassRoots() {
+				advertised = append(advertised, capability)
+			}
+		}
+	}
+	if c.target.apps {
+		advertised = advertised.With("extensions", jsontext.Value(appsExtension))
+	}
+	return advertised.JSON()
+}
+
+// mayPassRoots reports whether the server may learn an agent's roots.
+// A shared server may not, since it might put one agent's roots in place of its configured folders.
+func (c *Conn) mayPassRoots() bool { return c.target.Launch.PerSession }

@@ -1,0 +1,21 @@
+package upstream
+
+import "github.com/openclaw-go/openclaw-mcp/spec/redact"
+
+const (
+	// MaxOutputLine bounds a line of a server's output in logs.
+	MaxOutputLine = 2048
+	// maxScrubbedLine is how much of a line is searched for secrets.
+	// It is more than is shown, so that a secret which straddles the cut is still recognized.
+	maxScrubbedLine = 2 * MaxOutputLine
+)
+
+// printable makes a server's text safe for a log or a terminal.
+// It masks secrets, bounds the length and removes control characters.
+func (c *Conn) printable(raw []byte) string {
+	text := c.target.Scrubber.String(string(raw[:min(len(raw), maxScrubbedLine)]))
+	if len(text) > MaxOutputLine {
+		text = text[:MaxOutputLine] + "…"
+	}
+	return redact.Printable(text)
+}
