@@ -7,22 +7,31 @@ import (
 	"syscall"
 )
 
-// OpenBrowser shows the login in $BROWSER, or else in the desktop's browser if
-// the user sits at one. A failure is silent, since the URL is printed too.
+// OpenBrowser opens the login's URL in $BROWSER, or else in the desktop's browser if the user is at a desktop.
+// A failure is ignored, since the URL is printed too.
 func (l *Login) OpenBrowser() {
-	program := os.Getenv("BROWSER")
-	switch {
-	case program != "":
-	case os.Getenv("SSH_CONNECTION") != "":
-		return
-	case runtime.GOOS == "darwin":
-		program = "open"
-	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":
-		program = "xdg-open"
-	default:
+	program := browserProgram()
+	if program == "" {
 		return
 	}
 	cmd := exec.Command(program, l.URL)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // Ctrl-C must not close the user's browser.
+	// The browser gets its own session, so that Ctrl-C in our terminal does not close it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	go func() { _ = cmd.Run() }()
+}
+
+// browserProgram returns the program that opens a URL, or "" if the user would not see its window.
+func browserProgram() string {
+	if program := os.Getenv("BROWSER"); program != "" {
+		return program
+	}
+	switch {
+	case os.Getenv("SSH_CONNECTION") != "":
+		return ""
+	case runtime.GOOS == "darwin":
+		return "open"
+	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":
+		return "xdg-open"
+	}
+	return ""
 }

@@ -2,49 +2,36 @@ package oauth
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 )
 
-// MaxScopeBytes limits the scopes of one request to the issuer, so that a server cannot grow them without end.
-const MaxScopeBytes = 8 << 10
+// insufficientScope is the error code of a challenge to a valid token that lacks a scope.
+const insufficientScope = "insufficient_scope"
 
-// challenge is what a server's WWW-Authenticate header says of bearer tokens.
+// challenge is what a server's WWW-Authenticate header says about bearer tokens.
 type challenge struct {
-	code, metadataURL string
-	scopes            []string
+	errorCode   string
+	metadataURL string
+	scopes      []string
 }
 
+// parseChallenge returns the first Bearer challenge in a header, or the zero value if there is none.
 func parseChallenge(header http.Header) challenge {
 	for _, value := range header.Values("WWW-Authenticate") {
 		// The SDK rejects an empty parameter, such as the common realm="". A blank one means the same to us.
-		all, _ := oauthex.ParseWWWAuthenticate([]string{strings.ReplaceAll(value, `=""`, `=" "`)})
-		for _, c := range all {
-			if c.Scheme == "bearer" {
+		value = strings.ReplaceAll(value, `=""`, `=" "`)
+		challenges, _ := oauthex.ParseWWWAuthenticate([]string{value})
+		for _, parsed := range challenges {
+			if parsed.Scheme == "bearer" {
 				return challenge{
-					code:        c.Params["error"],
-					metadataURL: strings.TrimSpace(c.Params["resource_metadata"]),
-					scopes:      strings.Fields(c.Params["scope"]),
+					errorCode:   parsed.Params["error"],
+					metadataURL: strings.TrimSpace(parsed.Params["resource_metadata"]),
+					scopes:      strings.Fields(parsed.Params["scope"]),
 				}
 			}
 		}
 	}
 	return challenge{}
 }
-
-// union returns each scope once, in the order of first mention, and leaves out those past MaxScopeBytes.
-func union(lists ...[]string) []string {
-	var all []string
-	size := -1 // The first scope has no space before it.
-	for _, scope := range slices.Concat(lists...) {
-		if grown := size + 1 + len(scope); grown <= MaxScopeBytes && !slices.Contains(all, scope) {
-			all, size = append(all, scope), grown
-		}
-	}
-	return all
-}
-
-// widens reports whether more adds to the scopes in have.
-func widens(have, more []string) bool { return len(union(have, more)) > len(union(have)) }

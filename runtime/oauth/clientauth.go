@@ -13,7 +13,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 )
 
-// The ways for a client to authenticate with a secret, or without.
+// The values of token_endpoint_auth_method for a client that has a secret, or nothing at all.
 const (
 	methodNone  = "none"
 	methodBasic = "client_secret_basic"
@@ -22,16 +22,17 @@ const (
 
 const assertionLifetime = 5 * time.Minute
 
-// proof is a client's authentication for one request.
-type proof struct {
-	id, secret string
-	// basic puts id and secret in the Authorization header instead of the form.
-	basic bool
-	// assertion is a signed JWT that stands in for a secret.
+// clientAuth is how the client authenticates one request to an issuer.
+type clientAuth struct {
+	id     string
+	secret string
+	// inHeader means that id and secret go in the Authorization header instead of the form.
+	inHeader bool
+	// assertion is a signed JWT that takes the place of a secret.
 	assertion string
 }
 
-// secretMethod chooses how to present a secret. An issuer that lists no methods takes the header.
+// secretMethod chooses how to present a secret. An issuer that offers no method that we know gets it in the header.
 func secretMethod(offered []string) string {
 	for _, method := range []string{methodBasic, methodPost, methodNone} {
 		if slices.Contains(offered, method) {
@@ -41,56 +42,68 @@ func secretMethod(offered []string) string {
 	return methodBasic
 }
 
-func secretProof(id, secret, method string) proof {
+func secretAuth(id, secret, method string) clientAuth {
 	if secret == "" || method == methodNone {
-		return proof{id: id}
+		return clientAuth{id: id}
 	}
-	return proof{id: id, secret: secret, basic: method != methodPost}
+	return clientAuth{
+		id:       id,
+		secret:   secret,
+		inHeader: method != methodPost,
+	}
 }
 
-// prove authenticates a session's client to its issuer.
-func (a *agent) prove(s *session) (proof, error) {
-	secret := s.Client.Secret
-	if s.Client.Registration == "" {
-		if a.privateKey != "" {
-			assertion, err := a.signAssertion(s)
-			return proof{id: s.Client.ID, assertion: assertion}, err
-		}
-		secret = a.clientSecret
+// authFor returns the authentication of a session's client to its issuer. A dynamically registered client uses the
+// secret that it was given. Any other uses the configured private key, or else the configured secret.
+func (o *oauthClient) authFor(sess *session) (clientAuth, error) {
+	client := sess.Client
+	registered := client.Registration != ""
+	if !registered && o.privateKey != "" {
+		assertion, err := o.signAssertion(sess)
+		return clientAuth{id: client.ID, assertion: assertion}, err
 	}
-	a.reveal(secret)
-	return secretProof(s.Client.ID, secret, cmp.Or(s.Client.Method, secretMethod(s.Authority.AuthMethods))), nil
+	secret := o.clientSecret
+	if registered {
+		secret = client.Secret
+	}
+	o.reportSecrets(secret)
+	method := cmp.Or(client.Method, secretMethod(sess.Authority.AuthMethods))
+	return secretAuth(client.ID, secret, method), nil
 }
 
-// addTo puts the proof in a form, unless it goes in the header.
-func (p proof) addTo(form url.Values) {
-	if p.basic || p.id == "" {
+// addToForm puts the authentication in a form, unless it belongs in the header.
+func (a clientAuth) addToForm(form url.Values) {
+	if a.inHeader || a.id == "" {
 		return
 	}
-	form.Set("client_id", p.id)
-	if p.secret != "" {
-		form.Set("client_secret", p.secret)
+	form.Set("client_id", a.id)
+	if a.secret != "" {
+		form.Set("client_secret", a.secret)
 	}
-	if p.assertion != "" {
+	if a.assertion != "" {
 		form.Set("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer")
-		form.Set("client_assertion", p.assertion)
+		form.Set("client_assertion", a.assertion)
 	}
 }
 
-// signAssertion names the issuer as the audience. The token endpoint would not
-// do, since one issuer can name another's endpoint and replay the assertion there.
-func (a *agent) signAssertion(s *session) (string, error) {
-	key, method, err := signingKey(a.privateKey, s.Authority.SigningAlgs)
+// signAssertion returns a JWT whose audience is the issuer. The token endpoint would be an unsafe audience, since a
+// hostile issuer can name another issuer's endpoint as its own, and then replay the assertion there.
+func (o *oauthClient) signAssertion(sess *session) (string, error) {
+	key, method, err := signingKey(o.privateKey, sess.Authority.SigningAlgs)
 	if err != nil {
 		return "", err
 	}
 	now := time.Now()
 	assertion := jwt.NewWithClaims(method, jwt.MapClaims{
-		"iss": s.Client.ID, "sub": s.Client.ID, "aud": s.Authority.Issuer, "jti": rand.Text(),
-		"iat": now.Unix(), "exp": now.Add(assertionLifetime).Unix(),
+		"iss": sess.Client.ID,
+		"sub": sess.Client.ID,
+		"aud": sess.Authority.Issuer,
+		"jti": rand.Text(),
+		"iat": now.Unix(),
+		"exp": now.Add(assertionLifetime).Unix(),
 	})
-	if a.Config.KeyID != "" {
-		assertion.Header["kid"] = a.Config.KeyID
+	if o.Config.KeyID != "" {
+		assertion.Header["kid"] = o.Config.KeyID
 	}
 	signed, err := assertion.SignedString(key)
 	if err != nil {
@@ -99,18 +112,14 @@ func (a *agent) signAssertion(s *session) (string, error) {
 	return signed, nil
 }
 
-// signingKey reads a PEM key, and chooses an algorithm for it that the issuer offers.
+// signingKey parses a PEM key and chooses an algorithm for it. Only an RSA key leaves a choice among those offered.
 func signingKey(pem string, offered []string) (crypto.PrivateKey, jwt.SigningMethod, error) {
 	if key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(pem)); err == nil {
-		for _, alg := range []string{"RS256", "PS256", "RS384", "PS384", "RS512", "PS512"} {
-			if slices.Contains(offered, alg) {
-				return key, jwt.GetSigningMethod(alg), nil
-			}
-		}
-		return key, jwt.SigningMethodRS256, nil
+		return key, rsaMethod(offered), nil
 	}
 	if key, err := jwt.ParseECPrivateKeyFromPEM([]byte(pem)); err == nil {
-		for _, method := range []*jwt.SigningMethodECDSA{jwt.SigningMethodES256, jwt.SigningMethodES384, jwt.SigningMethodES512} {
+		methods := []*jwt.SigningMethodECDSA{jwt.SigningMethodES256, jwt.SigningMethodES384, jwt.SigningMethodES512}
+		for _, method := range methods {
 			if method.CurveBits == key.Params().BitSize {
 				return key, method, nil
 			}
@@ -119,5 +128,15 @@ func signingKey(pem string, offered []string) (crypto.PrivateKey, jwt.SigningMet
 	if key, err := jwt.ParseEdPrivateKeyFromPEM([]byte(pem)); err == nil {
 		return key, jwt.SigningMethodEdDSA, nil
 	}
-	return nil, nil, errors.New("oauth.privateKey is not an RSA, ECDSA or Ed25519 private key in unencrypted PEM; convert it with openssl pkey")
+	return nil, nil, errors.New("oauth.privateKey is not an RSA, ECDSA or Ed25519 private key in unencrypted PEM; " +
+		"convert it with openssl pkey")
+}
+
+func rsaMethod(offered []string) jwt.SigningMethod {
+	for _, algorithm := range []string{"RS256", "PS256", "RS384", "PS384", "RS512", "PS512"} {
+		if slices.Contains(offered, algorithm) {
+			return jwt.GetSigningMethod(algorithm)
+		}
+	}
+	return jwt.SigningMethodRS256
 }

@@ -10,162 +10,201 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// Credential is a server's stored credential, with its access token in memory.
+// Credential is a server's stored credential, with its access token cached in memory.
 // It is safe for concurrent use, and needs no closing.
 type Credential struct {
-	store Store
-	slot  slot
-	agent *agent
-	id    string
+	store  Store
+	file   recordFile
+	client *oauthClient
+	id     string
 
-	held    atomic.Pointer[held]
-	flights singleflight.Group
+	cached   atomic.Pointer[cachedToken]
+	renewals singleflight.Group
 
-	// mu orders a read of the file and the change of held that follows from it. It guards the fields below.
+	// mu makes one step of reading the file and updating cached from it. It also guards the fields below.
 	mu sync.Mutex
-	// unsaved is a token that could not be written, and spent is the stored refresh token that bought it.
-	unsaved  token
-	spent    string
+	// unsaved is a refreshed token that could not be written to the file.
+	unsaved token
+	// spentRefresh is the refresh token that the file still holds, although unsaved has replaced it.
+	spentRefresh string
+	// failedAt is when a renewal last failed for a temporary reason.
 	failedAt time.Time
 }
 
-// held is what requests use. It is immutable.
-type held struct {
+// cachedToken is the token that requests use. It is immutable.
+type cachedToken struct {
 	token
-	header    string
+	// header is the value of the Authorization header.
+	header string
+	// renewable means that another token can be obtained without a login.
 	renewable bool
-	// rejected says that the record marks this server, so that its next success must clear the mark.
+	// rejected means that the record holds a rejection by this server, which the next successful request must clear.
 	rejected bool
 }
 
-// Open reads a server's credential and resolves its client secrets, with no
-// network I/O. It returns a *LoginRequiredError if a login is needed.
+// Open reads a server's credential and resolves its client secrets, with no network I/O.
+// It returns a *LoginRequiredError if a login is needed.
 func (s Store) Open(ctx context.Context, server Server) (*Credential, error) {
-	c, rec, err := s.open(ctx, server)
+	c, rec, err := s.loadCredential(ctx, server)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.checkRefusal(ctx, rec); err != nil {
 		return nil, err
 	}
-	if rejection := rec.Rejections[digest(server.URL)]; rejection.holds(c.agent.binding()) {
-		return nil, rejection.verdict(server.Name)
+	if err := c.checkRejection(rec); err != nil {
+		return nil, err
 	}
-	if now := c.adopt(rec); !now.valid() && !now.renewable {
-		return nil, c.cannotRenew(rec, now)
+	cached := c.updateCache(rec)
+	if !cached.valid() && !cached.renewable {
+		return nil, c.notRenewableError(rec, cached)
 	}
 	return c, nil
 }
 
-func (s Store) open(ctx context.Context, server Server) (*Credential, *record, error) {
-	place := s.slot(server.Name, server.URL, server.Config)
-	rec, err := place.load()
+// loadCredential returns a Credential that has no token cached yet, and its record.
+func (s Store) loadCredential(ctx context.Context, server Server) (*Credential, *record, error) {
+	file := s.recordFile(server.Name, server.URL, server.Config)
+	rec, err := file.load()
 	if err != nil {
 		return nil, nil, err
 	}
-	a, err := newAgent(ctx, server, rec.config(server.Config))
+	client, err := newOAuthClient(ctx, server, rec.effectiveConfig(server.Config))
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &Credential{store: s, slot: place, agent: a, id: digest(place.file, rec.Login, a.binding())}
-	c.held.Store(&held{renewable: browserless(a.Config)})
+	c := &Credential{
+		store:  s,
+		file:   file,
+		client: client,
+		id:     digest(file.name, rec.LoginID, client.settingsDigest()),
+	}
+	c.cached.Store(&cachedToken{renewable: browserless(client.Config)})
 	return c, rec, nil
 }
 
-// ID is the same across refreshes. A Credential opened after a new login, or
-// after a change of client secret or key, has another.
+// ID identifies the credential, and stays the same across refreshes. A Credential that is opened after a new login,
+// or after a change of client secret or key, has a different ID.
 func (c *Credential) ID() string { return c.id }
 
-// ExpiresAt is when the access token expires. It is zero if there is none yet, or it has no known end.
-func (c *Credential) ExpiresAt() time.Time { return c.held.Load().ExpiresAt }
+// ExpiresAt returns when the access token expires. It is zero if there is no token yet, or its lifetime is unknown.
+func (c *Credential) ExpiresAt() time.Time { return c.cached.Load().ExpiresAt }
 
-// RefreshAt is three quarters through the access token's life. It is zero if no refresh is ever due or possible.
+// RefreshAt returns the time three quarters through the access token's life.
+// It is zero if no refresh is ever due, or none is possible.
 func (c *Credential) RefreshAt() time.Time {
-	if now := c.held.Load(); now.renewable {
-		return now.refreshAt()
+	cached := c.cached.Load()
+	if !cached.renewable {
+		return time.Time{}
 	}
-	return time.Time{}
+	return cached.refreshAt()
 }
 
-// Refresh replaces the access token, with the one that another process has
-// stored or else with a new one. Its errors are *LoginRequiredError and
-// *UnavailableError. If ctx ends first, the refresh goes on; see Settle.
+// Refresh replaces the access token with one that another process has stored, or else with a new one.
+// Its errors are *LoginRequiredError and *UnavailableError. If ctx ends first, the refresh goes on; see Settle.
 func (c *Credential) Refresh(ctx context.Context) error {
-	return c.renew(ctx, need{stale: c.held.Load().Access})
+	return c.renew(ctx, renewRequest{staleAccess: c.cached.Load().Access})
 }
 
-// AccessToken returns a current access token, getting one if need be, for a client that connects by itself.
+// AccessToken returns a current access token, and obtains one if necessary.
+// It is for a client that connects to the server by itself.
 func (c *Credential) AccessToken(ctx context.Context) (string, error) {
-	now, err := c.current(ctx)
+	cached, err := c.currentToken(ctx)
 	if err != nil {
 		return "", err
 	}
-	return now.Access, nil
+	return cached.Access, nil
 }
 
-// Sync adopts the stored token, or drops the one in memory after a logout. It does not wait for a refresh.
+// Sync caches the stored token, or drops the cached one after a logout. It does not wait for a refresh.
 func (c *Credential) Sync() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if rec, err := c.slot.load(); err == nil {
-		c.adoptLocked(rec)
+	if rec, err := c.file.load(); err == nil {
+		c.updateCacheLocked(rec)
 	}
 }
 
-func (c *Credential) adopt(rec *record) *held {
+// updateCache caches and returns the token that a record provides. If the record is out of date because a refreshed
+// token could not be written, that token is first put into rec.
+func (c *Credential) updateCache(rec *record) *cachedToken {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.adoptLocked(rec)
+	return c.updateCacheLocked(rec)
 }
 
-// adoptLocked brings memory in line with a record, and the record with a token that could not be written.
-func (c *Credential) adoptLocked(rec *record) *held {
-	next := &held{rejected: rec.Rejections[digest(c.agent.URL)] != nil}
+// updateCacheLocked is updateCache for a caller that holds c.mu.
+func (c *Credential) updateCacheLocked(rec *record) *cachedToken {
+	var current token
 	switch {
 	case c.owns(rec.Session):
-		if c.spent != "" && c.spent == rec.Session.Token.Refresh {
+		if c.spentRefresh != "" && c.spentRefresh == rec.Session.Token.Refresh {
 			rec.Session.Token = c.unsaved
 		}
-		next.token = rec.Session.Token
+		current = rec.Session.Token
 	case rec.Session == nil:
-		next.token = c.store.borrow(c.agent.Config)
+		current = c.store.borrowToken(c.client.Config)
 	default:
-		// The record has passed to other settings. Our token serves until this connection has drained.
-		next.token = c.held.Load().token
-		next.Refresh = ""
+		// The record now belongs to other settings. The old access token is used until this connection has drained.
+		current = c.cached.Load().token
+		current.Refresh = ""
 	}
-	next.header = "Bearer " + next.Access
-	next.renewable = next.Refresh != "" || browserless(c.agent.Config)
-	c.agent.reveal(next.Access, next.Refresh)
-	c.held.Store(next)
-	return next
+	cached := &cachedToken{
+		token:     current,
+		header:    "Bearer " + current.Access,
+		renewable: current.renewableWith(c.client.Config),
+		rejected:  rec.rejectionBy(c.client.URL) != nil,
+	}
+	c.client.reportSecrets(cached.Access, cached.Refresh)
+	c.cached.Store(cached)
+	return cached
 }
 
-// owns reports whether a session's token is for this credential. A person's login outlasts a change of client secret.
-func (c *Credential) owns(s *session) bool {
-	return s.serves(c.agent.Config) && (!browserless(c.agent.Config) || s.Binding == c.agent.binding())
+// owns reports whether a session's token is meant for this credential. The session may be nil.
+func (c *Credential) owns(sess *session) bool {
+	if !sess.matches(c.client.Config) {
+		return false
+	}
+	// A person's login survives a change of settings such as the client secret. A token that needs no browser is
+	// obtained again instead.
+	return !browserless(c.client.Config) || sess.SettingsDigest == c.client.settingsDigest()
 }
 
-// inputs is the digest of all that an issuer judges, apart from a refresh token.
-func (c *Credential) inputs(ctx context.Context) string {
-	idToken, secret, _ := c.agent.identity(ctx) // The grant itself reports a failure.
-	return digest(c.agent.binding(), idToken, secret)
+// grantInputs returns a digest of everything that the issuer sees in a token request, apart from a refresh token.
+func (c *Credential) grantInputs(ctx context.Context) string {
+	// A failure is ignored here, since the token request itself reports it.
+	idToken, secret, _ := c.client.identityProviderSecrets(ctx)
+	return digest(c.client.settingsDigest(), idToken, secret)
 }
 
+// checkRefusal returns a *LoginRequiredError if the issuer has recently refused the same token request.
 func (c *Credential) checkRefusal(ctx context.Context, rec *record) error {
-	if rec.Refusal != nil && rec.Refusal.holds(c.inputs(ctx)) {
-		return rec.Refusal.verdict(c.agent.Name)
+	// Without a refusal there is no need to resolve the secrets in grantInputs.
+	if rec.Refusal != nil && rec.Refusal.appliesTo(c.grantInputs(ctx)) {
+		return rec.Refusal.asError(c.client.Name)
 	}
 	return nil
 }
 
-// cannotRenew says why there is neither a valid token nor a way to get one.
-func (c *Credential) cannotRenew(rec *record, now *held) error {
-	reason := "not logged in"
+// checkRejection returns a *LoginRequiredError if the server has recently rejected a fresh token that was obtained
+// with the same settings.
+func (c *Credential) checkRejection(rec *record) error {
+	if rejection := rec.rejectionBy(c.client.URL); rejection.appliesTo(c.client.settingsDigest()) {
+		return rejection.asError(c.client.Name)
+	}
+	return nil
+}
+
+// notRenewableError explains why there is neither a usable token nor a way to get one.
+func (c *Credential) notRenewableError(rec *record, cached *cachedToken) error {
+	var reason string
 	switch {
-	case rec.Session == nil && now.Access != "":
-		reason = fmt.Sprintf("the token of OpenClaw's auth profile %q no longer serves, and only OpenClaw may refresh it", c.agent.Config.AuthProfileID)
+	case rec.Session == nil && cached.Access != "":
+		reason = fmt.Sprintf(
+			"the token of OpenClaw's auth profile %q no longer serves, and only OpenClaw may refresh it",
+			c.client.Config.AuthProfileID)
 	case rec.Session == nil:
+		reason = "not logged in"
 	case !c.owns(rec.Session):
 		reason = "the stored login is for another client or issuer"
 	case rec.Refusal != nil:
@@ -173,5 +212,5 @@ func (c *Credential) cannotRenew(rec *record, now *held) error {
 	default:
 		reason = "the access token has expired, and the issuer gave no refresh token"
 	}
-	return c.agent.loginRequired(reason)
+	return c.client.loginRequired(reason)
 }

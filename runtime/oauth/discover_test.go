@@ -137,7 +137,7 @@ func TestPlainHTTPPassesOnlyWhereTheUserChoseIt(t *testing.T) {
 		{"http://localhost:1", "", "http://10.0.0.5/token", true},
 		{"http://localhost:1", "", "http://sso.invalid/token", false},
 	} {
-		a, err := newAgent(t.Context(), Server{URL: c.server}, spec.OAuth{Issuer: c.pinned})
+		a, err := newOAuthClient(t.Context(), Server{URL: c.server}, spec.OAuth{Issuer: c.pinned})
 		equal(t, "error", err, nil)
 		equal(t, fmt.Sprint(c), a.checkAddress(c.address) == nil, c.ok)
 	}
@@ -221,8 +221,8 @@ func TestRedirectLimit(t *testing.T) {
 func TestScopeLimit(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("x", MaxScopeBytes-2)
-	equal(t, "scopes at the limit", len(union([]string{long}, []string{"a", "a"})), 2)
-	equal(t, "scopes past it", len(union([]string{long}, []string{"ab"})), 1)
+	equal(t, "scopes at the limit", len(mergeScopes([]string{long}, []string{"a", "a"})), 2)
+	equal(t, "scopes past it", len(mergeScopes([]string{long}, []string{"ab"})), 1)
 }
 
 func TestSameOriginIgnoresCaseAndDefaultPorts(t *testing.T) {

@@ -120,9 +120,9 @@ func (f *fixture) call(c *Credential) error { return call(f.Context(), c) }
 
 // call fails unless the server echoes its request.
 func call(ctx context.Context, c *Credential) error {
-	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.agent.URL, strings.NewReader("payload"))
+	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, c.client.URL, strings.NewReader("payload"))
 	req.Header.Set("Authorization", "Bearer static")
-	resp, err := (&http.Client{Transport: c.Transport(c.agent.Base)}).Do(req)
+	resp, err := (&http.Client{Transport: c.Transport(c.client.Base)}).Do(req)
 	if err != nil {
 		return err
 	}
@@ -136,8 +136,8 @@ func call(ctx context.Context, c *Credential) error {
 // edit changes the stored record, as the passing of time would.
 func (f *fixture) edit(change func(*record)) {
 	f.Helper()
-	place := f.store.slot(f.server.Name, f.server.URL, f.server.Config)
-	f.must(place.locked(f.Context(), func(rec *record) error {
+	place := f.store.recordFile(f.server.Name, f.server.URL, f.server.Config)
+	f.must(place.withLock(f.Context(), func(rec *record) error {
 		change(rec)
 		return place.save(rec)
 	}))

@@ -16,16 +16,14 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// DefaultRedirectURL is OpenClaw's, so that a client registered for it serves here too.
+// DefaultRedirectURL is the one that OpenClaw uses, so that a client which is registered for OpenClaw works here too.
 const DefaultRedirectURL = "http://127.0.0.1:8989/oauth/callback"
 
 const (
-	pkceMethod    = "S256"
+	pkceMethod = "S256"
+	// offlineAccess is the scope that asks for a refresh token.
 	offlineAccess = "offline_access"
 )
-
-// errForeignState marks an authorization response that does not belong to the pending login.
-var errForeignState = errors.New("the redirect is not from the latest login")
 
 // Login is a login that awaits the user's consent. It is stored, so any process may finish it.
 type Login struct {
@@ -36,162 +34,221 @@ type Login struct {
 
 	store  Store
 	server Server
-	state  string
-	// previous is the record's Login from before.
-	previous string
+	// state is the OAuth state parameter, which ties a redirect to this login.
+	state string
+	// previousLoginID is the LoginID that the record had when this login began.
+	previousLoginID string
 }
 
-// BeginLogin starts a login, in place of any pending one. The stored tokens
-// serve until it is finished. For a grant that needs no browser it gets a token
-// at once, and returns a nil Login.
+// BeginLogin starts a login, which replaces any pending one. The stored tokens stay in use until it is finished.
+// For a grant that needs no browser it gets a token at once, and returns a nil Login.
 func (s Store) BeginLogin(ctx context.Context, server Server) (*Login, error) {
-	c, rec, err := s.open(ctx, server)
+	c, rec, err := s.loadCredential(ctx, server)
 	if err != nil {
 		return nil, err
 	}
-	if browserless(c.agent.Config) {
-		return nil, c.slot.locked(ctx, func(rec *record) error {
-			*rec = record{Login: rand.Text(), Session: rec.Session}
-			if rec.Session != nil {
-				rec.Session.Token = token{}
-			}
-			return c.obtain(ctx, rec, nil)
-		})
+	if browserless(c.client.Config) {
+		return nil, c.loginWithoutBrowser(ctx)
 	}
-	waiting, address, err := s.prepareLogin(ctx, c.agent, rec)
+	pending, consentURL, err := s.prepareLogin(ctx, c.client, rec)
 	if err != nil {
 		return nil, err
 	}
-	login := &Login{URL: address, RedirectURL: waiting.RedirectURL, store: s, server: server, state: waiting.State}
-	return login, c.slot.locked(ctx, func(rec *record) error {
-		rec.Pending, login.previous = waiting, rec.Login
-		return c.slot.save(rec)
+	login := &Login{
+		URL:         consentURL,
+		RedirectURL: pending.RedirectURL,
+		store:       s,
+		server:      server,
+		state:       pending.State,
+	}
+	err = c.file.withLock(ctx, func(rec *record) error {
+		login.previousLoginID = rec.LoginID
+		rec.Pending = pending
+		return c.file.save(rec)
+	})
+	return login, err
+}
+
+// loginWithoutBrowser replaces the record with one that holds a new token.
+func (c *Credential) loginWithoutBrowser(ctx context.Context) error {
+	return c.file.withLock(ctx, func(old *record) error {
+		// The session is kept, without its token, because it binds the client to its issuer.
+		rec := &record{LoginID: rand.Text(), Session: old.Session}
+		if rec.Session != nil {
+			rec.Session.Token = token{}
+		}
+		return c.obtainBrowserlessToken(ctx, rec, nil)
 	})
 }
 
-// prepareLogin returns what to store, and the authorization URL.
-func (s Store) prepareLogin(ctx context.Context, a *agent, rec *record) (*pending, string, error) {
-	found, err := a.discover(ctx, rec.Session)
+// prepareLogin finds the issuer and the client to log in with. It returns the login to store, and the URL at which
+// the user gives consent.
+func (s Store) prepareLogin(ctx context.Context, client *oauthClient, rec *record) (*pendingLogin, string, error) {
+	found, err := client.discover(ctx, rec.Session)
 	if err != nil {
 		return nil, "", err
 	}
 	issuer := found.issuer
-	address, err := url.Parse(issuer.AuthorizationEndpoint)
-	if err != nil || address.Host == "" {
-		return nil, "", fmt.Errorf("the issuer %s offers no browser login; choose another oauth.grant", quote(issuer.Issuer))
+	endpoint, err := url.Parse(issuer.AuthorizationEndpoint)
+	if err != nil || endpoint.Host == "" {
+		return nil, "", fmt.Errorf("the issuer %s offers no browser login; choose another oauth.grant",
+			quote(issuer.Issuer))
 	}
 	if !slices.Contains(issuer.CodeChallengeMethodsSupported, pkceMethod) {
-		return nil, "", fmt.Errorf("the issuer %s does not declare PKCE with S256, without which a login is unsafe; its operator must enable it", quote(issuer.Issuer))
+		return nil, "", fmt.Errorf("the issuer %s does not declare PKCE with S256, without which a login is unsafe; "+
+			"its operator must enable it", quote(issuer.Issuer))
 	}
-	waiting := &pending{
-		Session: session{Authority: found.authority(), Config: a.Config, Scopes: loginScopes(a.Config, found, rec)},
-		State:   rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: cmp.Or(a.Config.RedirectURL, DefaultRedirectURL),
-	}
-	if waiting.Session.Client, err = s.chooseClient(ctx, a, issuer, waiting.RedirectURL); err != nil {
+	redirectURL := cmp.Or(client.Config.RedirectURL, DefaultRedirectURL)
+	identity, err := s.chooseClientInfo(ctx, client, issuer, redirectURL)
+	if err != nil {
 		return nil, "", err
 	}
-	query := address.Query()
-	for name, value := range map[string]string{
-		"response_type": "code", "client_id": waiting.Session.Client.ID, "redirect_uri": waiting.RedirectURL,
-		"state": waiting.State, "resource": found.resource,
-		"code_challenge": oauth2.S256ChallengeFromVerifier(waiting.Verifier), "code_challenge_method": pkceMethod,
-	} {
-		query.Set(name, value)
+	pending := &pendingLogin{
+		Session: session{
+			Authority: found.authority(),
+			Client:    identity,
+			Config:    client.Config,
+			Scopes:    loginScopes(client.Config, found, rec),
+		},
+		State:       rand.Text(),
+		Verifier:    oauth2.GenerateVerifier(),
+		RedirectURL: redirectURL,
 	}
-	setScope(query, waiting.Session.Scopes)
-	if slices.Contains(waiting.Session.Scopes, offlineAccess) {
-		query.Set("prompt", "consent") // OpenID Connect ignores offline_access without it.
-	}
-	address.RawQuery = query.Encode()
-	return waiting, address.String(), nil
+	return pending, pending.consentURL(*endpoint), nil
 }
 
-func loginScopes(cfg spec.OAuth, found discovery, rec *record) []string {
-	scopes := union(found.scopes, rec.Wanted)
-	if cfg.AuthProfileID != "" && rec.Session != nil {
-		scopes = union(scopes, rec.Session.Scopes) // The profile's other servers still need theirs.
+// consentURL adds the login's parameters to the issuer's authorization endpoint.
+func (p *pendingLogin) consentURL(endpoint url.URL) string {
+	query := endpoint.Query()
+	query.Set("response_type", "code")
+	query.Set("client_id", p.Session.Client.ID)
+	query.Set("redirect_uri", p.RedirectURL)
+	query.Set("state", p.State)
+	query.Set("resource", p.Session.Authority.Resource)
+	query.Set("code_challenge", oauth2.S256ChallengeFromVerifier(p.Verifier))
+	query.Set("code_challenge_method", pkceMethod)
+	setScope(query, p.Session.Scopes)
+	if slices.Contains(p.Session.Scopes, offlineAccess) {
+		// OpenID Connect ignores offline_access without this.
+		query.Set("prompt", "consent")
 	}
-	// Alone, offline_access would displace the issuer's default scopes; and a
-	// pre-registered client may be allowed no more than the configured ones.
-	exact := cfg.ClientID != "" && cfg.Scope != ""
-	if len(scopes) > 0 && !exact && slices.Contains(found.issuer.ScopesSupported, offlineAccess) {
-		scopes = union(scopes, []string{offlineAccess})
+	endpoint.RawQuery = query.Encode()
+	return endpoint.String()
+}
+
+// loginScopes returns the scopes that a login asks for.
+func loginScopes(cfg spec.OAuth, found discovery, rec *record) []string {
+	scopes := mergeScopes(found.scopes, rec.WantedScopes)
+	if cfg.AuthProfileID != "" && rec.Session != nil {
+		// The profile's other servers still need the scopes that they had.
+		scopes = mergeScopes(scopes, rec.Session.Scopes)
+	}
+	if len(scopes) == 0 {
+		// Asking for offline_access alone would displace the issuer's default scopes.
+		return scopes
+	}
+	// A pre-registered client may be allowed no more than the configured scopes.
+	restricted := cfg.ClientID != "" && cfg.Scope != ""
+	if !restricted && slices.Contains(found.issuer.ScopesSupported, offlineAccess) {
+		scopes = mergeScopes(scopes, []string{offlineAccess})
 	}
 	return scopes
 }
 
-// FinishLogin completes the pending login with the URL that the browser was
-// redirected to, or with the bare code from it. After a failure the login is still pending.
+// FinishLogin completes the pending login. The answer is the URL that the browser was redirected to, or the bare code
+// from it. After a failure the login is still pending.
 func (s Store) FinishLogin(ctx context.Context, server Server, answer string) error {
-	place := s.slot(server.Name, server.URL, server.Config)
-	return place.locked(ctx, func(rec *record) error {
-		waiting := rec.Pending
-		if waiting == nil {
+	file := s.recordFile(server.Name, server.URL, server.Config)
+	return file.withLock(ctx, func(rec *record) error {
+		if rec.Pending == nil {
 			return server.loginRequired("no login awaits a code")
 		}
-		code, err := waiting.code(strings.TrimSpace(answer))
+		code, err := rec.Pending.codeFromAnswer(strings.TrimSpace(answer))
 		if err != nil {
 			return fmt.Errorf("%w; to start again, run: %s", err, spec.Command("login", server.Name))
 		}
-		granted := waiting.Session
-		a, err := newAgent(ctx, server, granted.Config)
+		granted, err := s.exchangeCode(ctx, server, rec.Pending, code)
 		if err != nil {
 			return err
 		}
-		a.reveal(code, waiting.Verifier)
-		granted.Binding = a.binding()
-		granted.Token, err = a.grant(ctx, &granted, url.Values{
-			"grant_type": {"authorization_code"}, "code": {code}, "code_verifier": {waiting.Verifier}, "redirect_uri": {waiting.RedirectURL},
+		return file.save(&record{
+			LoginID:      rand.Text(),
+			Session:      granted,
+			WantedScopes: rec.WantedScopes,
+			// A server may have demanded more scopes since this login began.
+			StepUp: addsScopes(granted.Scopes, rec.WantedScopes),
 		})
-		if refused, ok := errors.AsType[*issuerError](err); ok {
-			if refused.code == invalidClient {
-				_ = s.forgetClient(ctx, granted.Client) // A logout forgets it too.
-			}
-			return server.loginRequired(refused.Error())
-		}
-		if err != nil {
-			return fmt.Errorf("exchange the code: %w; try the same code again", err)
-		}
-		return place.save(&record{Login: rand.Text(), Session: &granted, Wanted: rec.Wanted, StepUp: widens(granted.Scopes, rec.Wanted)})
 	})
 }
 
-// code returns the authorization code in what the user gave. A bare code comes
-// with no state or iss to check, and PKCE alone ties it to this login.
-func (p *pending) code(answer string) (string, error) {
-	_, query, isURL := strings.Cut(answer, "?")
-	if !isURL {
+// exchangeCode trades an authorization code for a token, and returns the login's session with that token in it.
+func (s Store) exchangeCode(ctx context.Context, server Server, pending *pendingLogin, code string) (*session, error) {
+	sess := pending.Session
+	client, err := newOAuthClient(ctx, server, sess.Config)
+	if err != nil {
+		return nil, err
+	}
+	client.reportSecrets(code, pending.Verifier)
+	sess.SettingsDigest = client.settingsDigest()
+	sess.Token, err = client.requestToken(ctx, &sess, url.Values{
+		"grant_type":    {"authorization_code"},
+		"code":          {code},
+		"code_verifier": {pending.Verifier},
+		"redirect_uri":  {pending.RedirectURL},
+	})
+	if refused, ok := errors.AsType[*issuerError](err); ok {
+		if refused.code == invalidClient {
+			// If this fails, a logout still deletes the registration.
+			_ = s.forgetClient(ctx, sess.Client)
+		}
+		return nil, server.loginRequired(refused.Error())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("exchange the code: %w; try the same code again", err)
+	}
+	return &sess, nil
+}
+
+// codeFromAnswer returns the authorization code in what the user gave: a URL, its query, or a bare code.
+// A bare code comes with no state or iss to check, so PKCE alone ties it to this login.
+func (p *pendingLogin) codeFromAnswer(answer string) (string, error) {
+	_, query, hasQuery := strings.Cut(answer, "?")
+	if !hasQuery {
 		query = answer
 	}
 	query, _, _ = strings.Cut(query, "#")
-	response, _ := url.ParseQuery(query)
-	if isURL || strings.Contains(answer, "://") || response.Has("code") || response.Has("state") {
-		return p.checkResponse(response)
+	params, _ := url.ParseQuery(query)
+
+	isURL := hasQuery || strings.Contains(answer, "://")
+	if isURL || params.Has("code") || params.Has("state") {
+		return p.codeFromRedirect(params)
 	}
 	if answer == "" {
 		return "", errors.New("the code is empty")
 	}
-	// A code copied from the address bar is still escaped.
+	// A code that was copied from the address bar is still escaped.
 	if unescaped, err := url.PathUnescape(answer); err == nil {
 		return unescaped, nil
 	}
 	return answer, nil
 }
 
-// checkResponse trusts nothing in a response, not even its error, before state and iss are right (RFC 9207).
-func (p *pending) checkResponse(response url.Values) (string, error) {
-	issuer := p.Session.Authority
+// codeFromRedirect returns the code among the parameters of a redirect. It trusts none of them, not even an error,
+// until state and iss have been checked (RFC 9207).
+func (p *pendingLogin) codeFromRedirect(params url.Values) (string, error) {
+	expected := p.Session.Authority
 	switch {
-	case subtle.ConstantTimeCompare([]byte(response.Get("state")), []byte(p.State)) != 1:
-		return "", errForeignState
-	case response.Has("iss") && !slices.Equal(response["iss"], []string{issuer.Issuer}):
-		return "", fmt.Errorf("the redirect is from the issuer %s, not from %s", quote(strings.Join(response["iss"], " ")), quote(issuer.Issuer))
-	case !response.Has("iss") && issuer.SendsIss:
-		return "", fmt.Errorf("the redirect lacks the iss parameter that %s always sends", quote(issuer.Issuer))
-	case response.Has("error"):
-		return "", &issuerError{code: response.Get("error"), description: response.Get("error_description")}
-	case response.Get("code") == "":
+	case subtle.ConstantTimeCompare([]byte(params.Get("state")), []byte(p.State)) != 1:
+		return "", errors.New("the redirect is not from the latest login")
+	case params.Has("iss") && !slices.Equal(params["iss"], []string{expected.Issuer}):
+		return "", fmt.Errorf("the redirect is from the issuer %s, not from %s",
+			quote(strings.Join(params["iss"], " ")), quote(expected.Issuer))
+	case !params.Has("iss") && expected.SendsIss:
+		return "", fmt.Errorf("the redirect lacks the iss parameter that %s always sends", quote(expected.Issuer))
+	case params.Has("error"):
+		return "", &issuerError{code: params.Get("error"), description: params.Get("error_description")}
+	case params.Get("code") == "":
 		return "", errors.New("the redirect holds no code")
 	}
-	return response.Get("code"), nil
+	return params.Get("code"), nil
 }

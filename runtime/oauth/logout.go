@@ -10,147 +10,158 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
 )
 
-// RevokeTimeout limits the revocation of one credential, which is gone from the store by then.
+// RevokeTimeout limits the revocation of one credential, which has already been deleted from the store by then.
 const RevokeTimeout = 10 * time.Second
 
 // Logout is the outcome of a logout.
 type Logout struct {
-	// Cleared says that something was stored.
+	// Cleared means that something was stored, and has been deleted.
 	Cleared bool
-	// Revoked says that the issuer confirmed the end of the tokens.
+	// Revoked means that the issuer confirmed the revocation of the tokens.
 	Revoked bool
-	// RevokeErr is why it did not, where it offers revocation.
+	// RevokeErr is why a revocation failed. It is nil if the issuer offers none.
 	RevokeErr error
-	// Borrowed says that OpenClaw's own store still has a token for the server's profile.
+	// Borrowed means that OpenClaw's own store still has a token for the server's profile.
 	Borrowed bool
 }
 
-// Logout deletes a server's credentials, for every URL that it has had, the profile
-// that it names and the given unused logins; and then revokes their tokens. It waits for a
-// refresh that is under way, so nothing brings them back. A removed server has only its Name.
+// Logout deletes credentials and then revokes their tokens. It covers every URL that the server has had, the profile
+// that it names, and the given unused logins. For a server that is no longer configured, only Name needs to be set.
+//
+// Logout waits for a refresh that is under way, so that the refresh cannot store the credential again.
 func (s Store) Logout(ctx context.Context, server Server, unused ...Unused) (Logout, error) {
-	var (
-		result  Logout
-		removed []*record
-	)
-	files, err := s.recordsOf(server)
+	removed, err := s.removeRecords(ctx, server, unused)
 	if err != nil {
-		return result, err
+		return Logout{}, err
 	}
-	for _, login := range unused {
-		if !slices.Contains(files, login.file) {
-			files = append(files, login.file)
+	result := Logout{Cleared: len(removed) > 0}
+	for _, rec := range removed {
+		revoked, err := revokeSession(ctx, server, rec.Session)
+		result.RevokeErr = errors.Join(result.RevokeErr, err)
+		if revoked {
+			result.Revoked = true
+			continue
 		}
-	}
-	for _, file := range files {
-		rec, err := slot{dir: s.State, file: file, server: server.Name}.take(ctx)
-		if err != nil {
+		// Only a revocation shows that the issuer still knows a registered client. If it does not, every later login
+		// would fail in the browser, so the registration is dropped.
+		if err := s.forgetClients(ctx, rec); err != nil {
 			return result, err
 		}
-		removed = append(removed, rec)
 	}
-	for _, rec := range removed {
-		revoked, err := server.revoke(ctx, rec.Session)
-		result = Logout{Cleared: true, Revoked: result.Revoked || revoked, RevokeErr: errors.Join(result.RevokeErr, err)}
-		// Only a revocation shows that the issuer still knows a registered client.
-		// One that it has forgotten would fail every later login, in the browser.
-		if !revoked {
-			if err := s.forgetClients(ctx, rec); err != nil {
-				return result, err
-			}
-		}
-	}
-	result.Borrowed = s.borrow(server.Config).Access != ""
+	result.Borrowed = s.borrowToken(server.Config).Access != ""
 	return result, nil
 }
 
-func (s Store) forgetClients(ctx context.Context, rec *record) (err error) {
-	if rec.Session != nil {
-		err = s.forgetClient(ctx, rec.Session.Client)
+// removeRecords deletes the records of a server and of the unused logins, and returns what they held.
+func (s Store) removeRecords(ctx context.Context, server Server, unused []Unused) ([]*record, error) {
+	names, err := s.recordNamesOf(server)
+	if err != nil {
+		return nil, err
 	}
-	if rec.Pending != nil {
-		err = errors.Join(err, s.forgetClient(ctx, rec.Pending.Session.Client))
+	for _, login := range unused {
+		if !slices.Contains(names, login.recordName) {
+			names = append(names, login.recordName)
+		}
 	}
-	return err
+	var removed []*record
+	for _, name := range names {
+		file := recordFile{
+			dir:    s.State,
+			name:   name,
+			server: server.Name,
+		}
+		rec, err := file.remove(ctx)
+		if err != nil {
+			return nil, err
+		}
+		removed = append(removed, rec)
+	}
+	return removed, nil
 }
 
-// recordsOf lists the stored records that a logout removes.
-func (s Store) recordsOf(server Server) ([]string, error) {
-	entries, err := os.ReadDir(s.State.Path(folder))
+// recordNamesOf lists the stored records of a server: one for each URL that it has had, and that of its profile.
+func (s Store) recordNamesOf(server Server) ([]string, error) {
+	entries, err := os.ReadDir(s.State.Path(recordFolder))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	var files []string
+	prefix := serverRecordPrefix(server.Name)
+	current := recordName(server.Name, server.URL, server.Config)
+	var names []string
 	for _, entry := range entries {
-		name := entry.Name()
-		own := strings.HasPrefix(name, serverPrefix(server.Name)) && strings.HasSuffix(name, ".json")
-		if own || folder+name == recordFile(server.Name, server.URL, server.Config) {
-			files = append(files, folder+name)
+		name := recordFolder + entry.Name()
+		forSomeURL := strings.HasPrefix(name, prefix) && strings.HasSuffix(name, ".json")
+		if forSomeURL || name == current {
+			names = append(names, name)
 		}
 	}
-	return files, nil
+	return names, nil
 }
 
-// take deletes the record, even a damaged one, and returns what could be read of it.
-func (s slot) take(ctx context.Context) (*record, error) {
-	unlock, err := lockfile.Lock(ctx, s.dir, s.file)
-	if err != nil {
-		return nil, err
+// forgetClients deletes the registrations that a record's session and pending login use.
+func (s Store) forgetClients(ctx context.Context, rec *record) error {
+	var errs []error
+	if rec.Session != nil {
+		errs = append(errs, s.forgetClient(ctx, rec.Session.Client))
 	}
-	defer unlock()
-	rec, err := s.load()
-	if err != nil {
-		rec = new(record)
+	if rec.Pending != nil {
+		errs = append(errs, s.forgetClient(ctx, rec.Pending.Session.Client))
 	}
-	return rec, s.dir.Remove(s.file)
+	return errors.Join(errs...)
 }
 
-// revoke ends a session's tokens (RFC 7009). It reports false if there is none, or no way to.
-func (s Server) revoke(ctx context.Context, old *session) (bool, error) {
-	if old == nil || old.Token.Access == "" || old.Authority.RevocationURL == "" {
+// revokeSession revokes a session's tokens (RFC 7009), and reports whether the issuer confirmed it.
+// It does nothing if there is no token, or the issuer offers no revocation.
+func revokeSession(ctx context.Context, server Server, sess *session) (bool, error) {
+	if sess == nil || sess.Token.Access == "" || sess.Authority.RevocationURL == "" {
 		return false, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, RevokeTimeout)
 	defer cancel()
-	cfg := old.Config
-	if old.serves(s.Config) {
-		cfg = s.Config // Its secret may be newer.
+
+	cfg := sess.Config
+	if sess.matches(server.Config) {
+		// The entry names the same client, and may have a newer secret for it.
+		cfg = server.Config
 	}
-	s.URL = cmp.Or(s.URL, old.Authority.Resource)
-	a, err := newAgent(ctx, s, cfg)
+	server.URL = cmp.Or(server.URL, sess.Authority.Resource)
+	client, err := newOAuthClient(ctx, server, cfg)
 	if err != nil {
 		return false, err
 	}
-	if old.Token.Refresh == "" {
-		err = a.revokeToken(ctx, old, "access_token", old.Token.Access)
-	} else if err = a.revokeToken(ctx, old, "refresh_token", old.Token.Refresh); err == nil {
-		// Many issuers cannot revoke an access token, and others just have.
-		_ = a.revokeToken(ctx, old, "access_token", old.Token.Access)
+	if sess.Token.Refresh == "" {
+		err := client.revokeToken(ctx, sess, "access_token", sess.Token.Access)
+		return err == nil, err
 	}
-	return err == nil, err
+	if err := client.revokeToken(ctx, sess, "refresh_token", sess.Token.Refresh); err != nil {
+		return false, err
+	}
+	// A failure is ignored: many issuers cannot revoke an access token, and others did so with the refresh token.
+	_ = client.revokeToken(ctx, sess, "access_token", sess.Token.Access)
+	return true, nil
 }
 
-func (a *agent) revokeToken(ctx context.Context, s *session, kind, value string) error {
-	by, err := a.prove(s)
+func (o *oauthClient) revokeToken(ctx context.Context, sess *session, tokenType, value string) error {
+	auth, err := o.authFor(sess)
 	if err != nil {
 		return err
 	}
-	form := url.Values{"token": {value}, "token_type_hint": {kind}}
-	by.addTo(form)
-	shape := http.Request{Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}}
-	if by.basic {
-		shape.SetBasicAuth(url.QueryEscape(by.id), url.QueryEscape(by.secret))
+	form := url.Values{"token": {value}, "token_type_hint": {tokenType}}
+	auth.addToForm(form)
+	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+	if auth.inHeader {
+		// net/http offers the encoding of this header only as a method of Request.
+		encoder := http.Request{Header: header}
+		encoder.SetBasicAuth(url.QueryEscape(auth.id), url.QueryEscape(auth.secret))
 	}
-	resp, err := a.send(ctx, http.MethodPost, s.Authority.RevocationURL, form.Encode(), shape.Header)
+	resp, err := o.send(ctx, http.MethodPost, sess.Authority.RevocationURL, form.Encode(), header)
 	if err != nil {
 		return err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode/100 != 2 {
+	if !isSuccessStatus(resp.StatusCode) {
 		return statusError(resp)
 	}
 	return nil

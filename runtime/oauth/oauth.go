@@ -1,13 +1,15 @@
 // Package oauth obtains, stores and refreshes the bearer tokens of MCP servers.
 //
-// A credential is one file in the state folder. Whoever would change it or spend
-// its refresh token first takes its lock and reads it again, so any number of
-// processes can share it. Only a login ever involves a person.
+// Each credential is one file in the state folder. Any number of processes can share it, because whoever wants to
+// change it or to use its refresh token first takes its lock and reads it again. Only a login involves a person.
+//
+// The "issuer" is the OAuth authorization server, and the "server" is the MCP server that accepts its tokens.
 package oauth
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -27,23 +29,28 @@ type Store struct {
 
 // Server is an MCP server that takes OAuth tokens.
 type Server struct {
-	Name, URL string
-	Config    spec.OAuth
-	Secrets   secrets.Resolver
+	Name    string
+	URL     string
+	Config  spec.OAuth
+	Secrets secrets.Resolver
 	// Base carries the entry's TLS settings and adds no headers. Nil means http.DefaultTransport.
 	Base http.RoundTripper
-	// Headers are the entry's own. All but Authorization go with discovery and
-	// token requests to the server's origin, for a proxy that may stand there.
+	// Headers are the entry's configured headers. A proxy in front of the server may need them, so all but
+	// Authorization are sent with the discovery and token requests that go to the server's origin.
 	Headers map[string]spec.Value
-	// OnSecret, if set, is told each token and secret before it is used.
+	// OnSecret, if set, is called with each token and secret before it is used, so that it can be redacted.
 	OnSecret func(string)
-	// OnRefresh, if set, is told the outcome of each attempt to get a token from the issuer, logins aside.
+	// OnRefresh, if set, is called with the outcome of each attempt to get a token, other than a login.
 	OnRefresh func(error)
 }
 
-func (s Server) reveal(values ...string) {
+// reportSecrets passes each value that is not empty to OnSecret.
+func (s Server) reportSecrets(values ...string) {
+	if s.OnSecret == nil {
+		return
+	}
 	for _, value := range values {
-		if value != "" && s.OnSecret != nil {
+		if value != "" {
 			s.OnSecret(value)
 		}
 	}
@@ -53,12 +60,21 @@ func (s Server) loginRequired(reason string) *LoginRequiredError {
 	return &LoginRequiredError{Server: s.Name, Reason: reason}
 }
 
-// LoginRequiredError says that only a login can help. A request that failed with it did not run.
+func (s Server) stepUpRequired(reason string) *LoginRequiredError {
+	return &LoginRequiredError{
+		Server: s.Name,
+		Reason: reason,
+		StepUp: true,
+	}
+}
+
+// LoginRequiredError means that only a login can help. A request that failed with it did not run.
 type LoginRequiredError struct {
-	Server, Reason string
-	// StepUp says that one request needs a wider scope, and that the credential still serves the others.
+	Server string
+	Reason string
+	// StepUp means that one request needs a wider scope. The credential still works for other requests.
 	StepUp bool
-	// RetryAt, from Open, is when a refusal that may not be final is worth another Open. It is zero if none is.
+	// RetryAt is set by Open for a refusal that may not be final. It is the time at which to call Open again.
 	RetryAt time.Time
 }
 
@@ -66,14 +82,22 @@ func (e *LoginRequiredError) Error() string {
 	return e.Reason + "; run: " + spec.Command("login", e.Server)
 }
 
-// UnavailableError says that no token can be had for now. The stored tokens are
-// kept, and a request that failed with it did not run.
-type UnavailableError struct{ Err error }
+// UnavailableError means that no token can be obtained for now. The stored tokens are kept, and a request that failed
+// with it did not run.
+type UnavailableError struct {
+	Err error
+}
 
 func (e *UnavailableError) Error() string { return "cannot get an OAuth token: " + e.Err.Error() }
 func (e *UnavailableError) Unwrap() error { return e.Err }
 
-// maxQuoted limits, in characters, another party's text within an error.
+// isTemporary reports whether err is a failure that may pass without a login.
+func isTemporary(err error) bool {
+	_, needsLogin := errors.AsType[*LoginRequiredError](err)
+	return err != nil && !needsLogin
+}
+
+// maxQuoted limits, in characters, how much of another party's text an error repeats.
 const maxQuoted = 300
 
 // quote makes another party's text safe for a terminal or a log line.

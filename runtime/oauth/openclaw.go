@@ -10,49 +10,60 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	_ "modernc.org/sqlite" // the driver for OpenClaw's databases
+	_ "modernc.org/sqlite" // Registers the driver for OpenClaw's databases.
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
+// walSuffix ends the name of a database's write-ahead log, which exists while the database is open.
 const walSuffix = "-wal"
 
-// profileDatabase is one of OpenClaw's databases, with the queries that give its profile documents.
+// profileDatabase is one of OpenClaw's databases, with the queries that return its JSON documents of profiles.
 type profileDatabase struct {
 	path    string
 	queries []string
 }
 
+// mayBorrow reports whether an entry may use the token that OpenClaw has stored for the entry's profile.
 func (s Store) mayBorrow(cfg spec.OAuth) bool {
 	return cfg.AuthProfileID != "" && s.OpenClawStateDir != "" && !browserless(cfg)
 }
 
+// profileDatabases lists OpenClaw's shared database, and that of each of its agents.
 func (s Store) profileDatabases() []profileDatabase {
-	// Which table holds the shared profiles depends on OpenClaw's release.
-	all := []profileDatabase{{filepath.Join(s.OpenClawStateDir, "state", "openclaw.sqlite"), []string{
-		"SELECT value_json FROM config_machine_state WHERE state_key = 'authProfiles.store'",
-		"SELECT store_json FROM auth_profile_stores",
-	}}}
-	agents := filepath.Join(s.OpenClawStateDir, "agents")
-	entries, _ := os.ReadDir(agents)
-	for _, agent := range entries {
-		path := filepath.Join(agents, agent.Name(), "agent", "openclaw-agent.sqlite")
-		all = append(all, profileDatabase{path, []string{"SELECT store_json FROM auth_profile_store"}})
+	databases := []profileDatabase{{
+		path: filepath.Join(s.OpenClawStateDir, "state", "openclaw.sqlite"),
+		// Which table holds the shared profiles depends on OpenClaw's release.
+		queries: []string{
+			"SELECT value_json FROM config_machine_state WHERE state_key = 'authProfiles.store'",
+			"SELECT store_json FROM auth_profile_stores",
+		},
+	}}
+	agentsFolder := filepath.Join(s.OpenClawStateDir, "agents")
+	agents, _ := os.ReadDir(agentsFolder)
+	for _, agent := range agents {
+		databases = append(databases, profileDatabase{
+			path:    filepath.Join(agentsFolder, agent.Name(), "agent", "openclaw-agent.sqlite"),
+			queries: []string{"SELECT store_json FROM auth_profile_store"},
+		})
 	}
-	return all
+	return databases
 }
 
-// borrow returns the access token of OpenClaw's profile, from the copy that
-// lasts longest, or a zero token. The refresh token is OpenClaw's to spend, and is left unread.
-func (s Store) borrow(cfg spec.OAuth) token {
-	var best token
+// borrowToken returns the access token that OpenClaw has stored for the entry's profile, or a zero token. Of several
+// copies it takes the one that expires last. The refresh token is never read, since only OpenClaw may use it.
+func (s Store) borrowToken(cfg spec.OAuth) token {
 	if !s.mayBorrow(cfg) {
-		return best
+		return token{}
 	}
+	var best token
 	for _, db := range s.profileDatabases() {
 		for _, document := range db.documents() {
 			found := profileToken(document, cfg.AuthProfileID)
-			if found.Access != "" && (best.Access == "" || found.ExpiresAt.After(best.ExpiresAt)) {
+			if found.Access == "" {
+				continue
+			}
+			if best.Access == "" || found.ExpiresAt.After(best.ExpiresAt) {
 				best = found
 			}
 		}
@@ -60,52 +71,69 @@ func (s Store) borrow(cfg spec.OAuth) token {
 	return best
 }
 
-func profileToken(document []byte, id string) token {
-	var (
-		store struct {
-			Profiles map[string]jsontext.Value `json:"profiles"`
-		}
-		profile struct {
-			Type    string  `json:"type"`
-			Access  string  `json:"access"`
-			Expires float64 `json:"expires"`
-		}
-	)
-	if json.Unmarshal(document, &store) != nil || json.Unmarshal(store.Profiles[id], &profile) != nil || profile.Type != "oauth" {
+// profileStore is OpenClaw's store of auth profiles. The profiles stay raw, so that one in an unknown format does
+// not make the others unreadable.
+type profileStore struct {
+	Profiles map[string]jsontext.Value `json:"profiles"`
+}
+
+type authProfile struct {
+	Type      string  `json:"type"`
+	Access    string  `json:"access"`
+	ExpiresMs float64 `json:"expires"`
+}
+
+// profileToken returns the access token of an OAuth profile in a document, or a zero token.
+func profileToken(data []byte, profileID string) token {
+	var document profileStore
+	if err := json.Unmarshal(data, &document); err != nil {
+		return token{}
+	}
+	var profile authProfile
+	if err := json.Unmarshal(document.Profiles[profileID], &profile); err != nil || profile.Type != "oauth" {
 		return token{}
 	}
 	found := token{Access: profile.Access}
-	if profile.Expires > 0 {
-		found.ExpiresAt = time.UnixMilli(int64(profile.Expires))
+	if profile.ExpiresMs > 0 {
+		found.ExpiresAt = time.UnixMilli(int64(profile.ExpiresMs))
 	}
 	return found
 }
 
-// documents returns what the queries find. A database or table that cannot be read holds none.
+// documents returns what the queries find. It skips a database or table that cannot be read.
 func (d profileDatabase) documents() [][]byte {
-	if _, err := os.Stat(d.path); err != nil {
-		return nil
-	}
-	options := "mode=ro&_pragma=busy_timeout(1000)"
-	if _, err := os.Stat(d.path + walSuffix); err != nil {
-		// Even a reader would otherwise create the log files beside a closed database.
-		options += "&immutable=1"
-	}
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: d.path, RawQuery: options}).String())
+	db, err := d.openReadOnly()
 	if err != nil {
 		return nil
 	}
 	defer db.Close()
 	var documents [][]byte
 	for _, query := range d.queries {
-		if found, err := column(db, query); err == nil {
+		if found, err := queryColumn(db, query); err == nil {
 			documents = append(documents, found...)
 		}
 	}
 	return documents
 }
 
-func column(db *sql.DB, query string) ([][]byte, error) {
+func (d profileDatabase) openReadOnly() (*sql.DB, error) {
+	if _, err := os.Stat(d.path); err != nil {
+		return nil, err
+	}
+	source := url.URL{
+		Scheme:   "file",
+		Path:     d.path,
+		RawQuery: "mode=ro&_pragma=busy_timeout(1000)",
+	}
+	if _, err := os.Stat(d.path + walSuffix); err != nil {
+		// OpenClaw has closed the database. Without this option, even a reader would create log files beside it.
+		source.RawQuery += "&immutable=1"
+	}
+	return sql.Open("sqlite", source.String())
+}
+
+// queryColumn returns the values of a query that selects one column.
+func queryColumn(db *sql.DB, query string) ([][]byte, error) {
 	rows, err := db.QueryContext(context.Background(), query)
 	if err != nil {
 		return nil, err

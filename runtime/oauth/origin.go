@@ -15,7 +15,10 @@ func SameOrigin(a, b *url.URL) bool {
 	if a.Scheme != b.Scheme {
 		return false
 	}
-	return a.Host == b.Host || strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+	if a.Host == b.Host {
+		return true
+	}
+	return strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
 func port(u *url.URL) string {
@@ -27,7 +30,8 @@ func port(u *url.URL) string {
 
 func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }
 
-// canonical is a URL without the parts that may hold a secret, and so both a resource identifier and fit to print.
+// canonical returns the origin and path of a URL. It leaves out the parts that may hold a secret, so the result is
+// safe to print. It is also the OAuth resource identifier of a server.
 func canonical(u *url.URL) string {
 	if u.Path == "/" {
 		return origin(u)
@@ -35,49 +39,65 @@ func canonical(u *url.URL) string {
 	return origin(u) + u.EscapedPath()
 }
 
-func loopback(u *url.URL) bool {
+func isLoopback(u *url.URL) bool {
 	host := strings.ToLower(u.Hostname())
 	return spec.IsLoopback(host) || strings.HasSuffix(host, ".localhost")
 }
 
-// sameIssuer overlooks a final slash, since both spellings have the same metadata addresses.
+// sameIssuer compares two issuers. It ignores a final slash, since both spellings have the same metadata addresses.
 func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
 
-// covers reports whether a resource identifier names the server or a path above it.
-func covers(resource string, server *url.URL) bool {
-	u, err := url.Parse(resource)
-	return err == nil && u.Fragment == "" && SameOrigin(u, server) &&
-		strings.HasPrefix(server.Path+"/", strings.TrimSuffix(u.Path, "/")+"/")
+// resourceCovers reports whether a resource identifier names the server or a path above it.
+func resourceCovers(resource string, server *url.URL) bool {
+	resourceURL, err := url.Parse(resource)
+	if err != nil || resourceURL.Fragment != "" || !SameOrigin(resourceURL, server) {
+		return false
+	}
+	return strings.HasPrefix(server.Path+"/", strings.TrimSuffix(resourceURL.Path, "/")+"/")
 }
 
-// checkAddress admits an address that a server or an issuer named. Plain HTTP
-// passes only where the user has chosen it: at an origin in the config, for a
-// remote server that itself uses it, or nearby for a server on this machine.
-func (a *agent) checkAddress(address string) error {
+// checkAddress returns an error unless it is safe to use an address that a server or an issuer has named.
+func (o *oauthClient) checkAddress(address string) error {
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || (u.Scheme != "https" && u.Scheme != "http") {
-		return fmt.Errorf("the OAuth address %s is not an HTTP URL; the server's operator must correct its metadata", quote(address))
+	if err != nil || u.Host == "" {
+		return notHTTPError(address)
 	}
-	if u.Scheme == "https" || a.configured(u) {
-		return nil
+	if u.Scheme != "https" && u.Scheme != "http" {
+		return notHTTPError(address)
 	}
-	addr, _ := netip.ParseAddr(u.Hostname())
-	if loopback(a.url) && (loopback(u) || addr.IsPrivate()) {
-		return nil
+	if u.Scheme == "http" && !o.allowsPlainHTTP(u) {
+		return fmt.Errorf("the OAuth address %s does not use HTTPS; "+
+			"if that network is safe, name the issuer in oauth.issuer", quote(canonical(u)))
 	}
-	if !loopback(a.url) && a.url.Scheme == "http" && !loopback(u) && !addr.IsLinkLocalUnicast() {
-		return nil
-	}
-	return fmt.Errorf("the OAuth address %s does not use HTTPS; if that network is safe, name the issuer in oauth.issuer", quote(canonical(u)))
+	return nil
 }
 
-// configured reports whether the entry itself names an origin.
-func (a *agent) configured(u *url.URL) bool {
-	named := []string{a.URL, a.Config.Issuer}
-	if idp := a.Config.IdentityProvider; idp != nil {
-		named = append(named, idp.Issuer, idp.TokenURL)
+func notHTTPError(address string) error {
+	return fmt.Errorf("the OAuth address %s is not an HTTP URL; the server's operator must correct its metadata",
+		quote(address))
+}
+
+// allowsPlainHTTP reports whether the user's own choices show that plain HTTP to an address is acceptable.
+func (o *oauthClient) allowsPlainHTTP(u *url.URL) bool {
+	if o.isConfiguredOrigin(u) {
+		return true
 	}
-	for _, address := range named {
+	ip, _ := netip.ParseAddr(u.Hostname())
+	if isLoopback(o.serverURL) {
+		// A server on this machine may name an address on this machine or on a private network.
+		return isLoopback(u) || ip.IsPrivate()
+	}
+	// A remote server must itself use plain HTTP, and may not point us at this machine or at a link-local address.
+	return o.serverURL.Scheme == "http" && !isLoopback(u) && !ip.IsLinkLocalUnicast()
+}
+
+// isConfiguredOrigin reports whether the entry itself names the origin of u.
+func (o *oauthClient) isConfiguredOrigin(u *url.URL) bool {
+	configured := []string{o.URL, o.Config.Issuer}
+	if provider := o.Config.IdentityProvider; provider != nil {
+		configured = append(configured, provider.Issuer, provider.TokenURL)
+	}
+	for _, address := range configured {
 		if other, err := url.Parse(address); err == nil && SameOrigin(u, other) {
 			return true
 		}

@@ -50,10 +50,10 @@ func play(role string, store Store, server Server) error {
 		}
 		return err
 	}
-	return c.slot.locked(ctx, func(rec *record) error {
-		rec.Wanted = []string{strings.Repeat("x", 1<<20)} // so that a write takes a while
+	return c.file.withLock(ctx, func(rec *record) error {
+		rec.WantedScopes = []string{strings.Repeat("x", 1<<20)} // so that a write takes a while
 		for err == nil && os.Getppid() != 1 {
-			err = c.slot.save(rec)
+			err = c.file.save(rec)
 		}
 		return err
 	})
@@ -106,7 +106,7 @@ func TestAKillDuringAWriteLeavesAWholeRecordAndNoCopy(t *testing.T) {
 	f := setUp(t, issuer.Options{})
 	f.login()
 	unfinished := func() bool {
-		found, _ := filepath.Glob(f.store.State.Path(folder + ".server-*"))
+		found, _ := filepath.Glob(f.store.State.Path(recordFolder + ".server-*"))
 		return len(found) > 0
 	}
 	for caught := 0; caught < 3; {

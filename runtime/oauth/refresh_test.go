@@ -51,8 +51,8 @@ func TestAnotherProcessesTokenIsAdopted(t *testing.T) {
 	f.must(second.Refresh(t.Context()))
 	third.Sync()
 	equal(t, "refreshes", f.issuer.Stats().Refreshes, 1)
-	equal(t, "token after Refresh", second.held.Load().Access, first.held.Load().Access)
-	equal(t, "token after Sync", third.held.Load().Access, first.held.Load().Access)
+	equal(t, "token after Refresh", second.cached.Load().Access, first.cached.Load().Access)
+	equal(t, "token after Sync", third.cached.Load().Access, first.cached.Load().Access)
 
 	f.issuer.RevokeAccessTokens()
 	f.must(f.call(fourth))
@@ -89,7 +89,7 @@ func TestAnOutageKeepsTheTokens(t *testing.T) {
 	failed := c.failedAt
 	f.issuer.SetOutage(false)
 	f.must(f.call(c))
-	equal(t, "paced", time.Since(failed) >= outagePace, true)
+	equal(t, "paced", time.Since(failed) >= minRetryInterval, true)
 	equal(t, "reported outcomes", len(outcomes) == 3 && outcomes[1] != nil && outcomes[2] == nil, true)
 }
 
@@ -324,7 +324,7 @@ func TestAnAnswerWithNoUsableLifetimeOrNewRefreshTokenKeepsServing(t *testing.T)
 	t.Parallel()
 	for _, body := range []string{`{"access_token":"next"}`, `{"access_token":"next","expires_in":-1}`} {
 		f := setUp(t, issuer.Options{})
-		kept := f.login().held.Load().Refresh
+		kept := f.login().cached.Load().Refresh
 		endpoint := f.listen(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
 			w.Write([]byte(body))
@@ -333,6 +333,6 @@ func TestAnAnswerWithNoUsableLifetimeOrNewRefreshTokenKeepsServing(t *testing.T)
 		f.must(f.open().Refresh(t.Context()))
 		c := f.open()
 		equal(t, "RefreshAt", c.RefreshAt(), time.Time{})
-		equal(t, "refresh token", c.held.Load().Refresh, kept)
+		equal(t, "refresh token", c.cached.Load().Refresh, kept)
 	}
 }

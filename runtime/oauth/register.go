@@ -16,112 +16,153 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
-// client is how an issuer knows us. A pre-registered client has only its ID here; its secrets are the config's.
-type client struct {
+// clientInfo identifies us to an issuer. A pre-registered client has only an ID here; its secrets stay in the config.
+type clientInfo struct {
 	ID     string `json:"id"`
 	Secret string `json:"secret,omitempty"`
+	// Method is the token_endpoint_auth_method that the issuer assigned.
 	Method string `json:"method,omitempty"`
-	// Registration is the file of a dynamically registered client.
-	Registration string    `json:"registration,omitempty"`
-	ExpiresAt    time.Time `json:"expiresAt,omitzero"`
+	// Registration is the name of the file that holds a dynamically registered client. It is empty for any other.
+	Registration string `json:"registration,omitempty"`
+	// ExpiresAt is when Secret expires, or zero.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
-// chooseClient follows the order of the MCP specification: pre-registered, a metadata document, then dynamic registration.
-func (s Store) chooseClient(ctx context.Context, a *agent, issuer *oauthex.AuthServerMeta, redirect string) (client, error) {
+// outlastsLogin reports whether the client stays valid for as long as a login may take.
+func (c clientInfo) outlastsLogin() bool {
+	return c.ExpiresAt.IsZero() || time.Until(c.ExpiresAt) > LoginTimeout
+}
+
+// chooseClientInfo decides which client to log in as. It follows the order of the MCP specification: a pre-registered
+// client, then a client metadata document, and then dynamic registration.
+func (s Store) chooseClientInfo(
+	ctx context.Context, client *oauthClient, issuer *oauthex.AuthServerMeta, redirectURL string,
+) (clientInfo, error) {
+	cfg := client.Config
 	switch {
-	case a.Config.ClientID != "":
-		return client{ID: a.Config.ClientID}, nil
-	case a.Config.ClientMetadataURL != "" && issuer.ClientIDMetadataDocumentSupported:
-		return client{ID: a.Config.ClientMetadataURL}, nil
+	case cfg.ClientID != "":
+		return clientInfo{ID: cfg.ClientID}, nil
+	case cfg.ClientMetadataURL != "" && issuer.ClientIDMetadataDocumentSupported:
+		return clientInfo{ID: cfg.ClientMetadataURL}, nil
 	case issuer.RegistrationEndpoint == "":
-		return client{}, fmt.Errorf("the issuer %s does not register clients by itself; %s", quote(issuer.Issuer), preRegister(redirect))
+		return clientInfo{}, fmt.Errorf("the issuer %s does not register clients by itself; %s",
+			quote(issuer.Issuer), preRegistrationAdvice(redirectURL))
 	}
-	file := folder + "client-" + digest(issuer.Issuer, redirect) + ".json"
-	unlock, err := lockfile.Lock(ctx, s.State, file)
+	return s.loadOrRegisterClient(ctx, client, issuer, redirectURL)
+}
+
+// loadOrRegisterClient returns the dynamically registered client for an issuer and a redirect URL.
+// All servers that have those two in common share one registration.
+func (s Store) loadOrRegisterClient(
+	ctx context.Context, client *oauthClient, issuer *oauthex.AuthServerMeta, redirectURL string,
+) (clientInfo, error) {
+	name := recordFolder + "client-" + digest(issuer.Issuer, redirectURL) + ".json"
+	unlock, err := lockfile.Lock(ctx, s.State, name)
 	if err != nil {
-		return client{}, err
+		return clientInfo{}, err
 	}
 	defer unlock()
-	registered, err := statedir.Load[client](s.State, file, formatVersion)
-	if err == nil && (registered.ExpiresAt.IsZero() || time.Until(registered.ExpiresAt) > LoginTimeout) {
-		return registered, nil
+
+	stored, err := statedir.Load[clientInfo](s.State, name, formatVersion)
+	if err == nil && stored.outlastsLogin() {
+		return stored, nil
 	}
-	if registered, err = a.register(ctx, issuer, redirect); err != nil {
-		return client{}, fmt.Errorf("register a client: %w; otherwise %s", err, preRegister(redirect))
+	registered, err := client.register(ctx, issuer, redirectURL)
+	if err != nil {
+		return clientInfo{}, fmt.Errorf("register a client: %w; otherwise %s", err, preRegistrationAdvice(redirectURL))
 	}
-	registered.Registration = file
-	return registered, statedir.Save(s.State, file, formatVersion, registered)
+	registered.Registration = name
+	return registered, statedir.Save(s.State, name, formatVersion, registered)
 }
 
-func preRegister(redirect string) string {
-	return fmt.Sprintf("create a client at the issuer with the redirect URL %s, and set oauth.clientId", redirect)
+func preRegistrationAdvice(redirectURL string) string {
+	return fmt.Sprintf("create a client at the issuer with the redirect URL %s, and set oauth.clientId", redirectURL)
 }
 
-// forgetClient makes the next login register anew, unless another has done so already.
-func (s Store) forgetClient(ctx context.Context, c client) error {
-	if c.Registration == "" {
+// forgetClient deletes the stored registration of a client, so that the next login registers again.
+// If another login has already replaced that registration, the new one is kept.
+func (s Store) forgetClient(ctx context.Context, info clientInfo) error {
+	if info.Registration == "" {
 		return nil
 	}
-	unlock, err := lockfile.Lock(ctx, s.State, c.Registration)
+	unlock, err := lockfile.Lock(ctx, s.State, info.Registration)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if stored, err := statedir.Load[client](s.State, c.Registration, formatVersion); err == nil && stored.ID != c.ID {
+	stored, err := statedir.Load[clientInfo](s.State, info.Registration, formatVersion)
+	if err == nil && stored.ID != info.ID {
 		return nil
 	}
-	return s.State.Remove(c.Registration)
+	return s.State.Remove(info.Registration)
 }
 
-// register makes the request itself, since the SDK's errors quote the body, which may hold the client's secret.
-func (a *agent) register(ctx context.Context, issuer *oauthex.AuthServerMeta, redirect string) (client, error) {
-	body, err := json.Marshal(registration(issuer, redirect))
+// registrationResponse is an issuer's answer to a registration, whether it succeeded or not.
+type registrationResponse struct {
+	ClientID         string  `json:"client_id"`
+	ClientSecret     string  `json:"client_secret"`
+	AuthMethod       string  `json:"token_endpoint_auth_method"`
+	SecretExpiresAt  float64 `json:"client_secret_expires_at"`
+	ErrorCode        string  `json:"error"`
+	ErrorDescription string  `json:"error_description"`
+}
+
+// register registers a new client with an issuer (RFC 7591). The SDK's function is not used, because its errors quote
+// the response, which may hold the client's secret.
+func (o *oauthClient) register(
+	ctx context.Context, issuer *oauthex.AuthServerMeta, redirectURL string,
+) (clientInfo, error) {
+	body, err := json.Marshal(registrationRequest(issuer, redirectURL))
 	if err != nil {
-		return client{}, err
+		return clientInfo{}, err
 	}
-	resp, err := a.send(ctx, http.MethodPost, issuer.RegistrationEndpoint, string(body), nil)
+	resp, err := o.send(ctx, http.MethodPost, issuer.RegistrationEndpoint, string(body), nil)
 	if err != nil {
-		return client{}, err
+		return clientInfo{}, err
 	}
 	defer resp.Body.Close()
-	var answer struct {
-		ID          string  `json:"client_id"`
-		Secret      string  `json:"client_secret"`
-		Method      string  `json:"token_endpoint_auth_method"`
-		ExpiresAt   float64 `json:"client_secret_expires_at"`
-		Code        string  `json:"error"`
-		Description string  `json:"error_description"`
-	}
-	if _, err := decode(resp, &answer); err != nil {
-		return client{}, err
+
+	var answer registrationResponse
+	if _, err := decodeJSON(resp, &answer); err != nil {
+		return clientInfo{}, err
 	}
 	switch {
-	case answer.Code != "":
-		return client{}, &issuerError{code: answer.Code, description: answer.Description}
-	case resp.StatusCode/100 != 2:
-		return client{}, statusError(resp)
-	case answer.ID == "":
-		return client{}, errors.New("the issuer's answer has no client_id")
+	case answer.ErrorCode != "":
+		return clientInfo{}, &issuerError{code: answer.ErrorCode, description: answer.ErrorDescription}
+	case !isSuccessStatus(resp.StatusCode):
+		return clientInfo{}, statusError(resp)
+	case answer.ClientID == "":
+		return clientInfo{}, errors.New("the issuer's answer has no client_id")
 	}
-	a.reveal(answer.Secret)
-	registered := client{ID: answer.ID, Secret: answer.Secret, Method: answer.Method}
-	if answer.Secret != "" && answer.ExpiresAt > 0 {
-		registered.ExpiresAt = time.Unix(int64(answer.ExpiresAt), 0)
+
+	o.reportSecrets(answer.ClientSecret)
+	registered := clientInfo{
+		ID:     answer.ClientID,
+		Secret: answer.ClientSecret,
+		Method: answer.AuthMethod,
+	}
+	if answer.ClientSecret != "" && answer.SecretExpiresAt > 0 {
+		registered.ExpiresAt = time.Unix(int64(answer.SecretExpiresAt), 0)
 	}
 	return registered, nil
 }
 
-func registration(issuer *oauthex.AuthServerMeta, redirect string) oauthex.ClientRegistrationMetadata {
-	meta := oauthex.ClientRegistrationMetadata{
-		ClientName: "OpenClaw MCP", ApplicationType: "native", RedirectURIs: []string{redirect},
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
+// registrationRequest asks for a client that has no secret, unless the issuer offers only methods that need one.
+func registrationRequest(issuer *oauthex.AuthServerMeta, redirectURL string) oauthex.ClientRegistrationMetadata {
+	request := oauthex.ClientRegistrationMetadata{
+		ClientName:              "OpenClaw MCP",
+		ApplicationType:         "native",
+		RedirectURIs:            []string{redirectURL},
+		GrantTypes:              []string{"authorization_code", "refresh_token"},
+		ResponseTypes:           []string{"code"},
 		TokenEndpointAuthMethod: methodNone,
 	}
-	if u, err := url.Parse(redirect); err == nil && u.Scheme == "https" && !loopback(u) {
-		meta.ApplicationType = "web"
+	if u, err := url.Parse(redirectURL); err == nil && u.Scheme == "https" && !isLoopback(u) {
+		request.ApplicationType = "web"
 	}
-	if offered := issuer.TokenEndpointAuthMethodsSupported; len(offered) > 0 && !slices.Contains(offered, methodNone) {
-		meta.TokenEndpointAuthMethod = secretMethod(offered)
+	offered := issuer.TokenEndpointAuthMethodsSupported
+	if len(offered) > 0 && !slices.Contains(offered, methodNone) {
+		request.TokenEndpointAuthMethod = secretMethod(offered)
 	}
-	return meta
+	return request
 }

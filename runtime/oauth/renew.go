@@ -12,73 +12,86 @@ import (
 	"time"
 )
 
-// outagePace is the least time from a failed renewal to the next, however many calls are waiting.
-const outagePace = 500 * time.Millisecond
+// minRetryInterval is the least time between a failed renewal and the next, however many calls are waiting.
+const minRetryInterval = 500 * time.Millisecond
 
-// spending is read-locked from the sending of a refresh token until its successor is stored.
-var spending sync.RWMutex
+// refreshesInFlight is read-locked from the moment a refresh token is sent until its replacement is stored.
+var refreshesInFlight sync.RWMutex
 
-// Settle waits for the refreshes that this process has sent. A program calls it
-// before it exits, or a rotated refresh token whose caller gave up would be lost.
+// Settle waits for the refreshes that this process has sent. A program must call it before it exits: a refresh goes on
+// after its caller has given up, and exiting in the middle would lose a rotated refresh token.
 func Settle() {
-	spending.Lock()
-	defer spending.Unlock()
+	refreshesInFlight.Lock()
+	defer refreshesInFlight.Unlock()
 }
 
-// need says why a token is wanted.
-type need struct {
-	// stale is the access token that will not do.
-	stale string
-	// rejected says that the server answered it with 401.
+// renewRequest says why another access token is needed.
+type renewRequest struct {
+	// staleAccess is the access token to replace.
+	staleAccess string
+	// rejected means that the server answered that token with 401.
 	rejected bool
-	// scopes are those that the server missed in it.
-	scopes []string
+	// missingScopes are the scopes that the server demanded and the token lacked.
+	missingScopes []string
 }
 
-// current returns a token that has not expired.
-func (c *Credential) current(ctx context.Context) (*held, error) {
-	now := c.held.Load()
-	if now.valid() {
-		return now, nil
+// key is equal for the requests that one renewal can satisfy.
+func (r renewRequest) key() string {
+	return r.staleAccess + " " + strconv.FormatBool(r.rejected) + " " + strings.Join(r.missingScopes, " ")
+}
+
+// satisfiedBy reports whether a token can take the place of the stale one.
+func (r renewRequest) satisfiedBy(cached *cachedToken) bool {
+	return cached.valid() && cached.Access != r.staleAccess
+}
+
+// currentToken returns the cached token, after renewing it if it has expired.
+func (c *Credential) currentToken(ctx context.Context) (*cachedToken, error) {
+	cached := c.cached.Load()
+	if cached.valid() {
+		return cached, nil
 	}
-	return c.replace(ctx, need{stale: now.Access})
+	return c.replaceToken(ctx, renewRequest{staleAccess: cached.Access})
 }
 
-// replace returns a token to send in place of a stale one. One that could not be stored serves all the same.
-func (c *Credential) replace(ctx context.Context, n need) (*held, error) {
-	err := c.renew(ctx, n)
-	now := c.held.Load()
+// replaceToken returns a token to send in place of a stale one. A new token is returned even if it could not be stored.
+func (c *Credential) replaceToken(ctx context.Context, req renewRequest) (*cachedToken, error) {
+	err := c.renew(ctx, req)
+	cached := c.cached.Load()
 	switch {
-	case now.valid() && now.Access != n.stale:
-		return now, nil
+	case req.satisfiedBy(cached):
+		return cached, nil
 	case err != nil:
 		return nil, err
-	case now.Access == "":
-		return nil, c.agent.loginRequired("logged out")
+	case cached.Access == "":
+		return nil, c.client.loginRequired("logged out")
 	}
-	return now, nil
+	return cached, nil
 }
 
-// renew meets a need once for all its callers. The work outlives them, so that no rotated token is lost.
-func (c *Credential) renew(ctx context.Context, n need) error {
-	key := n.stale + " " + strconv.FormatBool(n.rejected) + " " + strings.Join(n.scopes, " ")
-	flight := c.flights.DoChan(key, func() (any, error) { return nil, c.renewPaced(context.WithoutCancel(ctx), n) })
+// renew runs one renewal for all concurrent callers that have the same request.
+// The renewal goes on after they have given up, so that a rotated refresh token is not lost.
+func (c *Credential) renew(ctx context.Context, req renewRequest) error {
+	done := c.renewals.DoChan(req.key(), func() (any, error) {
+		return nil, c.renewThrottled(context.WithoutCancel(ctx), req)
+	})
 	select {
-	case result := <-flight:
+	case result := <-done:
 		return result.Err
 	case <-ctx.Done():
 		return &UnavailableError{Err: ctx.Err()}
 	}
 }
 
-func (c *Credential) renewPaced(ctx context.Context, n need) error {
+// renewThrottled waits until minRetryInterval has passed since the last failure, and then renews under the file's lock.
+func (c *Credential) renewThrottled(ctx context.Context, req renewRequest) error {
 	c.mu.Lock()
-	wait := outagePace - time.Since(c.failedAt)
+	wait := minRetryInterval - time.Since(c.failedAt)
 	c.mu.Unlock()
 	time.Sleep(wait)
 
-	err := c.slot.locked(ctx, func(rec *record) error { return c.renewLocked(ctx, rec, n) })
-	if _, final := errors.AsType[*LoginRequiredError](err); final || err == nil {
+	err := c.file.withLock(ctx, func(rec *record) error { return c.renewRecord(ctx, rec, req) })
+	if !isTemporary(err) {
 		return err
 	}
 	c.mu.Lock()
@@ -87,141 +100,178 @@ func (c *Credential) renewPaced(ctx context.Context, n need) error {
 	return &UnavailableError{Err: err}
 }
 
-func (c *Credential) renewLocked(ctx context.Context, rec *record, n need) error {
-	now := c.adopt(rec)
-	if now.valid() && now.Access != n.stale {
+// renewRecord asks the issuer for a token, unless the record shows that this is needless or bound to fail.
+// The caller holds the file's lock.
+func (c *Credential) renewRecord(ctx context.Context, rec *record, req renewRequest) error {
+	cached := c.updateCache(rec)
+	if req.satisfiedBy(cached) {
+		// Someone else has renewed the token in the meantime.
 		return nil
 	}
 	if err := c.checkRefusal(ctx, rec); err != nil {
 		return err
 	}
-	if rejection := rec.Rejections[digest(c.agent.URL)]; n.rejected && rejection.holds(c.agent.binding()) {
-		return rejection.verdict(c.agent.Name)
-	}
-	if !now.renewable {
-		switch {
-		case now.valid() && !n.rejected:
-			return nil
-		case now.valid() && c.owns(rec.Session):
-			return c.reject(rec)
+	if req.rejected {
+		if err := c.checkRejection(rec); err != nil {
+			return err
 		}
-		return c.cannotRenew(rec, now)
 	}
-
-	var err error
-	if browserless(c.agent.Config) {
-		err = c.obtain(ctx, rec, n.scopes)
-	} else {
-		err = c.spendRefreshToken(ctx, rec)
+	switch {
+	case cached.renewable:
+		return c.renewAtIssuer(ctx, rec, req)
+	case cached.valid() && !req.rejected:
+		// The token cannot be renewed, but is good until it expires.
+		return nil
+	case cached.valid() && c.owns(rec.Session):
+		return c.recordRejection(rec)
 	}
-	if c.agent.OnRefresh != nil {
-		c.agent.OnRefresh(err)
-	}
-	if refused, ok := errors.AsType[*issuerError](err); ok {
-		return c.noteRefusal(ctx, rec, n, refused.code, err.Error())
-	}
-	return err
+	return c.notRenewableError(rec, cached)
 }
 
-func (c *Credential) spendRefreshToken(ctx context.Context, rec *record) error {
-	spending.RLock()
-	defer spending.RUnlock()
-	s := rec.Session
-	old := s.Token.Refresh
-	fresh, err := c.agent.grant(ctx, s, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old}})
+// renewAtIssuer gets a new token and stores it, or stores the issuer's refusal. The caller holds the file's lock.
+func (c *Credential) renewAtIssuer(ctx context.Context, rec *record, req renewRequest) error {
+	var err error
+	if browserless(c.client.Config) {
+		err = c.obtainBrowserlessToken(ctx, rec, req.missingScopes)
+	} else {
+		err = c.redeemRefreshToken(ctx, rec)
+	}
+	if c.client.OnRefresh != nil {
+		c.client.OnRefresh(err)
+	}
+
+	refused, ok := errors.AsType[*issuerError](err)
+	if !ok {
+		return err
+	}
+	if len(req.missingScopes) > 0 {
+		// Only the wider scope was refused. The current token still works for other requests, so nothing is stored.
+		return c.client.stepUpRequired(missingScopeReason(req.missingScopes) + ", and " + err.Error())
+	}
+	return c.recordRefusal(ctx, rec, refused.code, err.Error())
+}
+
+// redeemRefreshToken trades the record's refresh token for a new token, which it stores and caches.
+// The caller holds the file's lock.
+func (c *Credential) redeemRefreshToken(ctx context.Context, rec *record) error {
+	refreshesInFlight.RLock()
+	defer refreshesInFlight.RUnlock()
+
+	spent := rec.Session.Token.Refresh
+	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {spent}}
+	fresh, err := c.client.requestToken(ctx, rec.Session, form)
 	if err != nil {
 		return err
 	}
-	s.Token, s.Config, rec.Refusal = fresh, c.agent.Config, nil
-	err = c.slot.save(rec)
+	rec.Session.Token = fresh
+	rec.Session.Config = c.client.Config
+	rec.Refusal = nil
+	saveErr := c.file.save(rec)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err == nil {
-		c.unsaved, c.spent = token{}, ""
-	} else {
-		if old != c.unsaved.Refresh {
-			c.spent = old
+	if saveErr != nil {
+		// The issuer may accept only the new refresh token from now on, so it is kept in memory. If the spent one
+		// was itself never saved, the file still holds the one that spentRefresh already names.
+		if spent != c.unsaved.Refresh {
+			c.spentRefresh = spent
 		}
 		c.unsaved = fresh
-		err = fmt.Errorf("store the new token: %w", err)
+		c.updateCacheLocked(rec)
+		return fmt.Errorf("store the new token: %w", saveErr)
 	}
-	c.adoptLocked(rec)
-	return err
+	c.unsaved = token{}
+	c.spentRefresh = ""
+	c.updateCacheLocked(rec)
+	return nil
 }
 
-// obtain gets and stores a token by a grant that needs no browser.
-func (c *Credential) obtain(ctx context.Context, rec *record, more []string) error {
-	a := c.agent
-	next := session{Client: client{ID: cmp.Or(a.Config.ClientID, a.Config.ClientMetadataURL)}, Config: a.Config, Binding: a.binding()}
-	owned := c.owns(rec.Session)
-	if owned {
-		next.Authority, next.Scopes = rec.Session.Authority, rec.Session.Scopes
-	}
-	// A refusal or a rejection may mean that the issuer has moved.
-	if !owned || rec.Session.Token.Access == "" || rec.Refusal != nil || rec.Rejections[digest(a.URL)] != nil {
-		found, err := a.discover(ctx, rec.Session)
-		if err != nil {
-			return err
-		}
-		next.Authority, next.Scopes = found.authority(), union(next.Scopes, found.scopes)
-	}
-	next.Scopes = union(next.Scopes, strings.Fields(a.Config.Scope), more)
-	var err error
-	if next.Token, err = a.grantWithoutBrowser(ctx, &next); err != nil {
+// obtainBrowserlessToken gets a token by a grant that needs no browser, and stores and caches it.
+// The caller holds the file's lock.
+func (c *Credential) obtainBrowserlessToken(ctx context.Context, rec *record, extraScopes []string) error {
+	sess, err := c.newBrowserlessSession(ctx, rec, extraScopes)
+	if err != nil {
 		return err
 	}
-	rec.Session, rec.Refusal = &next, nil
-	err = c.slot.save(rec)
-	c.adopt(rec)
-	return err
+	sess.Token, err = c.client.requestBrowserlessToken(ctx, sess)
+	if err != nil {
+		return err
+	}
+	rec.Session = sess
+	rec.Refusal = nil
+	return c.saveAndCache(rec)
 }
 
-// noteRefusal stores an issuer's "no". Only a dead refresh token is dropped: a
-// mended client secret, for one, makes the others good again.
-func (c *Credential) noteRefusal(ctx context.Context, rec *record, n need, code, reason string) error {
-	if len(n.scopes) > 0 {
-		return &LoginRequiredError{Server: c.agent.Name, Reason: lacks(n.scopes) + ", and " + reason, StepUp: true}
+// newBrowserlessSession returns a session that has no token yet. It skips discovery while the stored session works.
+func (c *Credential) newBrowserlessSession(ctx context.Context, rec *record, extraScopes []string) (*session, error) {
+	cfg := c.client.Config
+	sess := &session{
+		Client:         clientInfo{ID: cmp.Or(cfg.ClientID, cfg.ClientMetadataURL)},
+		Config:         cfg,
+		SettingsDigest: c.client.settingsDigest(),
 	}
-	if !browserless(c.agent.Config) {
+	owned := c.owns(rec.Session)
+	if owned {
+		sess.Authority = rec.Session.Authority
+		sess.Scopes = rec.Session.Scopes
+	}
+	hadToken := owned && rec.Session.Token.Access != ""
+	issuerMayHaveMoved := rec.Refusal != nil || rec.rejectionBy(c.client.URL) != nil
+	if !hadToken || issuerMayHaveMoved {
+		found, err := c.client.discover(ctx, rec.Session)
+		if err != nil {
+			return nil, err
+		}
+		sess.Authority = found.authority()
+		sess.Scopes = mergeScopes(sess.Scopes, found.scopes)
+	}
+	sess.Scopes = mergeScopes(sess.Scopes, strings.Fields(cfg.Scope), extraScopes)
+	return sess, nil
+}
+
+// recordRefusal stores an issuer's refusal, and returns it as a *LoginRequiredError. The caller holds the file's lock.
+//
+// The tokens are dropped only if the issuer says that the refresh token is invalid. After any other refusal they may
+// work again, for example once the client secret has been corrected.
+func (c *Credential) recordRefusal(ctx context.Context, rec *record, code, reason string) error {
+	if !browserless(c.client.Config) {
 		reason = "the token could not be refreshed: " + reason
 		switch code {
 		case invalidGrant:
 			rec.Session.Token = token{}
 		case invalidClient:
-			_ = c.store.forgetClient(ctx, rec.Session.Client) // A logout forgets it too.
+			// If this fails, a logout still deletes the registration.
+			_ = c.store.forgetClient(ctx, rec.Session.Client)
 		}
 	}
-	rec.Refusal = &refusal{Reason: reason, At: time.Now(), Inputs: c.inputs(ctx)}
-	return c.conclude(rec, c.agent.loginRequired(reason))
+	rec.Refusal = newRefusal(reason, c.grantInputs(ctx))
+	return c.saveAndFail(rec, c.client.loginRequired(reason))
 }
 
-// reject stores that the server turns down the best token to be had, so that no process refreshes in a loop. It needs the lock.
-func (c *Credential) reject(rec *record) error {
+// recordRejection stores that the server rejects the best token that can be obtained, so that no process refreshes in
+// a loop. It returns a *LoginRequiredError. The caller holds the file's lock.
+func (c *Credential) recordRejection(rec *record) error {
 	const reason = "the server rejects the access token"
-	key := digest(c.agent.URL)
-	if rec.Rejections[key].holds(c.agent.binding()) {
-		return c.agent.loginRequired(reason)
+	settings := c.client.settingsDigest()
+	if rec.rejectionBy(c.client.URL).appliesTo(settings) {
+		return c.client.loginRequired(reason)
 	}
-	if rec.Rejections == nil {
-		rec.Rejections = map[string]*refusal{}
-	}
-	rec.Rejections[key] = &refusal{Reason: reason, At: time.Now(), Inputs: c.agent.binding()}
-	return c.conclude(rec, c.agent.loginRequired(reason))
+	rec.setRejection(c.client.URL, newRefusal(reason, settings))
+	return c.saveAndFail(rec, c.client.loginRequired(reason))
 }
 
-// conclude saves a record that explains a verdict, and returns the verdict, which stands even if the save fails.
-func (c *Credential) conclude(rec *record, verdict *LoginRequiredError) error {
-	if err := c.slot.save(rec); err != nil {
-		verdict.Reason += " (not recorded: " + err.Error() + ")"
+// saveAndFail saves a record that explains a failure, and returns that failure even if the record cannot be saved.
+func (c *Credential) saveAndFail(rec *record, failure *LoginRequiredError) error {
+	if err := c.saveAndCache(rec); err != nil {
+		failure.Reason += " (not recorded: " + err.Error() + ")"
 	}
-	c.adopt(rec)
-	return verdict
+	return failure
 }
 
-func lacks(scopes []string) string {
-	if len(scopes) == 0 {
-		return "the server requires a wider scope"
-	}
-	return "the server requires the scope " + quote(strings.Join(scopes, " "))
+// saveAndCache writes a record, and updates the cache from it even if the write fails.
+// The caller holds the file's lock.
+func (c *Credential) saveAndCache(rec *record) error {
+	err := c.file.save(rec)
+	c.updateCache(rec)
+	return err
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// The values of Status.State, which are OpenClaw's.
+// The values of Status.State, which are the same as OpenClaw's.
 const (
 	StateUnauthenticated       = "unauthenticated"
 	StatePending               = "pending-authorization"
@@ -21,7 +21,7 @@ type Status struct {
 	HasCodeVerifier         bool
 	HasDiscoveryState       bool
 	HasLastAuthorizationURL bool
-	// RequiresAuthorization says that a credential that once served was refused, ran out or lacks a scope.
+	// RequiresAuthorization means that a credential which once worked was refused, has expired or lacks a scope.
 	RequiresAuthorization bool
 	State                 string
 	// ExpiresAt is when the access token expires, or zero.
@@ -30,48 +30,55 @@ type Status struct {
 
 // Status describes a server's credential. It takes no lock, resolves no secret and uses no network.
 func (s Store) Status(name, url string, cfg spec.OAuth) Status {
-	rec, err := s.slot(name, url, cfg).load()
+	rec, err := s.recordFile(name, url, cfg).load()
 	if err != nil {
 		return Status{RequiresAuthorization: true, State: StateRequiresAuthorization}
 	}
-	cfg = rec.config(cfg)
-	var held token
-	own := rec.Session.serves(cfg)
-	if own {
-		held = rec.Session.Token
-	} else if rec.Session == nil {
-		held = s.borrow(cfg)
+	cfg = rec.effectiveConfig(cfg)
+	hasSession := rec.Session.matches(cfg)
+	loginPending := rec.Pending != nil
+
+	var current token
+	switch {
+	case hasSession:
+		current = rec.Session.Token
+	case rec.Session == nil:
+		current = s.borrowToken(cfg)
 	}
-	waiting := rec.Pending != nil
-	spent := held.Access != "" && !held.valid() && held.Refresh == "" && !browserless(cfg)
+	expired := current.Access != "" && !current.valid()
+	refused := rec.Refusal != nil || rec.rejectionBy(url) != nil
+	expiredForGood := expired && !current.renewableWith(cfg)
+
 	status := Status{
-		HasTokens:            held.Access != "",
-		HasClientInformation: own || waiting, HasDiscoveryState: own || waiting,
-		HasCodeVerifier: waiting, HasLastAuthorizationURL: waiting,
-		RequiresAuthorization: spent || rec.StepUp || rec.Refusal != nil || rec.Rejections[digest(url)] != nil,
-		State:                 StateUnauthenticated,
-		ExpiresAt:             held.ExpiresAt,
+		HasTokens:               current.Access != "",
+		HasClientInformation:    hasSession || loginPending,
+		HasCodeVerifier:         loginPending,
+		HasDiscoveryState:       hasSession || loginPending,
+		HasLastAuthorizationURL: loginPending,
+		RequiresAuthorization:   expiredForGood || refused || rec.StepUp,
+		State:                   StateUnauthenticated,
+		ExpiresAt:               current.ExpiresAt,
 	}
 	switch {
 	case status.RequiresAuthorization:
 		status.State = StateRequiresAuthorization
 	case status.HasTokens:
 		status.State = StateAuthorized
-	case waiting:
+	case loginPending:
 		status.State = StatePending
 	}
 	return status
 }
 
-// Files returns the files whose change may mean a login, logout or refresh by
-// any process. They, and their folders, need not exist.
+// Files returns the files to watch for a login, logout or refresh by any process.
+// Neither they nor their folders need exist.
 func (s Store) Files(name, url string, cfg spec.OAuth) []string {
-	place := s.slot(name, url, cfg)
-	files := []string{s.State.Path(place.file)}
+	file := s.recordFile(name, url, cfg)
+	files := []string{s.State.Path(file.name)}
 	if !s.mayBorrow(cfg) {
 		return files
 	}
-	if rec, err := place.load(); err == nil && rec.Session == nil {
+	if rec, err := file.load(); err == nil && rec.Session == nil {
 		for _, db := range s.profileDatabases() {
 			files = append(files, db.path, db.path+walSuffix)
 		}

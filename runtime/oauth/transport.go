@@ -8,14 +8,12 @@ import (
 	"time"
 )
 
-// MaxSends limits how often one request is sent. It goes again only after the
-// server has turned down its token, and more than twice only if other
-// processes replace the token meanwhile or the scope must grow as well.
+// MaxSends limits how often one request is sent. A request is sent again only after the server has refused its token.
+// It is sent more than twice only if other processes replace the token meanwhile, or the scope must grow as well.
 const MaxSends = 4
 
-// Transport returns a RoundTripper that adds the access token to requests for
-// the server's origin, and strips Authorization from all others. Its own errors
-// are *LoginRequiredError and *UnavailableError.
+// Transport returns a RoundTripper that adds the access token to requests for the server's origin, and removes
+// Authorization from all others. Its own errors are *LoginRequiredError and *UnavailableError.
 func (c *Credential) Transport(next http.RoundTripper) http.RoundTripper {
 	return &transport{credential: c, next: next}
 }
@@ -26,156 +24,184 @@ type transport struct {
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	c, ctx := t.credential, req.Context()
-	if !SameOrigin(req.URL, c.agent.url) {
-		return t.next.RoundTrip(authorized(req, ""))
+	if !SameOrigin(req.URL, t.credential.client.serverURL) {
+		return t.next.RoundTrip(withAuthorization(req, ""))
 	}
-	now, err := c.current(ctx)
+	cached, err := t.credential.currentToken(req.Context())
 	if err != nil {
 		closeBody(req)
 		return nil, err
 	}
-	out := authorized(req, now.header)
-	var firstRefused time.Time
+	return t.sendWithRetries(req, cached)
+}
+
+// sendWithRetries sends a request with a token, and again with a better one each time the server refuses it.
+func (t *transport) sendWithRetries(req *http.Request, cached *cachedToken) (*http.Response, error) {
+	ctx := req.Context()
+	attempt := withAuthorization(req, cached.header)
+	var firstRefusedAt time.Time
 	for sends := 1; ; sends++ {
-		resp, err := t.next.RoundTrip(out)
+		resp, err := t.next.RoundTrip(attempt)
 		if err != nil {
 			return nil, err
 		}
 		demand, refused := tokenRefused(resp)
 		if !refused {
-			if now.rejected && resp.StatusCode < http.StatusBadRequest {
-				c.clearRejection(ctx)
+			if cached.rejected && resp.StatusCode < http.StatusBadRequest {
+				t.credential.clearRejection(ctx)
 			}
 			return resp, nil
 		}
+
 		_ = resp.Body.Close()
 		if sends == 1 {
-			firstRefused = time.Now()
+			firstRefusedAt = time.Now()
 		}
 		if sends == MaxSends {
 			return nil, &UnavailableError{Err: errors.New("the server turned down each of several tokens")}
 		}
-		if demand.code == insufficientScope {
-			now, err = c.stepUp(ctx, now, demand.scopes)
+		if demand.errorCode == insufficientScope {
+			cached, err = t.credential.tokenAfterScopeDemand(ctx, cached, demand.scopes)
 		} else {
-			now, err = c.afterRejection(ctx, now, now.IssuedAt.After(firstRefused))
+			cached, err = t.credential.tokenAfterRejection(ctx, cached, firstRefusedAt)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if out, err = again(req, now.header); err != nil {
+		attempt, err = retryRequest(req, cached.header)
+		if err != nil {
 			return nil, &UnavailableError{Err: err}
 		}
 	}
 }
 
-const insufficientScope = "insufficient_scope"
-
-// tokenRefused reports whether a response blames the token, and so did not run the request.
-func tokenRefused(resp *http.Response) (challenge, bool) {
-	if resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden {
-		return challenge{}, false
+// tokenRefused reports whether a response blames the token, which means that the request did not run.
+func tokenRefused(resp *http.Response) (demand challenge, refused bool) {
+	switch resp.StatusCode {
+	case http.StatusUnauthorized:
+		return parseChallenge(resp.Header), true
+	case http.StatusForbidden:
+		demand = parseChallenge(resp.Header)
+		return demand, demand.errorCode == insufficientScope
 	}
-	demand := parseChallenge(resp.Header)
-	return demand, resp.StatusCode == http.StatusUnauthorized || demand.code == insufficientScope
+	return challenge{}, false
 }
 
-// authorized returns a shallow copy of a request with the given Authorization header, or with none.
-func authorized(req *http.Request, header string) *http.Request {
-	out := *req
-	out.Header = make(http.Header, len(req.Header)+1)
-	maps.Copy(out.Header, req.Header)
+// withAuthorization returns a shallow copy of a request that has the given Authorization header, or none for "".
+func withAuthorization(req *http.Request, header string) *http.Request {
+	copied := *req
+	copied.Header = make(http.Header, len(req.Header)+1)
+	maps.Copy(copied.Header, req.Header)
 	if header == "" {
-		delete(out.Header, "Authorization")
+		delete(copied.Header, "Authorization")
 	} else {
-		out.Header["Authorization"] = []string{header}
+		copied.Header["Authorization"] = []string{header}
 	}
-	return &out
+	return &copied
 }
 
-// again is authorized for a request whose body has been read.
-func again(req *http.Request, header string) (*http.Request, error) {
-	out := authorized(req, header)
+// retryRequest is like withAuthorization, but also replaces the body, which the first attempt has consumed.
+func retryRequest(req *http.Request, header string) (*http.Request, error) {
+	retry := withAuthorization(req, header)
 	if req.Body == nil || req.Body == http.NoBody {
-		return out, nil
+		return retry, nil
 	}
 	if req.GetBody == nil {
 		return nil, errors.New("the token was replaced, but the request cannot be sent again")
 	}
-	var err error
-	out.Body, err = req.GetBody()
-	return out, err
+	body, err := req.GetBody()
+	if err != nil {
+		return nil, err
+	}
+	retry.Body = body
+	return retry, nil
 }
 
-// afterRejection returns the token to try after a 401. If the rejected one was
-// fresh, only a token that someone else has stored since is worth a try.
-func (c *Credential) afterRejection(ctx context.Context, sent *held, fresh bool) (*held, error) {
-	if !fresh || !sent.valid() {
-		return c.replace(ctx, need{stale: sent.Access, rejected: true})
+// tokenAfterRejection returns the token to try after the server has answered sent with 401.
+func (c *Credential) tokenAfterRejection(
+	ctx context.Context, sent *cachedToken, firstRefusedAt time.Time,
+) (*cachedToken, error) {
+	fresh := sent.IssuedAt.After(firstRefusedAt) && sent.valid()
+	if !fresh {
+		return c.replaceToken(ctx, renewRequest{staleAccess: sent.Access, rejected: true})
 	}
-	err := c.amend(ctx, func(rec *record, now *held) error {
-		if now.Access != sent.Access || !c.owns(rec.Session) {
+	// The token was issued after the request's first refusal, so another renewal would not help.
+	// Only a token that someone else has stored since is worth trying.
+	err := c.withRecord(ctx, func(rec *record, cached *cachedToken) error {
+		if cached.Access != sent.Access || !c.owns(rec.Session) {
 			return nil
 		}
-		return c.reject(rec)
+		return c.recordRejection(rec)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return c.current(ctx)
+	return c.currentToken(ctx)
 }
 
-// stepUp returns a token that may have the scopes which the server missed, or notes them for the next login.
-func (c *Credential) stepUp(ctx context.Context, sent *held, scopes []string) (*held, error) {
-	verdict := &LoginRequiredError{Server: c.agent.Name, Reason: lacks(scopes), StepUp: true}
-	replaced := false
-	err := c.amend(ctx, func(rec *record, now *held) error {
-		var have []string
+// tokenAfterScopeDemand returns the token to try after the server has found that sent lacks scopes.
+// If only a person can grant them, it stores them for the next login and returns a *LoginRequiredError.
+func (c *Credential) tokenAfterScopeDemand(
+	ctx context.Context, sent *cachedToken, demanded []string,
+) (*cachedToken, error) {
+	// renewal stays nil if the stored token is worth trying as it is.
+	var renewal *renewRequest
+	err := c.withRecord(ctx, func(rec *record, cached *cachedToken) error {
+		var requested []string
 		if c.owns(rec.Session) {
-			have = rec.Session.Scopes
+			requested = rec.Session.Scopes
 		}
-		wider := widens(have, scopes)
-		if replaced = now.Access != sent.Access && !wider; replaced {
+		alreadyRequested := !addsScopes(requested, demanded)
+		if alreadyRequested && cached.Access != sent.Access {
+			// Someone else has replaced the token, and has asked for these scopes.
 			return nil
 		}
-		if browserless(c.agent.Config) && wider {
-			sent = now
+		if !alreadyRequested && browserless(c.client.Config) {
+			renewal = &renewRequest{staleAccess: cached.Access, missingScopes: demanded}
 			return nil
 		}
-		// After a logout there is nothing to add to, and no file may come back.
-		if browserless(c.agent.Config) || now.Access == "" || rec.StepUp && !widens(rec.Wanted, scopes) {
-			return verdict
+
+		failure := c.client.stepUpRequired(missingScopeReason(demanded))
+		// After a logout there is no login to widen, and the deleted file must not come back.
+		loggedOut := cached.Access == ""
+		alreadyStored := rec.StepUp && !addsScopes(rec.WantedScopes, demanded)
+		if browserless(c.client.Config) || loggedOut || alreadyStored {
+			return failure
 		}
-		rec.Wanted, rec.StepUp = union(rec.Wanted, have, scopes), true
-		return c.conclude(rec, verdict)
+		rec.WantedScopes = mergeScopes(rec.WantedScopes, requested, demanded)
+		rec.StepUp = true
+		return c.saveAndFail(rec, failure)
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case replaced:
-		return c.current(ctx)
 	}
-	return c.replace(ctx, need{stale: sent.Access, scopes: scopes})
+	if renewal == nil {
+		return c.currentToken(ctx)
+	}
+	return c.replaceToken(ctx, *renewal)
 }
 
-// clearRejection notes that the server takes the token after all. If that fails, the next request tries again.
+// clearRejection deletes the stored rejection of a server that has accepted the token after all.
+// A failure is ignored, since the next request tries again.
 func (c *Credential) clearRejection(ctx context.Context) {
-	_ = c.amend(ctx, func(rec *record, now *held) error {
-		if !now.rejected {
+	_ = c.withRecord(ctx, func(rec *record, cached *cachedToken) error {
+		if !cached.rejected {
 			return nil
 		}
-		delete(rec.Rejections, digest(c.agent.URL))
-		defer c.adopt(rec)
-		return c.slot.save(rec)
+		rec.deleteRejection(c.client.URL)
+		return c.saveAndCache(rec)
 	})
 }
 
-// amend calls change with the locked record and the token that it gives.
-func (c *Credential) amend(ctx context.Context, change func(*record, *held) error) error {
-	err := c.slot.locked(ctx, func(rec *record) error { return change(rec, c.adopt(rec)) })
-	if _, final := errors.AsType[*LoginRequiredError](err); final || err == nil {
-		return err
+// withRecord locks and reads the record, updates the cache from it, and calls use with both.
+// Any error other than a *LoginRequiredError is returned as an *UnavailableError.
+func (c *Credential) withRecord(ctx context.Context, use func(*record, *cachedToken) error) error {
+	err := c.file.withLock(ctx, func(rec *record) error {
+		cached := c.updateCache(rec)
+		return use(rec, cached)
+	})
+	if isTemporary(err) {
+		return &UnavailableError{Err: err}
 	}
-	return &UnavailableError{Err: err}
+	return err
 }

@@ -13,10 +13,10 @@ import (
 type Unused struct {
 	// Server is the name that a logout takes.
 	Server string
-	// Profile is its authProfileId, if it has one.
+	// Profile is the login's authProfileId, if it has one.
 	Profile string
 
-	file string
+	recordName string
 }
 
 func (u Unused) String() string {
@@ -26,28 +26,36 @@ func (u Unused) String() string {
 	return fmt.Sprintf("a login for %q is still stored, and no entry uses it", u.Server)
 }
 
-// Unused lists the stored tokens that no entry of cfg uses. An invalid entry is taken to use those of its name.
+// Unused lists the stored logins that no entry of cfg uses.
+// An invalid entry is assumed to use the logins that were stored under its name.
 func (s Store) Unused(cfg *spec.Config) []Unused {
 	var used []string
 	for _, server := range cfg.Servers {
 		if launch := server.Launch; launch.OAuth != nil {
-			used = append(used, recordFile(server.Name, launch.URL, *launch.OAuth))
+			used = append(used, recordName(server.Name, launch.URL, *launch.OAuth))
 		}
 	}
+
 	var unused []Unused
-	entries, _ := os.ReadDir(s.State.Path(folder)) // What cannot be read cannot be used either.
+	// Errors are ignored, since a login that cannot be read cannot be used either.
+	entries, _ := os.ReadDir(s.State.Path(recordFolder))
 	for _, entry := range entries {
-		file := folder + entry.Name()
-		if !strings.HasSuffix(file, ".json") || slices.Contains(used, file) {
+		file := recordFile{dir: s.State, name: recordFolder + entry.Name()}
+		if !strings.HasSuffix(file.name, ".json") || slices.Contains(used, file.name) {
 			continue
 		}
-		rec, err := slot{dir: s.State, file: file}.load()
+		rec, err := file.load()
 		if err != nil || rec.Session == nil || rec.Session.Token.Access == "" {
 			continue
 		}
-		if server := cfg.Servers[rec.Server]; server == nil || len(server.Problems) == 0 {
-			unused = append(unused, Unused{Server: rec.Server, Profile: rec.Session.Config.AuthProfileID, file: file})
+		if server := cfg.Servers[rec.Server]; server != nil && len(server.Problems) > 0 {
+			continue
 		}
+		unused = append(unused, Unused{
+			Server:     rec.Server,
+			Profile:    rec.Session.Config.AuthProfileID,
+			recordName: file.name,
+		})
 	}
 	return unused
 }

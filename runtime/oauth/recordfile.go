@@ -1,0 +1,91 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+const (
+	// recordFolder is the part of the state folder that holds records and client registrations.
+	recordFolder  = "oauth/"
+	formatVersion = 1
+)
+
+// recordName returns the name of a server's record within the state folder.
+// Servers that name the same profile share a record. Any other server has one for each URL.
+func recordName(server, url string, cfg spec.OAuth) string {
+	if cfg.AuthProfileID != "" {
+		return recordFolder + "profile-" + digest(cfg.AuthProfileID) + ".json"
+	}
+	return serverRecordPrefix(server) + digest(url) + ".json"
+}
+
+// serverRecordPrefix starts the names of a server's own records, whichever URLs it has had.
+func serverRecordPrefix(server string) string {
+	return recordFolder + "server-" + digest(server) + "-"
+}
+
+// recordFile reads and writes one record.
+type recordFile struct {
+	dir  statedir.Dir
+	name string
+	// server is the name of the entry that uses the file.
+	server string
+}
+
+func (s Store) recordFile(server, url string, cfg spec.OAuth) recordFile {
+	return recordFile{
+		dir:    s.State,
+		name:   recordName(server, url, cfg),
+		server: server,
+	}
+}
+
+// load returns the record, which is empty if there is no file. It needs no lock, since writes are atomic.
+func (f recordFile) load() (*record, error) {
+	rec, err := statedir.Load[record](f.dir, f.name, formatVersion)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%w; to discard it, run: %s", err, spec.Command("logout", f.server))
+	}
+	return &rec, nil
+}
+
+// save writes the record. The caller holds the file's lock.
+func (f recordFile) save(rec *record) error {
+	rec.Server = f.server
+	return statedir.Save(f.dir, f.name, formatVersion, rec)
+}
+
+// withLock takes the file's lock, reads the record, and calls use with it before it releases the lock.
+func (f recordFile) withLock(ctx context.Context, use func(*record) error) error {
+	unlock, err := lockfile.Lock(ctx, f.dir, f.name)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	rec, err := f.load()
+	if err != nil {
+		return err
+	}
+	return use(rec)
+}
+
+// remove deletes the file and returns the record that it held. A damaged file is deleted too, and gives an empty one.
+func (f recordFile) remove(ctx context.Context) (*record, error) {
+	unlock, err := lockfile.Lock(ctx, f.dir, f.name)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	rec, err := f.load()
+	if err != nil {
+		rec = new(record)
+	}
+	return rec, f.dir.Remove(f.name)
+}
