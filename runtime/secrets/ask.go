@@ -12,23 +12,40 @@ import (
 	"golang.org/x/term"
 )
 
-// Ask reads one secret: all of the input, or on a terminal one line, after a
-// prompt and with no echo. If ctx ends first, a read of in stays outstanding.
+var errInterrupted = errors.New("interrupted")
+
+// The control keys that readTyped handles itself, because a terminal in raw mode does not.
+const (
+	keyCtrlC     = 0x03
+	keyCtrlD     = 0x04
+	keyBackspace = 0x08
+	keyCtrlU     = 0x15
+	keyDelete    = 0x7f
+)
+
+// Ask reads one secret. On a terminal it prints the prompt and reads one line with no echo. Otherwise it reads all of
+// the input. If ctx ends first, Ask returns while its read of in is still blocked.
 func Ask(ctx context.Context, in *os.File, out io.Writer, prompt string) (string, error) {
-	read := readValue
-	if fd := int(in.Fd()); term.IsTerminal(fd) {
-		// Raw mode, since a terminal silently cuts a line short: at 1024 bytes on macOS, less than many a token.
-		saved, err := term.MakeRaw(fd)
-		if err != nil {
-			return "", err
-		}
-		defer func() {
-			_ = term.Restore(fd, saved)
-			fmt.Fprintln(out)
-		}()
-		fmt.Fprint(out, prompt)
-		read = readTyped
+	fd := int(in.Fd())
+	if !term.IsTerminal(fd) {
+		return readUntilCanceled(ctx, in, readValue)
 	}
+	// Outside raw mode a terminal silently cuts a long line short. On macOS the limit is 1024 bytes, and many tokens
+	// are longer.
+	saved, err := term.MakeRaw(fd)
+	if err != nil {
+		return "", err
+	}
+	defer func() {
+		_ = term.Restore(fd, saved)
+		fmt.Fprintln(out)
+	}()
+	fmt.Fprint(out, prompt)
+	return readUntilCanceled(ctx, in, readTyped)
+}
+
+// readUntilCanceled returns the result of read, or errInterrupted as soon as ctx ends.
+func readUntilCanceled(ctx context.Context, in io.Reader, read func(io.Reader) (string, error)) (string, error) {
 	type result struct {
 		text string
 		err  error
@@ -36,7 +53,7 @@ func Ask(ctx context.Context, in *os.File, out io.Writer, prompt string) (string
 	done := make(chan result, 1)
 	go func() {
 		text, err := read(in)
-		done <- result{text, err}
+		done <- result{text: text, err: err}
 	}()
 	select {
 	case r := <-done:
@@ -46,30 +63,26 @@ func Ask(ctx context.Context, in *os.File, out io.Writer, prompt string) (string
 	}
 }
 
-var errInterrupted = errors.New("interrupted")
-
-// The keys that a terminal in raw mode leaves to us.
-const (
-	ctrlC, ctrlD, ctrlU = 0x03, 0x04, 0x15
-	backspace, del      = 0x08, 0x7f
-)
-
+// readTyped reads one line from a terminal in raw mode.
 func readTyped(from io.Reader) (string, error) {
 	keys := bufio.NewReader(from)
 	var line []rune
 	for len(line) <= MaxValueBytes {
 		key, _, err := keys.ReadRune()
-		switch {
-		case err != nil:
+		if err != nil {
 			return "", err
-		case key == ctrlC:
+		}
+		switch key {
+		case keyCtrlC:
 			return "", errInterrupted
-		case key == ctrlU:
+		case keyCtrlU:
 			line = nil
-		case key == backspace || key == del:
-			line = line[:max(0, len(line)-1)]
-		case key == '\r' || key == '\n' || key == ctrlD:
-			if rest, _ := keys.Peek(keys.Buffered()); strings.Trim(string(rest), "\r\n") != "" {
+		case keyBackspace, keyDelete:
+			if len(line) > 0 {
+				line = line[:len(line)-1]
+			}
+		case '\r', '\n', keyCtrlD:
+			if hasBufferedText(keys) {
 				return "", errors.New("the prompt takes one line; pipe a longer value to stdin")
 			}
 			return readValue(strings.NewReader(string(line)))
@@ -78,4 +91,10 @@ func readTyped(from io.Reader) (string, error) {
 		}
 	}
 	return "", errTooLarge
+}
+
+// hasBufferedText reports whether more than line ends is waiting to be read, as after a paste of several lines.
+func hasBufferedText(keys *bufio.Reader) bool {
+	rest, _ := keys.Peek(keys.Buffered())
+	return strings.Trim(string(rest), "\r\n") != ""
 }

@@ -17,36 +17,44 @@ import (
 // ExecTimeout limits the program of an exec reference. It leaves time to answer a password manager's unlock dialog.
 const ExecTimeout = 30 * time.Second
 
-// pipeGrace is how long an agent that the program left running may hold its stdout open.
+// pipeGrace is how long to keep reading after the program has exited. It may have left a background process running
+// that holds its stdout open.
 const pipeGrace = 250 * time.Millisecond
 
-// run returns what a program prints. Its stderr is dropped: it may quote the
-// secret, which is not yet known and so could not be scrubbed.
+// run returns what the program of an exec reference prints. Its stderr is dropped, because it may quote the secret,
+// which is not known yet and so could not be scrubbed.
 func (r Resolver) run(ctx context.Context, ref spec.SecretRef, timeout time.Duration) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
-		fmt.Errorf("the program did not finish in %s; unlock or sign in to it first, since it gets no terminal", timeout))
+	timedOut := fmt.Errorf("the program did not finish in %s; "+
+		"unlock or sign in to it first, since it gets no terminal", timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut)
 	defer cancel()
 
-	out := &cappedBuffer{full: cancel}
+	out := &cappedBuffer{onOverflow: cancel}
 	cmd := exec.CommandContext(ctx, ref.ID, ref.Args...)
-	cmd.Stdout, cmd.Env, cmd.WaitDelay = out, r.environ(), pipeGrace
+	cmd.Stdout = out
+	cmd.Env = r.environ()
+	cmd.WaitDelay = pipeGrace
+	// In its own session the program has no terminal, and leads a process group that can be killed as a whole.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+
 	err := process.RunGuarded(cmd)
 	switch {
-	case out.data.Len() > MaxValueBytes:
+	case out.overflowed():
 		return "", errTooLarge
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return readValue(&out.data)
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case cmd.Process == nil:
+		// The program could not be started.
 		return "", fmt.Errorf("%w; install the program, or give its full path", err)
 	}
 	return "", fmt.Errorf("the program failed (%w); run it yourself to see why", err)
 }
 
-// environ lists the config's variables first, since the last of two equal names wins.
+// environ returns the program's environment. The last of two equal names wins, so the config's variables come first
+// and those of this process override them.
 func (r Resolver) environ() []string {
 	var env []string
 	for name, value := range r.Env {
@@ -55,16 +63,18 @@ func (r Resolver) environ() []string {
 	return append(env, os.Environ()...)
 }
 
-// cappedBuffer calls full, and takes no more, once it holds over MaxValueBytes.
+// cappedBuffer collects output. Once it holds more than MaxValueBytes, it calls onOverflow and fails the write.
 type cappedBuffer struct {
-	data bytes.Buffer
-	full func()
+	data       bytes.Buffer
+	onOverflow func()
 }
+
+func (b *cappedBuffer) overflowed() bool { return b.data.Len() > MaxValueBytes }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
 	b.data.Write(p)
-	if b.data.Len() > MaxValueBytes {
-		b.full()
+	if b.overflowed() {
+		b.onOverflow()
 		return len(p), errTooLarge
 	}
 	return len(p), nil

@@ -1,5 +1,5 @@
-// Package secrets looks up the values behind secret references, and keeps the
-// vault. No error of this package holds a secret's value.
+// Package secrets looks up the values behind secret references, and keeps the vault.
+// No error of this package contains a secret's value.
 package secrets
 
 import (
@@ -40,7 +40,7 @@ func (r Resolver) Resolve(ctx context.Context, value spec.Value) (string, error)
 	return text, nil
 }
 
-// Files returns the files whose change means that the value may have changed. They need not exist.
+// Files returns the files to watch for a change of the value. They need not exist.
 func (r Resolver) Files(value spec.Value) []string {
 	switch {
 	case value.Ref == nil:
@@ -71,9 +71,10 @@ func (r Resolver) lookUp(ctx context.Context, ref spec.SecretRef) (string, error
 }
 
 func readFile(path string) (string, error) {
-	// O_NONBLOCK, since opening a named pipe would otherwise wait for a writer.
+	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
+		// Unwrapping leaves out the path, which Resolve adds.
 		return "", fmt.Errorf("%w; create the file, and let this user read it", errors.Unwrap(err))
 	}
 	defer file.Close()
@@ -83,7 +84,7 @@ func readFile(path string) (string, error) {
 	return readValue(file)
 }
 
-// readValue reads one secret to the end of its input, and drops the line ends after it.
+// readValue reads all of its input as one secret, without the trailing line ends.
 func readValue(from io.Reader) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(from, MaxValueBytes+1))
 	if err != nil {

@@ -19,9 +19,8 @@ const MaxWait = 2 * time.Minute
 
 const pollInterval = 5 * time.Millisecond
 
-// Lock waits for the sole right to write a file. The kernel takes it from a
-// process that dies; the unfinished copies that such a writer left are deleted
-// here, so that no secret outlives its removal.
+// Lock waits for the exclusive right to write a file in dir. The kernel releases the lock of a process that dies.
+// Lock deletes any temporary copies that such a process left, so that a removed secret does not survive in them.
 func Lock(ctx context.Context, dir statedir.Dir, name string) (unlock func(), err error) {
 	path, err := dir.Prepare(name)
 	if err != nil {
@@ -29,11 +28,18 @@ func Lock(ctx context.Context, dir statedir.Dir, name string) (unlock func(), er
 	}
 	ctx, cancel := context.WithTimeout(ctx, MaxWait)
 	defer cancel()
-	// The lock file stays for good: were it deleted, two processes could each lock their own.
+	// The lock file is never deleted. Otherwise two processes could each lock a different file of that name.
 	lock := flock.New(path+".lock", flock.SetPermissions(0o600))
 	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
 		return nil, fmt.Errorf("wait for the lock %s: %w", lock.Path(), err)
 	}
+	removeTemporaryCopies(path)
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// removeTemporaryCopies deletes what unfinished atomic writes of a file have left: the files beside it whose names
+// start with a dot and its own name.
+func removeTemporaryCopies(path string) {
 	folder, base := filepath.Split(path)
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -41,5 +47,4 @@ func Lock(ctx context.Context, dir statedir.Dir, name string) (unlock func(), er
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
-	return func() { _ = lock.Unlock() }, nil
 }
