@@ -1,5 +1,4 @@
-// Package statedir owns the controller's private folder: its permissions, atomic
-// writes and versioned files.
+// Package statedir owns the controller's private folder: its permissions, atomic writes and versioned files.
 package statedir
 
 import (
@@ -38,7 +37,7 @@ func (d Dir) WriteFile(name string, data []byte) error {
 	return atomicfile.WritePrivate(path, data)
 }
 
-// Probe returns why the folder cannot be written, or nil. It leaves no file behind.
+// Probe returns an error if the folder cannot be written. It leaves no file behind.
 func (d Dir) Probe() error {
 	path, err := d.Prepare("probe")
 	if err != nil {
@@ -50,50 +49,65 @@ func (d Dir) Probe() error {
 
 // Remove deletes a file, if it exists.
 func (d Dir) Remove(name string) error {
-	if err := os.Remove(d.Path(name)); !errors.Is(err, os.ErrNotExist) {
-		return err
+	err := os.Remove(d.Path(name))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
 	}
-	return nil
+	return err
 }
 
+// envelope is the top level of a versioned file.
 type envelope struct {
 	Version int            `json:"version"`
 	Data    jsontext.Value `json:"data"`
 }
 
-// lenient keeps what servers and users wrote, even where it is not I-JSON.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+// lenient preserves what servers and users wrote, even where strict JSON (RFC 7493) would refuse it.
+var lenient = json.JoinOptions(
+	jsontext.AllowDuplicateNames(true),
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.PreserveRawStrings(true),
+)
 
-// Save writes value as JSON under a format version.
+// Save writes value to a file as JSON, together with the version of its format.
 func Save[T any](d Dir, name string, version int, value T) error {
-	data, err := json.Marshal(value, lenient, json.Deterministic(true))
-	if err == nil {
-		data, err = json.Marshal(envelope{Version: version, Data: data}, lenient)
-	}
+	data, err := encodeVersioned(version, value)
 	if err != nil {
 		return fmt.Errorf("encode %s: %w", d.Path(name), err)
 	}
 	return d.WriteFile(name, append(data, '\n'))
 }
 
-// Load reads what Save wrote. A missing file gives an error that matches os.ErrNotExist.
+func encodeVersioned[T any](version int, value T) ([]byte, error) {
+	data, err := json.Marshal(value, lenient, json.Deterministic(true))
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(envelope{Version: version, Data: data}, lenient)
+}
+
+// Load reads what Save wrote with the same version. A missing file gives an error that matches os.ErrNotExist.
 func Load[T any](d Dir, name string, version int) (T, error) {
-	var (
-		value T
-		file  envelope
-	)
-	data, err := os.ReadFile(d.Path(name))
+	var value T
+	path := d.Path(name)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return value, err
 	}
-	if err = json.Unmarshal(data, &file, lenient); err == nil {
-		if file.Version != version {
-			return value, fmt.Errorf("%s has format %d, and this release reads format %d; use the release that wrote it", d.Path(name), file.Version, version)
-		}
-		err = json.Unmarshal(file.Data, &value, lenient)
+	var file envelope
+	if err := json.Unmarshal(data, &file, lenient); err != nil {
+		return value, damagedError(path, err)
 	}
-	if err != nil {
-		return value, fmt.Errorf("%s is damaged: %w", d.Path(name), err)
+	if file.Version != version {
+		return value, fmt.Errorf("%s has format %d, and this release reads format %d; use the release that wrote it",
+			path, file.Version, version)
+	}
+	if err := json.Unmarshal(file.Data, &value, lenient); err != nil {
+		return value, damagedError(path, err)
 	}
 	return value, nil
+}
+
+func damagedError(path string, err error) error {
+	return fmt.Errorf("%s is damaged: %w", path, err)
 }

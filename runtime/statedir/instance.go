@@ -16,7 +16,7 @@ import (
 const (
 	lockFile   = "controller.lock"
 	socketFile = "control.sock"
-	// maxSocketPath is what fits in sockaddr_un on both Linux and macOS.
+	// maxSocketPath is the length of the longest path that fits in sockaddr_un on both Linux and macOS.
 	maxSocketPath = 103
 )
 
@@ -27,87 +27,116 @@ var (
 	ErrNoListener = errors.New("no controller listens on this state folder")
 )
 
-// Lock claims the folder for one controller, until release or the end of the process.
+// Lock claims the folder for one controller, until release is called or the process ends.
+// If another controller has the folder, the error matches ErrLocked.
 func (d Dir) Lock() (release func(), err error) {
-	return inFolderOrSpare(d, lockFile, func(path string) (func(), error) {
-		lock := flock.New(path, flock.SetPermissions(0o600))
-		locked, err := lock.TryLock()
-		if err == nil && !locked {
-			err = ErrLocked
-		}
-		return func() { _ = lock.Unlock() }, err
-	})
+	return openWithFallback(d, lockFile, tryLock)
+}
+
+func tryLock(path string) (release func(), err error) {
+	lock := flock.New(path, flock.SetPermissions(0o600))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = ErrLocked
+	}
+	return func() { _ = lock.Unlock() }, err
 }
 
 // Listen opens the controller's socket. The caller holds the lock.
 func (d Dir) Listen(ctx context.Context) (net.Listener, error) {
-	return inFolderOrSpare(d, socketFile, func(path string) (net.Listener, error) {
-		if len(path) > maxSocketPath {
-			return nil, fmt.Errorf("%s is too long for a socket", path)
-		}
-		_ = os.Remove(path) // It is a dead controller's, if it is there.
-		listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
-		if err != nil {
-			return nil, err
-		}
-		if err := os.Chmod(path, 0o600); err != nil {
-			return nil, errors.Join(err, listener.Close())
-		}
-		return listener, nil
+	return openWithFallback(d, socketFile, func(path string) (net.Listener, error) {
+		return listenPrivately(ctx, path)
 	})
 }
 
-// Dial connects to the controller's socket, or returns ErrNoListener.
+// listenPrivately opens a Unix socket that only this user can connect to.
+func listenPrivately(ctx context.Context, path string) (net.Listener, error) {
+	if len(path) > maxSocketPath {
+		return nil, fmt.Errorf("%s is too long for a socket", path)
+	}
+	// We hold the lock, so an existing socket was left by a controller that has died.
+	_ = os.Remove(path)
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+// Dial connects to the controller's socket, in the folder or in the fallback folder.
+// It returns ErrNoListener if nobody listens in either.
 func (d Dir) Dial(ctx context.Context) (net.Conn, error) {
 	failure := ErrNoListener
-	for _, path := range []string{d.Path(socketFile), d.spare(socketFile)} {
-		if len(path) > maxSocketPath || filepath.Dir(path) == spareFolder() && checkSpareFolder() != nil {
+	for _, path := range []string{d.Path(socketFile), d.fallbackPath(socketFile)} {
+		if len(path) > maxSocketPath {
+			continue
+		}
+		if filepath.Dir(path) == fallbackFolder() && checkFallbackFolder() != nil {
 			continue
 		}
 		conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
 		if err == nil {
 			return conn, nil
-		} else if !errors.Is(err, os.ErrNotExist) && !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, syscall.ENOTDIR) {
+		}
+		if !meansNoListener(err) {
 			failure = err
 		}
 	}
 	return nil, failure
 }
 
-// inFolderOrSpare opens a file that lasts only while a controller runs. Where the folder
-// cannot hold it, being full, read-only or too deep for a socket, it lies in the spare folder.
-func inFolderOrSpare[T any](d Dir, name string, open func(path string) (T, error)) (opened T, err error) {
+func meansNoListener(err error) bool {
+	return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// openWithFallback opens a file that is needed only while a controller runs. If d cannot hold the file, because it is
+// full, read-only or has too long a path for a socket, the file is opened in the fallback folder instead.
+func openWithFallback[T any](d Dir, name string, open func(path string) (T, error)) (T, error) {
+	var opened T
 	path, err := d.Prepare(name)
 	if err == nil {
-		if opened, err = open(path); err == nil || errors.Is(err, ErrLocked) {
-			return opened, err
-		}
+		opened, err = open(path)
 	}
-	_ = os.Mkdir(spareFolder(), 0o700) // The check tells whether it is there.
-	spareErr := checkSpareFolder()
-	if spareErr == nil {
-		if opened, spareErr = open(d.spare(name)); spareErr == nil {
-			return opened, nil
-		}
+	if err == nil || errors.Is(err, ErrLocked) {
+		return opened, err
 	}
-	return opened, fmt.Errorf("%w, and %w", err, spareErr)
+
+	// The folder may exist already. Any other failure shows up in the check.
+	_ = os.Mkdir(fallbackFolder(), 0o700)
+	fallbackErr := checkFallbackFolder()
+	if fallbackErr == nil {
+		opened, fallbackErr = open(d.fallbackPath(name))
+	}
+	if fallbackErr != nil {
+		return opened, fmt.Errorf("%w, and %w", err, fallbackErr)
+	}
+	return opened, nil
 }
 
-// spareFolder does not follow TMPDIR, on which a controller and a command may disagree.
-func spareFolder() string { return fmt.Sprintf("/tmp/openclaw-mcp-%d", os.Getuid()) }
+// fallbackFolder returns this user's folder in /tmp. It ignores TMPDIR, on which a controller and a command may
+// disagree.
+func fallbackFolder() string { return fmt.Sprintf("/tmp/openclaw-mcp-%d", os.Getuid()) }
 
-func (d Dir) spare(name string) string {
+// fallbackPath returns the place of a file in the fallback folder. Its name is a hash of d, which keeps it short and
+// apart from the files of other state folders.
+func (d Dir) fallbackPath(name string) string {
 	sum := sha256.Sum256([]byte(d))
-	return filepath.Join(spareFolder(), fmt.Sprintf("%x%s", sum[:12], filepath.Ext(name)))
+	return filepath.Join(fallbackFolder(), fmt.Sprintf("%x%s", sum[:12], filepath.Ext(name)))
 }
 
-func checkSpareFolder() error {
-	info, err := os.Lstat(spareFolder())
+// checkFallbackFolder returns an error unless the folder is private to this user. Anyone could have created it in /tmp.
+func checkFallbackFolder() error {
+	info, err := os.Lstat(fallbackFolder())
 	if err != nil {
 		return err
 	}
-	if owner, ok := info.Sys().(*syscall.Stat_t); !ok || int(owner.Uid) != os.Getuid() || info.Mode() != os.ModeDir|0o700 {
-		return fmt.Errorf("%s is not a private folder of this user; remove it", spareFolder())
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	ownedByUser := ok && int(stat.Uid) == os.Getuid()
+	if !ownedByUser || info.Mode() != os.ModeDir|0o700 {
+		return fmt.Errorf("%s is not a private folder of this user; remove it", fallbackFolder())
 	}
 	return nil
 }
