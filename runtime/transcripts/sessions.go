@@ -7,92 +7,140 @@ import (
 	"time"
 )
 
-// Address is what a writer says of a session.
+// Address identifies and describes the session that a message is appended to.
 type Address struct {
-	// Key ignores case, and is kept in lower case.
+	// Key is case-insensitive, and is stored in lower case.
 	Key   string
 	Agent string
 	Kind  string
 	// Route is fixed by the first message that has one.
 	Route Route
-	// Name is for display. An empty one leaves the last in place.
+	// Name is for display. If it is empty, the session keeps the name that it has.
 	Name string
 }
 
 // Route is where replies go. The zero value is no route.
 type Route struct {
-	Channel, To, Thread string
+	Channel string
+	To      string
+	Thread  string
 }
 
 // Session describes one transcript.
 type Session struct {
 	Address
-	// ID tells apart the sessions that have had one key.
+	// ID is unique, even if a pruned session had the same key.
 	ID string
-	// Title and Preview are the summaries of the first and last message.
-	Title, Preview string
-	UpdatedAt      time.Time
+	// Title is the summary of the first message.
+	Title string
+	// Preview is the summary of the last message.
+	Preview   string
+	UpdatedAt time.Time
 }
 
-// Query selects sessions. Its zero fields, other than Limit, select all.
+// Query selects sessions. A filter that has its zero value matches every session.
 type Query struct {
-	Limit, Offset       int
-	Key, Agent, Channel string
-	Kinds               []string
+	// Limit is the most sessions to return. Zero returns none.
+	Limit   int
+	Offset  int
+	Key     string
+	Agent   string
+	Channel string
+	Kinds   []string
 	// Routed leaves out the sessions that have no route.
 	Routed bool
 	// Search is looked for in keys and names, ignoring case. It has no index.
 	Search string
-	Since  time.Time
+	// Since leaves out the sessions that were last updated before it.
+	Since time.Time
 	// Summaries fills Title and Preview.
 	Summaries bool
 }
 
+// The columns that scanSession reads: sessionColumns, and then one of the other two.
+const (
+	sessionColumns = "key, uid, agent, kind, channel, recipient, thread, name, updated_at"
+	summaryColumns = `
+		coalesce((SELECT summary FROM messages WHERE session = s.id ORDER BY seq LIMIT 1), ''),
+		coalesce((SELECT summary FROM messages WHERE session = s.id ORDER BY seq DESC LIMIT 1), '')`
+	emptySummaryColumns = "'', ''"
+)
+
+// sql returns the SELECT statement for the query, and its arguments.
 func (q Query) sql() (string, []any) {
-	summaries := "'', ''"
+	summaries := emptySummaryColumns
 	if q.Summaries {
-		summaries = `coalesce((SELECT summary FROM messages WHERE session = s.id ORDER BY seq LIMIT 1), ''),
-			coalesce((SELECT summary FROM messages WHERE session = s.id ORDER BY seq DESC LIMIT 1), '')`
+		summaries = summaryColumns
 	}
-	text := "SELECT key, uid, agent, kind, channel, recipient, thread, name, updated_at, " + summaries + " FROM sessions s WHERE true"
-	var args []any
-	where := func(applies bool, condition string, values ...any) {
-		if applies {
-			text += " AND " + condition
-			args = append(args, values...)
+	where, args := q.whereClause()
+	statement := "SELECT " + sessionColumns + ", " + summaries + " FROM sessions s " + where +
+		" ORDER BY updated_at DESC, id DESC LIMIT ? OFFSET ?"
+	return statement, append(args, max(q.Limit, 0), q.Offset)
+}
+
+// whereClause returns the WHERE clause for the query's filters, and its arguments.
+func (q Query) whereClause() (clause string, args []any) {
+	clause = "WHERE true"
+	if q.Key != "" {
+		clause += " AND key = ?"
+		args = append(args, strings.ToLower(q.Key))
+	}
+	if q.Agent != "" {
+		clause += " AND agent = ?"
+		args = append(args, q.Agent)
+	}
+	if q.Channel != "" {
+		clause += " AND channel = ?"
+		args = append(args, q.Channel)
+	}
+	if len(q.Kinds) > 0 {
+		// NULL matches nothing, and lets every placeholder follow a comma.
+		clause += " AND kind IN (NULL" + strings.Repeat(", ?", len(q.Kinds)) + ")"
+		for _, kind := range q.Kinds {
+			args = append(args, kind)
 		}
 	}
-	kinds := make([]any, len(q.Kinds))
-	for i, kind := range q.Kinds {
-		kinds[i] = kind
+	if q.Routed {
+		clause += " AND recipient != ''"
 	}
-	search := strings.ToLower(q.Search)
-	where(q.Key != "", "key = ?", strings.ToLower(q.Key))
-	where(q.Agent != "", "agent = ?", q.Agent)
-	where(q.Channel != "", "channel = ?", q.Channel)
-	where(len(kinds) > 0, "kind IN (NULL"+strings.Repeat(", ?", len(kinds))+")", kinds...)
-	where(q.Routed, "recipient != ''")
-	where(search != "", "(instr(key, ?) OR instr(folded_name, ?))", search, search)
-	where(!q.Since.IsZero(), "updated_at >= ?", q.Since.UnixMicro())
-	return text + " ORDER BY updated_at DESC, id DESC LIMIT ? OFFSET ?", append(args, max(q.Limit, 0), q.Offset)
+	if search := strings.ToLower(q.Search); search != "" {
+		clause += " AND (instr(key, ?) OR instr(folded_name, ?))"
+		args = append(args, search, search)
+	}
+	if !q.Since.IsZero() {
+		clause += " AND updated_at >= ?"
+		args = append(args, q.Since.UnixMicro())
+	}
+	return clause, args
+}
+
+func scanSession(rows *sql.Rows) (Session, error) {
+	var (
+		session   Session
+		updatedAt int64
+	)
+	err := rows.Scan(
+		&session.Key, &session.ID, &session.Agent, &session.Kind,
+		&session.Route.Channel, &session.Route.To, &session.Route.Thread,
+		&session.Name, &updatedAt, &session.Title, &session.Preview)
+	session.UpdatedAt = time.UnixMicro(updatedAt)
+	return session, err
 }
 
 // Sessions returns the sessions that match, last updated first.
 func (s *Store) Sessions(ctx context.Context, q Query) ([]Session, error) {
-	var found []Session
-	text, args := q.sql()
-	err := s.read(ctx, func(rows *sql.Rows) (bool, error) {
-		var (
-			row     Session
-			updated int64
-		)
-		err := rows.Scan(&row.Key, &row.ID, &row.Agent, &row.Kind, &row.Route.Channel, &row.Route.To, &row.Route.Thread,
-			&row.Name, &updated, &row.Title, &row.Preview)
-		row.UpdatedAt = time.UnixMicro(updated)
-		found = append(found, row)
-		return true, err
-	}, text, args...)
-	return found, err
+	var sessions []Session
+	collect := func(rows *sql.Rows) (more bool, err error) {
+		session, err := scanSession(rows)
+		if err != nil {
+			return false, err
+		}
+		sessions = append(sessions, session)
+		return true, nil
+	}
+	statement, args := q.sql()
+	err := s.read(ctx, collect, statement, args...)
+	return sessions, err
 }
 
 // Session returns one session with its summaries, or ErrNotFound.
@@ -100,7 +148,11 @@ func (s *Store) Session(ctx context.Context, key string) (Session, error) {
 	if key == "" {
 		return Session{}, ErrNotFound
 	}
-	found, err := s.Sessions(ctx, Query{Key: key, Limit: 1, Summaries: true})
+	found, err := s.Sessions(ctx, Query{
+		Key:       key,
+		Limit:     1,
+		Summaries: true,
+	})
 	if err != nil {
 		return Session{}, err
 	}
