@@ -14,16 +14,16 @@ const (
 // ApprovalKinds returns every kind.
 func ApprovalKinds() []ApprovalKind { return []ApprovalKind{ExecApproval, PluginApproval} }
 
-// ListMethod takes no params and returns the pending approvals as an array.
+// ListMethod names the method that takes no params and returns the pending approvals as an array.
 func (k ApprovalKind) ListMethod() string { return string(k) + ".approval.list" }
 
-// ResolveMethod takes ResolveParams.
+// ResolveMethod names the method that answers an approval. It takes ResolveParams.
 func (k ApprovalKind) ResolveMethod() string { return string(k) + ".approval.resolve" }
 
-// RequestedEvent carries an Approval.
+// RequestedEvent names the event that announces a new approval. Its payload is an Approval.
 func (k ApprovalKind) RequestedEvent() string { return string(k) + ".approval.requested" }
 
-// ResolvedEvent carries a Resolution.
+// ResolvedEvent names the event that announces the end of an approval. Its payload is a Resolution.
 func (k ApprovalKind) ResolvedEvent() string { return string(k) + ".approval.resolved" }
 
 // Decision answers an approval.

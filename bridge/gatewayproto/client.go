@@ -16,18 +16,19 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// CallTimeout bounds the wait for a response.
+// CallTimeout limits the wait for a response.
 const CallTimeout = 3 * time.Minute
 
 // ErrOutcomeUnknown marks a request that was sent and never answered.
 var ErrOutcomeUnknown = errors.New("the Gateway did not answer, and may have carried out the request")
 
-// DialOptions says who connects, and to what end.
+// DialOptions describes the client that connects, and what it asks for.
 type DialOptions struct {
 	Device Device
 	// Name and Version describe the client to the Gateway's operator.
-	Name, Version string
-	Scopes        []string
+	Name    string
+	Version string
+	Scopes  []string
 	// OnEvent receives each event in order. No frame is read while it runs.
 	OnEvent func(name string, payload jsontext.Value)
 }
@@ -38,41 +39,54 @@ type Client struct {
 	Hello Hello
 
 	socket *websocket.Conn
-	done   chan struct{}
-	err    error // set before done closes
+	// done is closed when the connection has ended.
+	done chan struct{}
+	// err is why the connection ended. It is set before done is closed.
+	err error
 
-	mu      sync.Mutex // guards the fields below
-	lastID  int
-	waiting map[string]chan Frame
+	// mu guards the fields below.
+	mu     sync.Mutex
+	lastID int
+	// pending holds a channel for the response to each request in flight, by the request's ID.
+	pending map[string]chan Frame
 }
 
-// Dial connects and shakes hands. A refusal is an *Error. The caller must Close the Client.
+// Dial connects to a Gateway and performs the handshake. A refusal is an *Error. The caller must Close the Client.
 func Dial(ctx context.Context, to Endpoint, opts DialOptions) (*Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, HandshakeTimeout)
 	defer cancel()
 	socket, _, err := websocket.Dial(ctx, to.URL.String(), &websocket.DialOptions{HTTPClient: to.httpClient()})
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		// The outer error quotes the URL, whose path or query may hold a secret.
+		err = urlErr.Err
 	}
 	if err != nil {
 		return nil, err
 	}
 	socket.SetReadLimit(MaxFrameBytes)
-	c := &Client{socket: socket, done: make(chan struct{}), waiting: map[string]chan Frame{}}
-	if c.Hello, err = c.shakeHands(ctx, to.Credentials, opts); err != nil {
+	hello, err := handshake(ctx, socket, to.Credentials, opts)
+	if err != nil {
 		_ = socket.CloseNow()
 		return nil, err
 	}
+
+	c := &Client{
+		Hello:   hello,
+		socket:  socket,
+		done:    make(chan struct{}),
+		pending: map[string]chan Frame{},
+	}
 	go func() {
-		c.err = c.receive(opts.OnEvent)
+		c.err = c.readLoop(opts.OnEvent)
 		_ = socket.CloseNow()
 		close(c.done)
 	}()
 	return c, nil
 }
 
-func (c *Client) shakeHands(ctx context.Context, secret Credentials, opts DialOptions) (Hello, error) {
-	frame, err := ReadFrame(ctx, c.socket)
+// handshake reads the Gateway's challenge, answers it with a signed connect request, and waits for the response.
+func handshake(ctx context.Context, socket *websocket.Conn, credentials Credentials, opts DialOptions) (Hello, error) {
+	frame, err := ReadFrame(ctx, socket)
 	if err != nil {
 		return Hello{}, err
 	}
@@ -80,79 +94,89 @@ func (c *Client) shakeHands(ctx context.Context, secret Credentials, opts DialOp
 	if err != nil || frame.Event != EventChallenge {
 		return Hello{}, errors.New("the server did not open with a Gateway's challenge")
 	}
-	params := ConnectParams{
-		MinProtocol: Version, MaxProtocol: Version, Role: RoleOperator, Scopes: opts.Scopes, Caps: []string{"approvals"}, Auth: secret,
-		Client: ClientInfo{ID: "cli", Mode: "cli", Version: opts.Version, Platform: runtime.GOOS, DisplayName: opts.Name},
-	}
+
+	params := connectParams(credentials, opts)
 	opts.Device.Sign(&params, challenge)
-	data, err := encodeRequest(MethodConnect, MethodConnect, params)
-	if err == nil {
-		err = c.socket.Write(ctx, websocket.MessageText, data)
-	}
-	for err == nil && frame.Type != Response {
-		frame, err = ReadFrame(ctx, c.socket)
-	}
+	// Only this request is in flight, so the name of its method can serve as its ID.
+	request, err := encodeRequest(MethodConnect, MethodConnect, params)
 	if err != nil {
 		return Hello{}, err
+	}
+	if err := socket.Write(ctx, websocket.MessageText, request); err != nil {
+		return Hello{}, err
+	}
+
+	for frame.Type != Response {
+		frame, err = ReadFrame(ctx, socket)
+		if err != nil {
+			return Hello{}, err
+		}
 	}
 	return decodeResponse[Hello](frame)
 }
 
-// ReadFrame reads the next frame. If ctx ends first, the socket is closed.
-func ReadFrame(ctx context.Context, socket *websocket.Conn) (Frame, error) {
-	_, data, err := socket.Read(ctx)
-	if err != nil {
-		return Frame{}, err
+func connectParams(credentials Credentials, opts DialOptions) ConnectParams {
+	return ConnectParams{
+		MinProtocol: Version,
+		MaxProtocol: Version,
+		Client: ClientInfo{
+			ID:          "cli",
+			Mode:        "cli",
+			Version:     opts.Version,
+			Platform:    runtime.GOOS,
+			DisplayName: opts.Name,
+		},
+		Role:   RoleOperator,
+		Scopes: opts.Scopes,
+		Caps:   []string{"approvals"},
+		Auth:   credentials,
 	}
-	frame, err := Decode[Frame](data)
-	if err != nil {
-		return Frame{}, ErrMalformed
-	}
-	return frame, nil
 }
 
-// ErrMalformed is a WebSocket message that is no Frame. The socket is still usable.
-var ErrMalformed = errors.New("the message is not a Gateway frame")
-
-// receive hands out frames until the connection ends or misses two ticks.
-func (c *Client) receive(onEvent func(string, jsontext.Value)) error {
-	patience := 2 * cmp.Or(time.Duration(c.Hello.Policy.TickIntervalMs)*time.Millisecond, TickInterval)
+// readLoop delivers events and responses until the connection ends, or the Gateway is silent for two ticks.
+func (c *Client) readLoop(onEvent func(string, jsontext.Value)) error {
+	announcedTick := time.Duration(c.Hello.Policy.TickIntervalMs) * time.Millisecond
+	idleTimeout := 2 * cmp.Or(announcedTick, TickInterval)
 	for {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), idleTimeout)
 		frame, err := ReadFrame(ctx, c.socket)
-		silent := ctx.Err() != nil
+		timedOut := ctx.Err() != nil
 		cancel()
 		switch {
 		case errors.Is(err, ErrMalformed):
-		case err != nil && silent:
-			return fmt.Errorf("the Gateway was silent for %s", patience)
+			continue
+		case err != nil && timedOut:
+			return fmt.Errorf("the Gateway was silent for %s", idleTimeout)
 		case err != nil:
 			return err
 		case frame.Type == Event:
 			onEvent(frame.Event, frame.Payload)
 		case frame.Type == Response:
-			if answer := c.forget(frame.ID); answer != nil {
-				answer <- frame
+			if response := c.removePending(frame.ID); response != nil {
+				response <- frame
 			}
 		}
 	}
 }
 
-func (c *Client) expect() (string, <-chan Frame) {
+// addPending returns the ID for a new request, and the channel on which its response will arrive.
+func (c *Client) addPending() (string, <-chan Frame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastID++
-	id, answer := strconv.Itoa(c.lastID), make(chan Frame, 1)
-	c.waiting[id] = answer
-	return id, answer
+	id := strconv.Itoa(c.lastID)
+	response := make(chan Frame, 1)
+	c.pending[id] = response
+	return id, response
 }
 
-func (c *Client) forget(id string) chan<- Frame {
+// removePending forgets a request, and returns its channel. It returns nil if the request is not pending.
+func (c *Client) removePending(id string) chan<- Frame {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	answer := c.waiting[id]
-	delete(c.waiting, id)
-	return answer
+	response := c.pending[id]
+	delete(c.pending, id)
+	return response
 }
 
 // Offers reports whether the Gateway lists a method.
@@ -170,55 +194,66 @@ func (c *Client) Close() {
 	<-c.done
 }
 
-// Call sends a request, once, and decodes its answer. A refusal is an *Error.
+// Call sends a request and decodes the response. It never sends a request twice. A refusal is an *Error.
 func Call[Result, Params any](ctx context.Context, c *Client, method string, params Params) (Result, error) {
-	var none Result
-	id, answer := c.expect()
-	defer c.forget(id)
-	data, err := encodeRequest(id, method, params)
+	var zero Result
+	id, response := c.addPending()
+	defer c.removePending(id)
+	request, err := encodeRequest(id, method, params)
 	if err != nil {
-		return none, err
+		return zero, err
 	}
-	// A write that is cut short closes the socket, so one caller's cancellation must not reach it.
-	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), CallTimeout)
+	// Canceling a write closes the socket that all callers share, so the write must not follow this caller's ctx.
+	timeoutCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CallTimeout)
 	defer cancel()
-	if err := c.socket.Write(deadline, websocket.MessageText, data); err != nil {
-		return none, fmt.Errorf("the request did not reach the Gateway: %w", err)
+	if err := c.socket.Write(timeoutCtx, websocket.MessageText, request); err != nil {
+		return zero, fmt.Errorf("the request did not reach the Gateway: %w", err)
 	}
 	select {
-	case frame := <-answer:
+	case frame := <-response:
 		return decodeResponse[Result](frame)
 	case <-ctx.Done():
-		return none, ctx.Err()
-	case <-deadline.Done():
-		return none, ErrOutcomeUnknown
+		return zero, ctx.Err()
+	case <-timeoutCtx.Done():
+		return zero, ErrOutcomeUnknown
 	case <-c.done:
-		if len(answer) > 0 {
-			return decodeResponse[Result](<-answer)
+		// The response may have arrived just before the connection ended.
+		if len(response) > 0 {
+			return decodeResponse[Result](<-response)
 		}
-		return none, fmt.Errorf("%w: %w", ErrOutcomeUnknown, c.err)
+		return zero, fmt.Errorf("%w: %w", ErrOutcomeUnknown, c.err)
 	}
 }
 
 func encodeRequest[Params any](id, method string, params Params) ([]byte, error) {
-	data, err := Encode(params)
-	if err == nil {
-		data, err = Encode(Frame{Type: Request, ID: id, Method: method, Params: data})
+	encodedParams, err := Encode(params)
+	if err != nil {
+		return nil, err
 	}
-	if len(data) > MaxFrameBytes {
-		return nil, fmt.Errorf("the request has %d bytes, and a Gateway takes at most %d", len(data), MaxFrameBytes)
+	request, err := Encode(Frame{
+		Type:   Request,
+		ID:     id,
+		Method: method,
+		Params: encodedParams,
+	})
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	if len(request) > MaxFrameBytes {
+		return nil, fmt.Errorf("the request has %d bytes, and a Gateway takes at most %d", len(request), MaxFrameBytes)
+	}
+	return request, nil
 }
 
+// decodeResponse returns the payload of a response, or the *Error with which the Gateway refused.
 func decodeResponse[Result any](frame Frame) (Result, error) {
 	if frame.OK == nil || !*frame.OK {
-		var none Result
-		return none, cmp.Or(frame.Error, &Error{Message: "the Gateway refused, and gave no reason"})
+		var zero Result
+		return zero, cmp.Or(frame.Error, &Error{Message: "the Gateway refused, and gave no reason"})
 	}
 	result, err := Decode[Result](frame.Payload)
 	if err != nil {
-		err = fmt.Errorf("the Gateway's answer is not understood: %w", err)
+		return result, fmt.Errorf("the Gateway's answer is not understood: %w", err)
 	}
-	return result, err
+	return result, nil
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 )
 
-// MaxClockSkew bounds the distance between a proof's time and the Gateway's clock.
+// MaxClockSkew limits the difference between a proof's time and the Gateway's clock.
 const MaxClockSkew = 2 * time.Minute
 
 const (
@@ -47,7 +47,8 @@ func NewDevice() Device {
 	return device
 }
 
-// LoadDevice returns the identity kept in dir. Of several processes that find none, one makes it for all.
+// LoadDevice returns the identity that is stored in dir, and creates it on first use.
+// Processes that start at the same time all get the same identity.
 func LoadDevice(dir statedir.Dir) (Device, error) {
 	device, err := statedir.Load[Device](dir, deviceFile, deviceFormat)
 	if !errors.Is(err, os.ErrNotExist) {
@@ -58,7 +59,9 @@ func LoadDevice(dir statedir.Dir) (Device, error) {
 		return device, err
 	}
 	defer unlock()
-	if device, err = statedir.Load[Device](dir, deviceFile, deviceFormat); !errors.Is(err, os.ErrNotExist) {
+	// Another process may have created the file while we waited for the lock.
+	device, err = statedir.Load[Device](dir, deviceFile, deviceFormat)
+	if !errors.Is(err, os.ErrNotExist) {
 		return device, err
 	}
 	device = NewDevice()
@@ -68,13 +71,16 @@ func LoadDevice(dir statedir.Dir) (Device, error) {
 // Sign adds the device's proof to params, which must otherwise be complete.
 func (d Device) Sign(params *ConnectParams, challenge Challenge) {
 	key := ed25519.NewKeyFromSeed(d.Seed[:])
-	public := key[ed25519.SeedSize:]
+	// The second half of a private key is its public key.
+	publicKey := key[ed25519.SeedSize:]
 	params.Device = &DeviceProof{
-		ID: deviceID(public), PublicKey: base64.RawURLEncoding.EncodeToString(public),
-		SignedAt: challenge.TS, Nonce: challenge.Nonce,
+		ID:        deviceID(publicKey),
+		PublicKey: base64.RawURLEncoding.EncodeToString(publicKey),
+		SignedAt:  challenge.TS,
+		Nonce:     challenge.Nonce,
 	}
-	v3, _ := params.signedTexts()
-	params.Device.Signature = base64.RawURLEncoding.EncodeToString(ed25519.Sign(key, v3))
+	signature := ed25519.Sign(key, params.signedTextV3())
+	params.Device.Signature = base64.RawURLEncoding.EncodeToString(signature)
 }
 
 // VerifyDevice checks the proof in p, if there is one, against the nonce that the Gateway sent.
@@ -87,28 +93,54 @@ func (p *ConnectParams) VerifyDevice(nonce string, now time.Time) *Error {
 		return Invalid(NonceMismatch, "the device signed another challenge")
 	case now.Sub(time.UnixMilli(proof.SignedAt)).Abs() > MaxClockSkew:
 		return Invalid(SignatureExpired, "the device signature is out of date; check the clock")
-	}
-	public, keyErr := base64.RawURLEncoding.DecodeString(proof.PublicKey)
-	signature, signatureErr := base64.RawURLEncoding.DecodeString(proof.Signature)
-	v3, v2 := p.signedTexts()
-	if keyErr != nil || signatureErr != nil || len(public) != ed25519.PublicKeySize || proof.ID != deviceID(public) ||
-		!ed25519.Verify(public, v3, signature) && !ed25519.Verify(public, v2, signature) {
+	case !p.hasValidSignature():
 		return Invalid(SignatureInvalid, "the device signature is not valid")
 	}
 	return nil
 }
 
-// signedTexts returns the two forms of text that a proof may cover.
-func (p *ConnectParams) signedTexts() (v3, v2 []byte) {
-	common := strings.Join([]string{
-		p.Device.ID, p.Client.ID, p.Client.Mode, p.Role, strings.Join(p.Scopes, ","),
-		strconv.FormatInt(p.Device.SignedAt, 10), cmp.Or(p.Auth.Token, p.Auth.DeviceToken), p.Device.Nonce,
-	}, "|")
-	host := strings.ToLower(strings.TrimSpace(p.Client.Platform) + "|" + strings.TrimSpace(p.Client.DeviceFamily))
-	return []byte("v3|" + common + "|" + host), []byte("v2|" + common)
+// hasValidSignature reports whether the proof's key belongs to its device ID, and has signed either form of the text.
+func (p *ConnectParams) hasValidSignature() bool {
+	publicKey, err := base64.RawURLEncoding.DecodeString(p.Device.PublicKey)
+	if err != nil || len(publicKey) != ed25519.PublicKeySize || p.Device.ID != deviceID(publicKey) {
+		return false
+	}
+	signature, err := base64.RawURLEncoding.DecodeString(p.Device.Signature)
+	if err != nil {
+		return false
+	}
+	return ed25519.Verify(publicKey, p.signedTextV3(), signature) ||
+		ed25519.Verify(publicKey, p.signedTextV2(), signature)
 }
 
-func deviceID(public []byte) string {
-	sum := sha256.Sum256(public)
+// signedTextV3 returns the text that a proof signs. It adds the platform and device family to the older form.
+func (p *ConnectParams) signedTextV3() []byte {
+	platform := strings.ToLower(strings.TrimSpace(p.Client.Platform))
+	family := strings.ToLower(strings.TrimSpace(p.Client.DeviceFamily))
+	return []byte("v3|" + p.signedFields() + "|" + platform + "|" + family)
+}
+
+// signedTextV2 returns the older form of the text, which is still accepted.
+func (p *ConnectParams) signedTextV2() []byte {
+	return []byte("v2|" + p.signedFields())
+}
+
+// signedFields returns the part that both forms of the text share.
+func (p *ConnectParams) signedFields() string {
+	fields := []string{
+		p.Device.ID,
+		p.Client.ID,
+		p.Client.Mode,
+		p.Role,
+		strings.Join(p.Scopes, ","),
+		strconv.FormatInt(p.Device.SignedAt, 10),
+		cmp.Or(p.Auth.Token, p.Auth.DeviceToken),
+		p.Device.Nonce,
+	}
+	return strings.Join(fields, "|")
+}
+
+func deviceID(publicKey []byte) string {
+	sum := sha256.Sum256(publicKey)
 	return hex.EncodeToString(sum[:])
 }

@@ -1,24 +1,27 @@
-// Package gatewayproto is the Gateway's WebSocket protocol, version 4: its frames,
-// its payloads, the device proof, and a client for one connection.
+// Package gatewayproto implements version 4 of the Gateway's WebSocket protocol: its frames, its payloads, the device
+// proof, and a client for one connection.
 package gatewayproto
 
 import (
+	"context"
+	"errors"
 	"time"
 
+	"github.com/coder/websocket"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
-	// Version is the only protocol version spoken.
+	// Version is the only version of the protocol that is supported.
 	Version = 4
-	// MaxHandshakeBytes bounds a frame before the hello.
+	// MaxHandshakeBytes limits the size of a frame before the Gateway has sent its Hello.
 	MaxHandshakeBytes = 64 << 10
-	// MaxFrameBytes bounds one after it.
+	// MaxFrameBytes limits the size of a frame after the Hello.
 	MaxFrameBytes = 25 << 20
-	// HandshakeTimeout bounds the time from the upgrade to the hello.
+	// HandshakeTimeout limits the time from the WebSocket upgrade to the Hello.
 	HandshakeTimeout = 15 * time.Second
-	// TickInterval is how often a Gateway shows that it is alive, unless its hello says otherwise.
+	// TickInterval is how often a Gateway shows that it is alive, unless its Hello says otherwise.
 	TickInterval = 30 * time.Second
 )
 
@@ -32,7 +35,8 @@ const (
 	Event    FrameType = "event"
 )
 
-// Frame is one WebSocket text message.
+// Frame is one WebSocket text message. A request has ID, Method and Params. Its response has the same ID, OK, and
+// either Payload or Error. An event has Event, Payload and Seq.
 type Frame struct {
 	Type    FrameType      `json:"type"`
 	ID      string         `json:"id,omitempty"`
@@ -55,14 +59,14 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// Details narrows an Error.
+// Details gives the specific cause of an Error.
 type Details struct {
 	Code Code `json:"code,omitempty"`
 	// RequestID names a pending pairing.
 	RequestID string `json:"requestId,omitempty"`
 }
 
-// Code classes an Error or its Details.
+// Code classifies an Error or its Details for programs.
 type Code string
 
 // The codes of an Error.
@@ -89,10 +93,14 @@ const (
 
 // Invalid returns an InvalidRequest error. The detail may be empty.
 func Invalid(detail Code, message string) *Error {
-	return &Error{Code: InvalidRequest, Message: message, Details: Details{Code: detail}}
+	return &Error{
+		Code:    InvalidRequest,
+		Message: message,
+		Details: Details{Code: detail},
+	}
 }
 
-// lenient lets through the half surrogate pairs that JavaScript peers leave when they cut a string short.
+// lenient accepts the unpaired surrogates that JavaScript peers produce when they truncate a string.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
 
 // Encode returns the JSON of a frame or payload. Raw values keep their numbers, escapes and key order.
@@ -106,4 +114,20 @@ func Decode[T any](data []byte) (T, error) {
 	}
 	err := json.Unmarshal(data, &value, lenient)
 	return value, err
+}
+
+// ErrMalformed reports a WebSocket message that is not a Frame. The socket is still usable.
+var ErrMalformed = errors.New("the message is not a Gateway frame")
+
+// ReadFrame reads the next frame. If ctx ends first, the socket is closed.
+func ReadFrame(ctx context.Context, socket *websocket.Conn) (Frame, error) {
+	_, data, err := socket.Read(ctx)
+	if err != nil {
+		return Frame{}, err
+	}
+	frame, err := Decode[Frame](data)
+	if err != nil {
+		return Frame{}, ErrMalformed
+	}
+	return frame, nil
 }

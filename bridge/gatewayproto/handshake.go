@@ -11,7 +11,7 @@ const (
 // RoleOperator is the role of every client that reads and answers conversations.
 const RoleOperator = "operator"
 
-// Challenge is the first thing that a Gateway sends.
+// Challenge is the payload of the first event that a Gateway sends.
 type Challenge struct {
 	Nonce string `json:"nonce"`
 	TS    int64  `json:"ts"`
@@ -47,7 +47,7 @@ type Credentials struct {
 	DeviceToken string `json:"deviceToken,omitempty"`
 }
 
-// Hello accepts a connection. OpenClaw's clients need every field of it.
+// Hello is the Gateway's answer to a successful handshake. OpenClaw's clients need every field of it.
 type Hello struct {
 	Type     string     `json:"type"`
 	Protocol int        `json:"protocol"`
@@ -64,19 +64,19 @@ type ServerInfo struct {
 	ConnID  string `json:"connId"`
 }
 
-// Features lists what a Gateway offers. OpenClaw's leaves some methods out.
+// Features lists what a Gateway offers. OpenClaw's Gateway does not list all of its methods.
 type Features struct {
 	Methods []string `json:"methods"`
 	Events  []string `json:"events"`
 }
 
-// Grant is what a connection may do.
+// Grant holds the role and scopes that a connection was given.
 type Grant struct {
 	Role   string   `json:"role"`
 	Scopes []string `json:"scopes"`
 }
 
-// Limits is what a Gateway demands of a connection.
+// Limits holds the size limits and the tick interval that a Gateway sets for a connection.
 type Limits struct {
 	MaxPayload       int64 `json:"maxPayload"`
 	MaxBufferedBytes int64 `json:"maxBufferedBytes"`

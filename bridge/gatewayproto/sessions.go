@@ -1,7 +1,6 @@
 package gatewayproto
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,7 +15,8 @@ const (
 	MethodMessages   = "sessions.get"
 	MethodGetMessage = "chat.message.get"
 	MethodSend       = "send"
-	// MethodListRouted is our addition: MethodList for the sessions that have a route, with ListParams.Channel.
+	// MethodListRouted is our extension. It is like MethodList, but returns only the sessions that have a route,
+	// and can filter them by ListParams.Channel.
 	MethodListRouted = "sessions.listRouted"
 )
 
@@ -28,7 +28,7 @@ const (
 	EventMessage   = "session.message"
 )
 
-// ListParams asks for the sessions last updated.
+// ListParams asks for the most recently updated sessions.
 type ListParams struct {
 	Limit  int    `json:"limit,omitzero"`
 	Search string `json:"search,omitempty"`
@@ -54,12 +54,12 @@ type DescribeParams struct {
 	Include
 }
 
-// DescribeResult has no Session for an unknown key.
+// DescribeResult holds one session. Session is nil for an unknown key.
 type DescribeResult struct {
 	Session *Row `json:"session"`
 }
 
-// MessagesParams asks for the end of a transcript.
+// MessagesParams asks for the last messages of a transcript.
 type MessagesParams struct {
 	Key   string `json:"key"`
 	Limit int    `json:"limit,omitzero"`
@@ -68,7 +68,7 @@ type MessagesParams struct {
 // MessagesResult holds messages, oldest first.
 type MessagesResult struct {
 	Messages []jsontext.Value `json:"messages"`
-	// Truncated is our addition: older messages within the limit were left out for their size.
+	// Truncated is our extension. It means that older messages within the limit were left out because of their size.
 	Truncated bool `json:"truncated,omitzero"`
 }
 
@@ -109,10 +109,11 @@ func (t *ThreadID) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if err != nil {
 		return err
 	}
-	text := string(value)
-	if value.Kind() != '0' {
-		text, err = Decode[string](value)
+	if value.Kind() == jsontext.KindNumber {
+		*t = ThreadID(value)
+		return nil
 	}
+	text, err := Decode[string](value)
 	*t = ThreadID(text)
 	return err
 }
@@ -125,7 +126,7 @@ type Route struct {
 	ThreadID  ThreadID `json:"threadId,omitempty"`
 }
 
-// LastRoute is a Route as rows and events spell it at their top level.
+// LastRoute is a Route under the field names that rows and events use at their top level.
 type LastRoute struct {
 	Channel   string   `json:"lastChannel,omitempty"`
 	To        string   `json:"lastTo,omitempty"`
@@ -161,20 +162,25 @@ type Row struct {
 
 // Route gathers the route from the places where a Gateway may put it, and reports whether a reply can follow it.
 func (r Row) Route() (Route, bool) {
+	delivery := r.DeliveryContext
+	channel := firstNonBlank(delivery.Channel, r.LastRoute.Channel, r.Channel, r.Origin.Provider)
 	route := Route{
-		Channel:   strings.ToLower(firstText(r.DeliveryContext.Channel, r.LastRoute.Channel, r.Channel, r.Origin.Provider)),
-		To:        firstText(r.DeliveryContext.To, r.To),
-		AccountID: firstText(r.DeliveryContext.AccountID, r.AccountID, r.Origin.AccountID),
-		ThreadID:  firstText(r.DeliveryContext.ThreadID, r.ThreadID, r.Origin.ThreadID),
+		Channel:   strings.ToLower(channel),
+		To:        firstNonBlank(delivery.To, r.LastRoute.To),
+		AccountID: firstNonBlank(delivery.AccountID, r.LastRoute.AccountID, r.Origin.AccountID),
+		ThreadID:  firstNonBlank(delivery.ThreadID, r.LastRoute.ThreadID, r.Origin.ThreadID),
 	}
 	return route, route.Channel != "" && route.To != ""
 }
 
-func firstText[S ~string](texts ...S) S {
-	for i, text := range texts {
-		texts[i] = S(strings.TrimSpace(string(text)))
+// firstNonBlank returns the first text that is more than white space, trimmed.
+func firstNonBlank[S ~string](texts ...S) S {
+	for _, text := range texts {
+		if trimmed := strings.TrimSpace(string(text)); trimmed != "" {
+			return S(trimmed)
+		}
 	}
-	return cmp.Or(texts...)
+	return ""
 }
 
 // MessageEvent announces a message that was added to a transcript.
