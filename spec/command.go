@@ -6,9 +6,11 @@ import (
 	"sync"
 )
 
+// plainWord matches a word that a shell takes literally. It is compiled on first use, to keep starts fast.
 var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`) })
 
-// ShellQuote makes word one argument for a POSIX shell. Remedies use it, so that they can be pasted.
+// ShellQuote makes word one argument for a POSIX shell. Messages that suggest a command use it,
+// so that the command can be pasted.
 func ShellQuote(word string) string {
 	if plainWord().MatchString(word) {
 		return word
@@ -16,9 +18,10 @@ func ShellQuote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// Command returns the line that runs an "openclaw mcp" verb on a server.
+// Command returns the command line that runs an "openclaw mcp" verb on a server.
 func Command(verb, server string) string {
 	if strings.HasPrefix(server, "-") {
+		// Without the separator, the name would be read as a flag.
 		verb += " --"
 	}
 	return "openclaw mcp " + verb + " " + ShellQuote(server)

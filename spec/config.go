@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Config is one reading of every source of desired state. It is immutable once loaded.
+// Config is the desired state, as read from all sources at one time. It is immutable once loaded.
 type Config struct {
 	// Path is the main config file, which need not exist.
 	Path string
@@ -26,11 +26,13 @@ type Config struct {
 	Apps           Apps
 	Gateway        Gateway
 	Policy         Policy
-	Webhook        *Webhook
+	// Webhook is nil when the webhook channel is not in use.
+	Webhook *Webhook
 	// OwnerAllowFrom lists the senders, as "channel:id", who count as the owner.
 	OwnerAllowFrom []string
 
-	// Sections holds the text of each section in force, by its dotted path, as strict JSON with references unexpanded.
+	// Sections holds the text of each section in force, keyed by its dotted path.
+	// The text is strict JSON, with references unexpanded.
 	Sections map[string]jsontext.Value
 
 	// Env holds the variables of the state folder's .env and of env.vars. The process environment wins over it.
@@ -39,8 +41,8 @@ type Config struct {
 	// Problems are faults of a whole file or section. Faults of one entry are in its Server.
 	Problems []Problem
 	Warnings []Problem
-	// Unusable holds the parts that have a fault and no last good form.
-	// An unusable gateway takes none of its configured secrets, and an unusable policy allows nothing.
+	// Unusable holds the parts that have a fault and no last good form to fall back on.
+	// An unusable gateway section accepts none of its configured secrets, and an unusable policy allows nothing.
 	Unusable Parts
 }
 
@@ -52,7 +54,7 @@ func (c *Config) Names() []string {
 	return slices.Sorted(maps.Keys(c.Servers))
 }
 
-// ProblemsOf returns the faults of files and sections that touch any of the parts.
+// ProblemsOf returns the faults of files and sections that affect any of the given parts.
 func (c *Config) ProblemsOf(parts Parts) []Problem {
 	return slices.DeleteFunc(slices.Clone(c.Problems), func(p Problem) bool { return p.Touches&parts == 0 })
 }
@@ -71,15 +73,15 @@ func (c *Config) AllProblems() []Problem {
 // Apps is the mcp.apps section.
 type Apps struct {
 	Enabled bool
-	// SandboxOrigin is the public origin of the sandbox listener, when a proxy stands before it.
+	// SandboxOrigin is the public origin of the sandbox listener, when it is behind a proxy.
 	SandboxOrigin string
-	// SandboxPort is zero for the gateway's port plus one.
+	// SandboxPort is the port of the sandbox listener. Zero means the Gateway's port plus one.
 	SandboxPort int
 }
 
 // Webhook is the channels.webhook section.
 type Webhook struct {
-	// Secret admits inbound messages and signs replies.
+	// Secret authenticates inbound messages and signs replies.
 	Secret Value
 	// URL receives replies.
 	URL string

@@ -1,6 +1,6 @@
 package spec
 
-// Value is a string that the config gives in place or by reference.
+// Value is a string that the config gives either directly or as a reference to a secret.
 type Value struct {
 	// Text is the value, with ${VAR} expanded. It is empty when Ref is set.
 	Text string     `json:"text,omitempty"`
@@ -46,7 +46,7 @@ type OAuth struct {
 	ClientSecret Value  `json:"clientSecret,omitzero"`
 	// PrivateKey is a PEM key for private_key_jwt client authentication.
 	PrivateKey Value `json:"privateKey,omitzero"`
-	// KeyID is the kid of PrivateKey.
+	// KeyID is the key id ("kid") of PrivateKey.
 	KeyID string `json:"keyId,omitempty"`
 	// Issuer, if set, is the only authorization server that may receive the client's credentials.
 	Issuer string `json:"issuer,omitempty"`
@@ -64,7 +64,8 @@ const (
 	CrossAppAccess    Grant = "cross_app_access"
 )
 
-// IdentityProvider exchanges a user's ID token for an ID-JAG. One of Issuer and TokenURL is required.
+// IdentityProvider exchanges a user's ID token for an identity assertion grant (ID-JAG).
+// One of Issuer and TokenURL is required.
 type IdentityProvider struct {
 	Issuer       string `json:"issuer,omitempty"`
 	TokenURL     string `json:"tokenUrl,omitempty"`

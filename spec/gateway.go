@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// DefaultPort is the gateway's port when no flag, variable or config names one.
+// DefaultPort is the Gateway's port when no flag, variable or config names one.
 const DefaultPort = 18789
 
 // Gateway is the gateway section, with OPENCLAW_GATEWAY_PORT, _TOKEN and _PASSWORD applied.
@@ -24,12 +24,15 @@ type Gateway struct {
 	Remote Remote
 }
 
-// ListenerChanged is the warning for an edit that SameListener tells apart.
+// ListenerChanged is the warning for an edit after which SameListener is false.
 const ListenerChanged = "gateway.port, bind and tls take effect only at the next start; restart openclaw gateway run"
 
-// SameListener reports whether two sections agree in what a running controller cannot change.
+// SameListener reports whether two sections agree in the settings that a running Gateway cannot change.
 func (g Gateway) SameListener(other Gateway) bool {
-	return g.Port == other.Port && g.Bind == other.Bind && g.CustomBindHost == other.CustomBindHost && reflect.DeepEqual(g.TLS, other.TLS)
+	return g.Port == other.Port &&
+		g.Bind == other.Bind &&
+		g.CustomBindHost == other.CustomBindHost &&
+		reflect.DeepEqual(g.TLS, other.TLS)
 }
 
 // Auth is gateway.auth.
@@ -57,7 +60,7 @@ const (
 type TrustedProxy struct {
 	UserHeader      string
 	RequiredHeaders []string
-	// AllowUsers is empty to admit every user that the proxy names.
+	// AllowUsers lists the users who are admitted. If it is empty, every user that the proxy names is.
 	AllowUsers    []string
 	AllowLoopback bool
 }
@@ -71,11 +74,18 @@ type RateLimit struct {
 }
 
 // DefaultRateLimit fills what gateway.auth.rateLimit leaves out.
-var DefaultRateLimit = RateLimit{MaxAttempts: 10, Window: time.Minute, Lockout: 5 * time.Minute, ExemptLoopback: true}
+var DefaultRateLimit = RateLimit{
+	MaxAttempts:    10,
+	Window:         time.Minute,
+	Lockout:        5 * time.Minute,
+	ExemptLoopback: true,
+}
 
 // TLS is gateway.tls.
 type TLS struct {
-	CertPath, KeyPath, CAPath string
+	CertPath string
+	KeyPath  string
+	CAPath   string
 	// AutoGenerate makes a self-signed certificate when none is configured.
 	AutoGenerate bool
 }

@@ -7,16 +7,19 @@ import (
 
 // Match reports whether name fits pattern, in which * stands for any run of characters and nothing else is special.
 func Match(pattern, name string) bool {
-	head, rest, wild := strings.Cut(pattern, "*")
-	if !wild {
+	prefix, rest, hasStar := strings.Cut(pattern, "*")
+	if !hasStar {
 		return pattern == name
 	}
-	name, ok := strings.CutPrefix(name, head)
-	for ok {
-		if head, rest, wild = strings.Cut(rest, "*"); !wild {
-			return strings.HasSuffix(name, head)
+	// Each literal part between two stars matches at its first occurrence. The last part must end the name.
+	name, matched := strings.CutPrefix(name, prefix)
+	for matched {
+		literal, afterStar, hasStar := strings.Cut(rest, "*")
+		if !hasStar {
+			return strings.HasSuffix(name, literal)
 		}
-		_, name, ok = strings.Cut(name, head)
+		_, name, matched = strings.Cut(name, literal)
+		rest = afterStar
 	}
 	return false
 }

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// IsLoopback reports whether a host, with no port or brackets, is localhost or a loopback address. It resolves no name.
+// IsLoopback reports whether a host, with no port or brackets, is localhost or a loopback address.
+// It makes no DNS lookup.
 func IsLoopback(host string) bool {
 	if host == "127.0.0.1" || strings.EqualFold(host, "localhost") {
 		return true

@@ -14,8 +14,10 @@ type Policy struct {
 	Agents []Agent
 	// Channels holds the group policies of each channel.
 	Channels map[string]ChannelPolicy
-	// HTTPAllow and HTTPDeny are gateway.tools.allow and gateway.tools.deny.
-	HTTPAllow, HTTPDeny []string
+	// HTTPAllow is gateway.tools.allow.
+	HTTPAllow []string
+	// HTTPDeny is gateway.tools.deny.
+	HTTPDeny []string
 	// MainKey is session.mainKey, or empty.
 	MainKey string
 	// GlobalScope is session.scope: "global".

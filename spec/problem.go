@@ -23,7 +23,7 @@ func (p Position) String() string {
 	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
 }
 
-// Problem is a fault in desired state: where it is, what is wrong and what mends it.
+// Problem is a fault in desired state: where it is, what is wrong and how to fix it.
 // It never quotes a secret.
 type Problem struct {
 	Position
@@ -32,7 +32,7 @@ type Problem struct {
 	Key     string `json:"path,omitempty"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
-	// Touches is set in a Config's own Problems: the parts that the fault keeps from being read.
+	// Touches holds the parts that cannot be read because of the fault. It is set only in Config.Problems.
 	Touches Parts `json:"-"`
 }
 
@@ -41,7 +41,7 @@ type Parts uint8
 
 // The parts.
 const (
-	// ServersPart is which entries there are.
+	// ServersPart is the set of server entries.
 	ServersPart Parts = 1 << iota
 	// PolicyPart is the tool policy.
 	PolicyPart
@@ -49,7 +49,7 @@ const (
 	GatewayPart
 )
 
-// ProblemKind marks the problems that some commands treat apart. Most problems have none.
+// ProblemKind marks the problems that some commands treat specially. Most problems have none.
 type ProblemKind string
 
 // The kinds of Problem.
@@ -60,7 +60,7 @@ const (
 	NoTransport ProblemKind = "no-transport"
 	// MissingFile is a source that does not exist or is empty.
 	MissingFile ProblemKind = "missing-file"
-	// ForeignSpelling is a key or value that works here and that "doctor --fix" can rewrite.
+	// ForeignSpelling is another client's spelling of a key or value. It works, and "doctor --fix" can rewrite it.
 	ForeignSpelling ProblemKind = "foreign-spelling"
 )
 
@@ -79,7 +79,7 @@ func (p Problem) Error() string {
 	return text.String()
 }
 
-// Describe formats problems, one a line.
+// Describe formats problems, one on each line.
 func Describe(problems []Problem) string {
 	lines := make([]string, len(problems))
 	for i, problem := range problems {

@@ -2,44 +2,66 @@ package spec
 
 import "strings"
 
+// variableNameCharacters are the characters of a variable's name, which may not start with a digit.
+const variableNameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+
 // Reference is a ${NAME} or ${NAME:-default} within a string of the config.
 type Reference struct {
-	// Start and End are its byte offsets.
-	Start, End    int
-	Name, Default string
-	HasDefault    bool
+	// Start and End are the byte offsets of the reference in the string.
+	Start, End int
+	Name       string
+	Default    string
+	// HasDefault tells an empty default, as in ${NAME:-}, from none.
+	HasDefault bool
 	// Escaped marks $${NAME}, which stands for the text ${NAME}.
 	Escaped bool
 }
 
-// References finds the references in text. Names are in upper case, so that
-// the ${name} of a shell snippet stays text. ${env:NAME} is ${NAME}.
+// References finds the references in text. Only names in upper case count, so that
+// the ${name} of a shell snippet stays text. ${env:NAME} means the same as ${NAME}.
 func References(text string) []Reference {
 	var found []Reference
-	for offset := 0; ; {
+	offset := 0
+	for {
 		index := strings.Index(text[offset:], "${")
 		if index < 0 {
 			return found
 		}
-		ref := Reference{Start: offset + index}
-		ref.Escaped = index > 0 && text[ref.Start-1] == '$'
-		offset = ref.Start + len("${")
-		body := strings.TrimPrefix(text[offset:], "env:")
-		rest := strings.TrimLeft(body, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")
-		ref.Name = body[:len(body)-len(rest)]
-		rest, ref.HasDefault = strings.CutPrefix(rest, ":-")
-		if ref.Name == "" || ref.Name[0] <= '9' || !ref.HasDefault && !strings.HasPrefix(rest, "}") {
+		start := offset + index
+		offset = start + len("${")
+
+		name, rest := cutVariableName(strings.TrimPrefix(text[offset:], "env:"))
+		rest, hasDefault := strings.CutPrefix(rest, ":-")
+		nameEndsProperly := hasDefault || strings.HasPrefix(rest, "}")
+		if name == "" || !nameEndsProperly {
 			continue
 		}
-		var closed bool
-		if ref.Default, rest, closed = strings.Cut(rest, "}"); !closed {
+		defaultValue, rest, closed := strings.Cut(rest, "}")
+		if !closed {
 			return found
 		}
-		if ref.Escaped {
-			ref.Start--
+
+		escaped := index > 0 && text[start-1] == '$'
+		if escaped {
+			start--
 		}
 		offset = len(text) - len(rest)
-		ref.End = offset
-		found = append(found, ref)
+		found = append(found, Reference{
+			Start:      start,
+			End:        offset,
+			Name:       name,
+			Default:    defaultValue,
+			HasDefault: hasDefault,
+			Escaped:    escaped,
+		})
 	}
+}
+
+// cutVariableName splits text after the variable name that starts it. The name is empty if there is none.
+func cutVariableName(text string) (name, rest string) {
+	if text == "" || ('0' <= text[0] && text[0] <= '9') {
+		return "", text
+	}
+	rest = strings.TrimLeft(text, variableNameCharacters)
+	return text[:len(text)-len(rest)], rest
 }

@@ -19,7 +19,8 @@ type Server struct {
 	Origin Origin
 	// Raw is the entry as written, as strict JSON: key order, unknown keys and ${VAR} references are kept.
 	Raw jsontext.Value
-	// Summary says what the entry launches, safe to print: references unexpanded, literal secrets redacted.
+	// Summary says what the entry launches.
+	// It is safe to print, because references are unexpanded and literal secrets are redacted.
 	Summary string
 
 	Enabled  bool
@@ -36,7 +37,8 @@ type Server struct {
 	Warnings []Problem
 	// LastGood says that Launch and Settings are those of an earlier, valid form of this invalid entry.
 	LastGood bool
-	// Attempted holds, with LastGood, the restrictions that could be read from the invalid entry. They apply too.
+	// Attempted holds the restrictions that could be read from the invalid entry, and is set only with LastGood.
+	// They apply in addition to Settings.Access.
 	Attempted *Access
 }
 
@@ -58,11 +60,12 @@ type Origin struct {
 	Fixed string
 }
 
-// Launch is the part of an entry that takes a new connection to change. It is compared whole.
+// Launch is the part of an entry in which a change needs a new connection. It is compared whole.
 // Here and in Settings, a "key" tag gives the entry's key for a field that is named otherwise.
 type Launch struct {
 	Transport Transport `json:"transport,omitempty"`
-	// TryStreamable marks a lone url: it is reported as SSE, but streamable HTTP is tried first.
+	// TryStreamable marks an entry with a url and no transport.
+	// It is reported as SSE, but streamable HTTP is tried first.
 	TryStreamable bool `json:"tryStreamable,omitzero" key:"transport"`
 
 	Command string           `json:"command,omitempty"`
@@ -85,7 +88,7 @@ type Launch struct {
 	PerSession bool `json:"sharing,omitzero"`
 }
 
-// Transport is how a server is reached. It is empty for an entry that names no way.
+// Transport is how a server is reached. It is empty for an entry that has neither a command nor a url.
 type Transport string
 
 // The transports.
@@ -97,10 +100,10 @@ const (
 	InProcess Transport = "in-process"
 )
 
-// ProtocolVersions are the MCP revisions spoken on both sides, newest first.
+// ProtocolVersions are the MCP revisions that we speak to clients and to servers, newest first.
 var ProtocolVersions = []string{"2026-07-28", "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
-// Settings is the part of an entry that changes with no new connection. It is compared whole.
+// Settings is the part of an entry in which a change needs no new connection. It is compared whole.
 type Settings struct {
 	Access Access
 
@@ -118,15 +121,17 @@ type Settings struct {
 	SupportsParallelToolCalls bool
 }
 
-// Access is what an entry restricts. All names are the server's own.
+// Access is what an entry restricts. Tools go by the server's own names, without the pool's prefix.
 type Access struct {
 	// Filter is nil when the entry has no toolFilter.
 	Filter *ToolFilter `key:"toolFilter"`
 	// Pins maps a tool to the digest of its accepted definition. Nil means that the entry is not pinned.
 	Pins map[string]string
-	// Before and After run around each call.
-	Before, After *Hook `key:"hooks"`
-	// RequireApproval holds globs of the tools whose calls wait for a person.
+	// Before runs before each call.
+	Before *Hook `key:"hooks"`
+	// After runs after each call.
+	After *Hook `key:"hooks"`
+	// RequireApproval holds globs of the tools whose calls wait for a person's approval.
 	RequireApproval []string
 }
 
@@ -143,7 +148,7 @@ type Hook struct {
 	Timeout time.Duration
 }
 
-// Codex is the codex block, which only exports read.
+// Codex is the codex block, which is used only when the entry is exported to another client.
 type Codex struct {
 	Agents                   []string `json:"agents,omitempty"`
 	DefaultToolsApprovalMode string   `json:"defaultToolsApprovalMode,omitempty"`
