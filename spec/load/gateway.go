@@ -13,25 +13,42 @@ import (
 
 const maxPort = 65535
 
-func (l *loader) readGateway(root *document.Node) {
-	section[spec.Gateway]{
-		path: "gateway", read: (*reader).gateway, part: spec.GatewayPart,
-		of:     func(c *spec.Config) *spec.Gateway { return &c.Gateway },
-		closed: spec.Gateway{Port: spec.DefaultPort, Bind: "loopback", Auth: spec.Auth{Mode: spec.AuthToken, RateLimit: spec.DefaultRateLimit}},
-	}.load(l, root)
-	section[spec.Remote]{path: "gateway.remote", read: (*reader).remoteGateway, of: func(c *spec.Config) *spec.Remote { return &c.Gateway.Remote }}.load(l, root)
+// readGateway reads the gateway section. gateway.remote is a section of its own,
+// so that a fault in it does not stop the local Gateway.
+func (l *loader) readGateway(root *document.Node) spec.Gateway {
+	gateway := readSection(l, root, section[spec.Gateway]{
+		path: "gateway",
+		part: spec.GatewayPart,
+		read: (*reader).gateway,
+		get:  func(cfg *spec.Config) spec.Gateway { return cfg.Gateway },
+		safeDefault: spec.Gateway{
+			Port: spec.DefaultPort,
+			Bind: "loopback",
+			Auth: spec.Auth{
+				Mode:      spec.AuthToken,
+				RateLimit: spec.DefaultRateLimit,
+			},
+		},
+	})
+	gateway.Remote = readSection(l, root, section[spec.Remote]{
+		path: "gateway.remote",
+		read: (*reader).remoteGateway,
+		get:  func(cfg *spec.Config) spec.Remote { return cfg.Gateway.Remote },
+	})
+	return gateway
 }
 
 func (r *reader) gateway(n *document.Node) spec.Gateway {
 	if !n.Absent() {
-		r.open(n, "port", "bind", "customBindHost", "auth", "trustedProxies", "allowRealIpFallback", "tls", "remote", "tools")
+		r.lenientObject(n,
+			"port", "bind", "customBindHost", "auth", "trustedProxies", "allowRealIpFallback", "tls", "remote", "tools")
 	}
 	gateway := spec.Gateway{
 		Port:                r.port(n.Get("port")),
-		Bind:                cmp.Or(r.choice(n.Get("bind"), "loopback", "lan", "tailnet", "auto", "custom"), "loopback"),
+		Bind:                r.bind(n.Get("bind")),
 		CustomBindHost:      r.text(n.Get("customBindHost")),
 		Auth:                r.auth(n.Get("auth")),
-		TrustedProxies:      r.prefixes(n.Get("trustedProxies")),
+		TrustedProxies:      r.ipRanges(n.Get("trustedProxies")),
 		AllowRealIPFallback: r.boolean(n.Get("allowRealIpFallback"), false),
 		TLS:                 r.tls(n.Get("tls")),
 	}
@@ -41,6 +58,11 @@ func (r *reader) gateway(n *document.Node) spec.Gateway {
 	return gateway
 }
 
+func (r *reader) bind(n *document.Node) string {
+	return cmp.Or(r.choice(n, "loopback", "lan", "tailnet", "auto", "custom"), "loopback")
+}
+
+// port reads gateway.port. OPENCLAW_GATEWAY_PORT wins over it.
 func (r *reader) port(n *document.Node) int {
 	const variable = "OPENCLAW_GATEWAY_PORT"
 	configured := r.integer(n, 0, maxPort, spec.DefaultPort)
@@ -55,37 +77,61 @@ func (r *reader) port(n *document.Node) int {
 	return int(port)
 }
 
+// auth reads gateway.auth. A token or password in the config wins over that of the environment.
 func (r *reader) auth(n *document.Node) spec.Auth {
-	r.open(n, "mode", "token", "password", "trustedProxy", "rateLimit")
-	mode := n.Get("mode")
+	r.lenientObject(n, "mode", "token", "password", "trustedProxy", "rateLimit")
+	modeNode := n.Get("mode")
+	mode := r.choice(modeNode,
+		string(spec.AuthToken), string(spec.AuthPassword), string(spec.AuthTrustedProxy), string(spec.AuthNone))
 	auth := spec.Auth{
-		Mode:         spec.AuthMode(r.choice(mode, string(spec.AuthToken), string(spec.AuthPassword), string(spec.AuthTrustedProxy), string(spec.AuthNone))),
+		Mode:         spec.AuthMode(mode),
 		Token:        r.value(n.Get("token")),
 		Password:     r.value(n.Get("password")),
 		TrustedProxy: r.trustedProxy(n.Get("trustedProxy")),
 		RateLimit:    r.rateLimit(n.Get("rateLimit")),
 	}
-	if mode == nil && !auth.Token.IsZero() && !auth.Password.IsZero() {
+	if modeNode == nil && !auth.Token.IsZero() && !auth.Password.IsZero() {
 		r.fail(n, "both a token and a password are set", `set gateway.auth.mode to "token" or "password"`)
 	}
-	token, password := spec.Value{Text: r.variable("OPENCLAW_GATEWAY_TOKEN")}, spec.Value{Text: r.variable("OPENCLAW_GATEWAY_PASSWORD")}
-	if auth.Mode == "" && auth.Token.IsZero() && (!auth.Password.IsZero() || token.IsZero() && !password.IsZero()) {
-		auth.Mode = spec.AuthPassword
+
+	envToken := spec.Value{Text: r.variable("OPENCLAW_GATEWAY_TOKEN")}
+	envPassword := spec.Value{Text: r.variable("OPENCLAW_GATEWAY_PASSWORD")}
+	if auth.Mode == "" {
+		auth.Mode = impliedAuthMode(auth, envToken, envPassword)
 	}
-	auth.Mode, auth.Token, auth.Password = cmp.Or(auth.Mode, spec.AuthToken), cmp.Or(auth.Token, token), cmp.Or(auth.Password, password)
+	auth.Token = cmp.Or(auth.Token, envToken)
+	auth.Password = cmp.Or(auth.Password, envPassword)
+
 	switch {
 	case auth.Mode == spec.AuthPassword && auth.Password.IsZero():
-		r.add(&r.problems, mode, spec.UnsetVariable, "no password is set", "set gateway.auth.password or OPENCLAW_GATEWAY_PASSWORD")
+		r.failAs(spec.UnsetVariable, modeNode, "no password is set",
+			"set gateway.auth.password or OPENCLAW_GATEWAY_PASSWORD")
 	case auth.Mode == spec.AuthTrustedProxy && auth.TrustedProxy.UserHeader == "":
-		r.fail(mode, "no header names the user", "set gateway.auth.trustedProxy.userHeader first")
+		r.fail(modeNode, "no header names the user", "set gateway.auth.trustedProxy.userHeader first")
 	}
 	return auth
 }
 
+// impliedAuthMode chooses the mode for a config that names none, by the first secret that is set.
+func impliedAuthMode(configured spec.Auth, envToken, envPassword spec.Value) spec.AuthMode {
+	switch {
+	case !configured.Token.IsZero():
+		return spec.AuthToken
+	case !configured.Password.IsZero():
+		return spec.AuthPassword
+	case !envToken.IsZero():
+		return spec.AuthToken
+	case !envPassword.IsZero():
+		return spec.AuthPassword
+	default:
+		return spec.AuthToken
+	}
+}
+
 func (r *reader) trustedProxy(n *document.Node) spec.TrustedProxy {
-	r.open(n, "userHeader", "requiredHeaders", "allowUsers", "allowLoopback")
+	r.lenientObject(n, "userHeader", "requiredHeaders", "allowUsers", "allowLoopback")
 	return spec.TrustedProxy{
-		UserHeader:      r.filled(n.Get("userHeader")),
+		UserHeader:      r.nonBlank(n.Get("userHeader")),
 		RequiredHeaders: r.names(n.Get("requiredHeaders")),
 		AllowUsers:      r.names(n.Get("allowUsers")),
 		AllowLoopback:   r.boolean(n.Get("allowLoopback"), false),
@@ -93,7 +139,7 @@ func (r *reader) trustedProxy(n *document.Node) spec.TrustedProxy {
 }
 
 func (r *reader) rateLimit(n *document.Node) spec.RateLimit {
-	r.open(n, "maxAttempts", "windowMs", "lockoutMs", "exemptLoopback")
+	r.lenientObject(n, "maxAttempts", "windowMs", "lockoutMs", "exemptLoopback")
 	defaults := spec.DefaultRateLimit
 	return spec.RateLimit{
 		MaxAttempts:    r.integer(n.Get("maxAttempts"), 1, math.MaxInt32, defaults.MaxAttempts),
@@ -103,39 +149,54 @@ func (r *reader) rateLimit(n *document.Node) spec.RateLimit {
 	}
 }
 
-func (r *reader) prefixes(n *document.Node) (prefixes []netip.Prefix) {
+// ipRanges reads a list of IP addresses and ranges.
+func (r *reader) ipRanges(n *document.Node) []netip.Prefix {
+	var ranges []netip.Prefix
 	for _, item := range r.items(n) {
-		before := len(r.problems)
-		text := r.text(item)
-		if address, err := netip.ParseAddr(text); err == nil {
-			prefixes = append(prefixes, netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()))
-		} else if prefix, err := netip.ParsePrefix(text); err == nil {
-			prefixes = append(prefixes, prefix.Masked())
-		} else if len(r.problems) == before {
+		problemsBefore := len(r.problems)
+		prefix, ok := parseIPRange(r.text(item))
+		if ok {
+			ranges = append(ranges, prefix)
+		} else if len(r.problems) == problemsBefore {
 			r.fail(item, "expected an IP address or range", "write one such as 10.0.0.1 or 10.0.0.0/8")
 		}
 	}
-	return prefixes
+	return ranges
 }
 
+// parseIPRange parses a range in CIDR notation, or an address, which is a range of one.
+func parseIPRange(text string) (netip.Prefix, bool) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		address = address.Unmap()
+		return netip.PrefixFrom(address, address.BitLen()), true
+	}
+	prefix, err := netip.ParsePrefix(text)
+	return prefix.Masked(), err == nil
+}
+
+// tls reads gateway.tls. It returns nil unless TLS is enabled.
 func (r *reader) tls(n *document.Node) *spec.TLS {
-	if !r.open(n, "enabled", "certPath", "keyPath", "caPath", "autoGenerate") || !r.boolean(n.Get("enabled"), false) {
+	if !r.lenientObject(n, "enabled", "certPath", "keyPath", "caPath", "autoGenerate") {
+		return nil
+	}
+	if !r.boolean(n.Get("enabled"), false) {
 		return nil
 	}
 	return &spec.TLS{
-		CertPath:     r.path(n.Get("certPath")),
-		KeyPath:      r.path(n.Get("keyPath")),
-		CAPath:       r.path(n.Get("caPath")),
+		CertPath:     r.filePath(n.Get("certPath")),
+		KeyPath:      r.filePath(n.Get("keyPath")),
+		CAPath:       r.filePath(n.Get("caPath")),
 		AutoGenerate: r.boolean(n.Get("autoGenerate"), true),
 	}
 }
 
+// remoteGateway reads gateway.remote.
 func (r *reader) remoteGateway(n *document.Node) spec.Remote {
-	if n.Absent() || !r.open(n, "url", "token", "password", "tlsFingerprint") {
+	if n.Absent() || !r.lenientObject(n, "url", "token", "password", "tlsFingerprint") {
 		return spec.Remote{}
 	}
 	return spec.Remote{
-		URL:            r.address(n.Get("url"), "wss", "ws", "https", "http"),
+		URL:            r.urlWithScheme(n.Get("url"), "wss", "ws", "https", "http"),
 		Token:          r.value(n.Get("token")),
 		Password:       r.value(n.Get("password")),
 		TLSFingerprint: r.text(n.Get("tlsFingerprint")),

@@ -22,158 +22,210 @@ const (
 
 const includeKey = "$include"
 
+// includeChain lists the paths that lead to a file: the source first, then each file that the one before includes.
+type includeChain []string
+
+func (c includeChain) source() string  { return c[0] }
+func (c includeChain) current() string { return c[len(c)-1] }
+
 // Merged returns a config file with its includes merged and references as written, reading the bytes
 // of overlay in place of the files that it names. A missing or empty file has no root and no problem.
 func Merged(path string, overlay map[string][]byte) (*document.Node, []spec.Problem) {
 	l := newLoader(Sources{Config: path})
 	l.overlay = overlay
-	root, _ := l.mainFile()
+	root, _ := l.readMainFile()
 	return root, l.cfg.Problems
 }
 
-// object returns a file that holds one object, with its includes merged, or nil if it has no good form.
-func (l *loader) object(path string) *document.Node {
-	l.includes, l.included = 0, 0
-	return l.merged([]string{path}, true)
+// Included returns the files that an object's own $include names, in order.
+func Included(n *document.Node) []string {
+	var paths []string
+	for _, target := range includeTargets(n) {
+		paths = append(paths, resolvePath(target.File, target.Text))
+	}
+	return paths
 }
 
-// merged reads the last file of a chain of includes. object says that nothing else will do in its place.
-func (l *loader) merged(chain []string, object bool) (root *document.Node) {
-	l.use(chain[len(chain)-1], func(f file) bool {
-		switch root = l.only(f); {
-		case root == nil:
-		case object && root.Kind != document.Object:
-			l.report(spec.Problem{Position: root.Position, Message: "the file holds " + root.Kind.String(), Remedy: "write an object: {key: value}"})
-			root = nil
-		case len(chain) > 1 && !l.admit(root):
-			l.report(spec.Problem{Position: spec.Position{File: chain[0]}, Message: fmt.Sprintf("includes bring in more than %d values", MaxIncludedValues), Remedy: "include each large file once"})
-			root = nil
-		default:
-			root = l.expand(root, chain, object)
-		}
+// readObjectFile reads a source that must hold one object, and merges its includes.
+// It returns nil if neither the file nor its last good form can be used.
+func (l *loader) readObjectFile(path string) *document.Node {
+	l.includeCount = 0
+	l.includedValues = 0
+	return l.readMerged(includeChain{path}, true)
+}
+
+// readMerged reads the current file of a chain, or else its last good form, and merges its includes.
+func (l *loader) readMerged(chain includeChain, mustBeObject bool) *document.Node {
+	var root *document.Node
+	l.readFileOrLastGood(chain.current(), func(f file) bool {
+		root = l.mergeFile(f, chain, mustBeObject)
 		return root != nil
 	})
 	return root
 }
 
-func (l *loader) admit(included *document.Node) bool {
-	l.included = walk(included, l.included, func(int, *document.Node) {})
-	return l.included <= MaxIncludedValues
+// mergeFile returns the document of a file with its includes merged. It returns nil after reporting a fault.
+func (l *loader) mergeFile(f file, chain includeChain, mustBeObject bool) *document.Node {
+	root := l.singleDocument(f)
+	if root == nil {
+		return nil
+	}
+	if mustBeObject && root.Kind != document.Object {
+		l.report(spec.Problem{
+			Position: root.Position,
+			Message:  "the file holds " + root.Kind.String(),
+			Remedy:   "write an object: {key: value}",
+		})
+		return nil
+	}
+	isIncluded := len(chain) > 1
+	if isIncluded {
+		l.includedValues += countValues(root)
+		if l.includedValues > MaxIncludedValues {
+			l.report(spec.Problem{
+				Position: spec.Position{File: chain.source()},
+				Message:  fmt.Sprintf("includes bring in more than %d values", MaxIncludedValues),
+				Remedy:   "include each large file once",
+			})
+			return nil
+		}
+	}
+	return l.expandIncludes(root, chain, mustBeObject)
 }
 
-// expand returns n with the includes within it merged, or nil if one fails. It changes no node.
-func (l *loader) expand(n *document.Node, chain []string, object bool) *document.Node {
-	out := n
+func countValues(n *document.Node) int {
+	return walk(n, 0, func(int, *document.Node) {})
+}
+
+// expandIncludes returns n with all the includes within it merged, or nil if one fails.
+// Parsed files are cached and shared, so it copies a node instead of changing it.
+func (l *loader) expandIncludes(n *document.Node, chain includeChain, mustBeObject bool) *document.Node {
+	result := n
 	for i, child := range n.Children {
 		if child.Children == nil {
 			continue
 		}
-		expanded := l.expand(child, chain, false)
+		expanded := l.expandIncludes(child, chain, false)
 		if expanded == nil {
 			return nil
 		}
-		if expanded != child {
-			if out == n {
-				out = n.WithChildren(slices.Clone(n.Children))
-			}
-			out.Children[i] = expanded
+		if expanded == child {
+			continue
 		}
+		if result == n {
+			result = shallowCopy(n)
+		}
+		result.Children[i] = expanded
 	}
-	if index := out.Index(includeKey); index >= 0 {
-		return l.include(out, index, chain, object || len(out.Children) > 1)
+	if result.Get(includeKey) == nil {
+		return result
 	}
-	return out
+	// Only an object can be merged with the keys that stand beside $include.
+	hasSiblings := len(result.Children) > 1
+	return l.applyInclude(result, chain, mustBeObject || hasSiblings)
 }
 
-// include merges the files that the member at index names, and then its siblings over them.
-func (l *loader) include(n *document.Node, index int, chain []string, object bool) *document.Node {
-	var result *document.Node
+// applyInclude merges the files that the $include of n names, and then the other members of n over them.
+// It returns nil after reporting a fault.
+func (l *loader) applyInclude(n *document.Node, chain includeChain, mustBeObject bool) *document.Node {
+	var merged *document.Node
 	for _, target := range includeTargets(n) {
-		if message, remedy := l.refuseInclude(target, chain); message != "" {
-			l.report(spec.Problem{Position: target.Position, Key: FormatPath(target.Path()), Message: message, Remedy: remedy})
+		l.includeCount++
+		path := resolvePath(target.File, target.Text)
+		if message, remedy := l.checkInclude(target, path, chain); message != "" {
+			l.report(spec.Problem{
+				Position: target.Position,
+				Key:      FormatPath(target.Path()),
+				Message:  message,
+				Remedy:   remedy,
+			})
 			return nil
 		}
-		included := l.merged(append(slices.Clip(chain), resolve(target.File, target.Text)), object)
+		included := l.readMerged(append(slices.Clip(chain), path), mustBeObject)
 		if included == nil {
 			return nil
 		}
-		result = merge(result, included)
+		merged = merge(merged, included)
 	}
+
+	index := n.Index(includeKey)
 	siblings := n.WithChildren(slices.Delete(slices.Clone(n.Children), index, index+1))
 	switch {
-	case result == nil:
+	case merged == nil:
 		return siblings
-	case result.Kind == document.Object:
-		return n.WithChildren(merge(result, siblings).Children)
-	}
-	return result.WithKey(n.Key)
-}
-
-// Included returns the files that an object's own $include names, in order.
-func Included(n *document.Node) (paths []string) {
-	for _, target := range includeTargets(n) {
-		paths = append(paths, resolve(target.File, target.Text))
-	}
-	return paths
-}
-
-func includeTargets(n *document.Node) []*document.Node {
-	switch directive := n.Get(includeKey); {
-	case directive == nil:
-		return nil
-	case directive.Kind == document.Array:
-		return directive.Children
+	case merged.Kind == document.Object:
+		return n.WithChildren(merge(merged, siblings).Children)
 	default:
-		return []*document.Node{directive}
+		return merged.WithKey(n.Key)
 	}
 }
 
-func (l *loader) refuseInclude(target *document.Node, chain []string) (message, remedy string) {
-	l.includes++
-	switch path := resolve(target.File, target.Text); {
+// includeTargets returns the values of an object's $include, which is one path or a list of them.
+func includeTargets(n *document.Node) []*document.Node {
+	directive := n.Get(includeKey)
+	if directive == nil {
+		return nil
+	}
+	return asList(directive)
+}
+
+// asList returns the items of a list. Any other value counts as a list of one.
+func asList(n *document.Node) []*document.Node {
+	if n.Kind == document.Array {
+		return n.Children
+	}
+	return []*document.Node{n}
+}
+
+// checkInclude says why target, which resolves to path, may not be included. The message is empty if it may.
+func (l *loader) checkInclude(target *document.Node, path string, chain includeChain) (message, remedy string) {
+	switch {
 	case target.Kind != document.String || target.Text == "":
 		return "expected the path of a file", "give a path, or a list of paths"
 	case slices.Contains(chain, path):
 		return path + " includes itself", "break the cycle"
 	case len(chain) > MaxIncludeDepth:
 		return fmt.Sprintf("includes are nested more than %d deep", MaxIncludeDepth), "include the files from one place"
-	case l.includes > MaxIncludes:
+	case l.includeCount > MaxIncludes:
 		return fmt.Sprintf("there are more than %d includes", MaxIncludes), "join some of the files"
-	case !mayInclude(chain[0], path):
+	case !mayInclude(chain.source(), path):
 		return path + " is outside the config's folder", "move it there, or add its folder to OPENCLAW_INCLUDE_ROOTS"
 	}
 	return "", ""
 }
 
+// mayInclude reports whether path is within the folder of the source, or one of OPENCLAW_INCLUDE_ROOTS.
 func mayInclude(source, path string) bool {
-	roots := append(filepath.SplitList(os.Getenv("OPENCLAW_INCLUDE_ROOTS")), filepath.Dir(source))
-	return slices.ContainsFunc(roots, func(root string) bool { return within(expandHome(root, os.Getenv("HOME")), path) })
+	roots := filepath.SplitList(os.Getenv("OPENCLAW_INCLUDE_ROOTS"))
+	roots = append(roots, filepath.Dir(source))
+	return slices.ContainsFunc(roots, func(root string) bool { return isWithin(expandUserHome(root), path) })
 }
 
-func within(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
-// merge lays over on base: objects merge, lists join, and any other later value wins.
-func merge(base, over *document.Node) *document.Node {
-	switch {
-	case base.Is(document.Array) && over.Is(document.Array):
-		return over.WithChildren(slices.Concat(base.Children, over.Children))
-	case !base.Is(document.Object) || !over.Is(document.Object):
-		return over
+// merge lays override over base: objects are merged, lists are joined, and otherwise override wins.
+// It changes neither of them, and base may be nil.
+func merge(base, override *document.Node) *document.Node {
+	if base.Is(document.Array) && override.Is(document.Array) {
+		return override.WithChildren(slices.Concat(base.Children, override.Children))
 	}
-	children := slices.Clone(base.Children)
-	places := make(map[string]int, len(children))
-	for i, child := range children {
-		places[child.Key] = i
+	if !base.Is(document.Object) || !override.Is(document.Object) {
+		return override
 	}
-	for _, child := range over.Children {
-		if i, ok := places[child.Key]; ok {
-			children[i] = merge(children[i], child)
+	members := slices.Clone(base.Children)
+	indexByKey := make(map[string]int, len(members))
+	for i, member := range members {
+		indexByKey[member.Key] = i
+	}
+	for _, member := range override.Children {
+		if i, ok := indexByKey[member.Key]; ok {
+			members[i] = merge(members[i], member)
 		} else {
-			children = append(children, child)
+			members = append(members, member)
 		}
 	}
-	return over.WithChildren(children)
+	return override.WithChildren(members)
+}
+
+// shallowCopy returns a copy of n whose children can be added, replaced and removed without changing n.
+func shallowCopy(n *document.Node) *document.Node {
+	return n.WithChildren(slices.Clone(n.Children))
 }

@@ -9,56 +9,81 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-// closed reports whether n is an object, and makes a fault of each key that is not known.
-func (r *reader) closed(n *document.Node, known ...string) bool {
-	if !r.object(n) {
+// unrelatedTopKeys are valid top-level keys, such as OpenClaw's own sections, that look like typos of ours.
+var unrelatedTopKeys = []string{"acp", "servers", "comment", "comments"}
+
+// strictObject reports whether n is an object. Every key that is not known is a fault.
+func (r *reader) strictObject(n *document.Node, known ...string) bool {
+	if !r.expectObject(n) {
 		return false
 	}
 	for _, member := range n.Children {
-		if !slices.Contains(known, member.Key) && !r.misspelt(member, known) {
+		if slices.Contains(known, member.Key) {
+			continue
+		}
+		isTypo := r.rejectTypo(member, known)
+		if !isTypo {
 			r.fail(member, "unknown key", "use one of: "+strings.Join(known, ", "))
 		}
 	}
 	return true
 }
 
-// open reports whether n is an object. It may have keys that are not ours, but none that looks like a slip for one of ours.
-func (r *reader) open(n *document.Node, known ...string) bool {
-	if !r.object(n) {
+// lenientObject reports whether n is an object. It is for objects that other programs read too,
+// so an unknown key is a fault only if it looks like a typo of a known one.
+func (r *reader) lenientObject(n *document.Node, known ...string) bool {
+	if !r.expectObject(n) {
 		return false
 	}
 	for _, member := range n.Children {
 		if !slices.Contains(known, member.Key) {
-			r.misspelt(member, known)
+			r.rejectTypo(member, known)
 		}
 	}
 	return true
 }
 
-// misspelt makes a fault of a key that is close to a known one.
-func (r *reader) misspelt(member *document.Node, known []string) bool {
-	index := slices.IndexFunc(known, func(key string) bool { return nearMiss(member.Key, key) })
-	if index >= 0 {
-		r.fail(member, fmt.Sprintf("unknown key, close to %q", known[index]), fmt.Sprintf("rename it to %q, or remove it", known[index]))
+// rejectTopKeyTypos records a fault for each top-level key that looks like a typo of key.
+func (r *reader) rejectTopKeyTypos(root *document.Node, key string) {
+	if root == nil {
+		return
 	}
-	return index >= 0
+	for _, member := range root.Children {
+		if member.Key != key && !slices.Contains(unrelatedTopKeys, member.Key) {
+			r.rejectTypo(member, []string{key})
+		}
+	}
 }
 
-// nearMiss reports whether written differs from key only by case, separators and a slip, or two in a long key.
-func nearMiss(written, key string) bool {
+// rejectTypo records a fault if the member's key looks like a typo of a known one, and reports whether it does.
+func (r *reader) rejectTypo(member *document.Node, known []string) bool {
+	for _, key := range known {
+		if isTypoOf(member.Key, key) {
+			r.fail(member, fmt.Sprintf("unknown key, close to %q", key),
+				fmt.Sprintf("rename it to %q, or remove it", key))
+			return true
+		}
+	}
+	return false
+}
+
+// isTypoOf reports whether written is within one edit of key, or two for a long key.
+// It ignores case and separators.
+func isTypoOf(written, key string) bool {
 	const longKey = 8
-	slips := 1
+	maxEdits := 1
 	if len(key) >= longKey {
-		slips = 2
+		maxEdits = 2
 	}
-	return spec.WithinEditDistance(fold(written), fold(key), slips)
+	return spec.WithinEditDistance(normalizeWord(written), normalizeWord(key), maxEdits)
 }
 
-func fold(key string) string {
+// normalizeWord returns a word in lower case and without separators.
+func normalizeWord(word string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || r == ' ' {
 			return -1
 		}
 		return r
-	}, strings.ToLower(key))
+	}, strings.ToLower(word))
 }

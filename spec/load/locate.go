@@ -1,7 +1,3 @@
-// Package load reads desired state from its sources into a spec.Config.
-//
-// Loading never fails: each fault is reported with its place and remedy, and
-// affects only the entry, section or file that holds it.
 package load
 
 import (
@@ -31,63 +27,87 @@ type Sources struct {
 	Config string `json:"config"`
 	// MCPConfigs are files, or inline JSON objects.
 	MCPConfigs []string `json:"mcpConfigs,omitempty"`
-	Manifests  []string `json:"manifests,omitempty"`
+	// Manifests are folders of MCPServer manifests.
+	Manifests []string `json:"manifests,omitempty"`
+	// PluginDirs are folders that are a plugin, or that hold plugins.
 	PluginDirs []string `json:"pluginDirs,omitempty"`
 }
 
 // Locate finds the sources as OpenClaw does, from flags and the environment.
 func Locate(flags Flags) (Sources, error) {
-	home := cmp.Or(expandHome(os.Getenv("OPENCLAW_HOME"), os.Getenv("HOME")), os.Getenv("HOME"))
+	home := cmp.Or(expandUserHome(os.Getenv("OPENCLAW_HOME")), os.Getenv("HOME"))
 	stateDir, err := stateFolder(home, flags.Profile)
 	if err != nil {
 		return Sources{}, err
 	}
-	absolute := func(path string) string {
-		path, failure := filepath.Abs(expandHome(path, home))
-		err = cmp.Or(err, failure)
-		return path
-	}
-	all := func(paths []string, inline bool) (out []string) {
-		for _, path := range paths {
-			if path != "" && (!inline || !isInline(path)) {
-				path = absolute(path)
-			}
-			if path != "" && !slices.Contains(out, path) {
-				out = append(out, path)
-			}
-		}
-		return out
-	}
+	paths := pathResolver{home: home}
 	src := Sources{
-		StateDir:   absolute(stateDir),
-		MCPConfigs: all(flags.MCPConfigs, true),
-		Manifests:  all(orVariable(flags.Manifests, "OPENCLAW_MANIFESTS"), false),
-		PluginDirs: all(orVariable(flags.PluginDirs, "OPENCLAW_PLUGIN_DIR"), false),
+		StateDir:   paths.absolute(stateDir),
+		MCPConfigs: resolveAll(flags.MCPConfigs, paths.absoluteUnlessInline),
+		Manifests:  resolveAll(flagOrVariable(flags.Manifests, "OPENCLAW_MANIFESTS"), paths.absolute),
+		PluginDirs: resolveAll(flagOrVariable(flags.PluginDirs, "OPENCLAW_PLUGIN_DIR"), paths.absolute),
 	}
 	if named := cmp.Or(flags.Config, os.Getenv("OPENCLAW_CONFIG_PATH")); named != "" {
-		src.Config = absolute(named)
+		src.Config = paths.absolute(named)
 	} else {
-		src.Config = mainFile(src.StateDir)
+		src.Config = findMainFile(src.StateDir)
 	}
-	return src, err
+	return src, paths.err
+}
+
+// pathResolver makes the paths of flags and variables absolute. It keeps its first error in err.
+type pathResolver struct {
+	home string
+	err  error
+}
+
+func (p *pathResolver) absolute(path string) string {
+	absolute, err := filepath.Abs(expandHome(path, p.home))
+	if p.err == nil {
+		p.err = err
+	}
+	return absolute
+}
+
+func (p *pathResolver) absoluteUnlessInline(source string) string {
+	if isInlineJSON(source) {
+		return source
+	}
+	return p.absolute(source)
+}
+
+// resolveAll applies resolve to each path, and drops empty and repeated ones.
+func resolveAll(paths []string, resolve func(string) string) []string {
+	var all []string
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		if resolved := resolve(path); resolved != "" && !slices.Contains(all, resolved) {
+			all = append(all, resolved)
+		}
+	}
+	return all
 }
 
 func stateFolder(home, profile string) (string, error) {
-	switch dir := os.Getenv("OPENCLAW_STATE_DIR"); {
-	case strings.ContainsAny(profile, `/\`):
+	if strings.ContainsAny(profile, `/\`) {
 		return "", fmt.Errorf("profile %q is a path: give a plain name, or set OPENCLAW_STATE_DIR", profile)
-	case dir != "":
+	}
+	if dir := os.Getenv("OPENCLAW_STATE_DIR"); dir != "" {
 		return dir, nil
-	case home == "":
+	}
+	if home == "" {
 		return "", errors.New("no state folder: set HOME or OPENCLAW_STATE_DIR")
-	case profile == "", profile == "default":
+	}
+	if profile == "" || profile == "default" {
 		return filepath.Join(home, ".openclaw"), nil
 	}
 	return filepath.Join(home, ".openclaw-"+profile), nil
 }
 
-// mainFile returns the first config file that the state folder has, or the name of a new one.
-func mainFile(stateDir string) string {
+// findMainFile returns the first config file that the state folder has, or the path for a new one.
+func findMainFile(stateDir string) string {
 	for _, name := range []string{"openclaw.json", "openclaw.yaml", "openclaw.yml", "clawdbot.json"} {
 		path := filepath.Join(stateDir, name)
 		if _, err := os.Lstat(path); err == nil {
@@ -97,32 +117,13 @@ func mainFile(stateDir string) string {
 	return filepath.Join(stateDir, "openclaw.json")
 }
 
-func orVariable(paths []string, variable string) []string {
-	if len(paths) > 0 {
-		return paths
+// flagOrVariable returns the paths of a flag or, if there are none, those that a variable lists.
+func flagOrVariable(flagPaths []string, variable string) []string {
+	if len(flagPaths) > 0 {
+		return flagPaths
 	}
 	return filepath.SplitList(os.Getenv(variable))
 }
 
-func isInline(source string) bool { return strings.HasPrefix(strings.TrimSpace(source), "{") }
-
-func expandHome(path, home string) string {
-	if home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return cmp.Or(strings.TrimSuffix(home, "/")+path[1:], "/")
-	}
-	return path
-}
-
-// resolve makes a path that a file gives absolute.
-func resolve(file, path string) string {
-	if path = expandHome(path, os.Getenv("HOME")); path == "" || filepath.IsAbs(path) {
-		return path
-	}
-	if !filepath.IsAbs(file) {
-		// Inline JSON has no folder, and was typed in the working directory.
-		if absolute, err := filepath.Abs(path); err == nil {
-			return absolute
-		}
-	}
-	return filepath.Join(filepath.Dir(file), path)
-}
+// isInlineJSON reports whether the value of --mcp-config is a JSON object rather than a path.
+func isInlineJSON(source string) bool { return strings.HasPrefix(strings.TrimSpace(source), "{") }

@@ -1,80 +1,103 @@
 package load
 
 import (
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-// The identity of a manifest.
+// The apiVersion and kind of a manifest.
 const (
 	APIVersion   = "mcp.openclaw.dev/v1alpha1"
 	ManifestKind = "MCPServer"
 )
 
-// readManifests reads the YAML and JSON files of a folder. A file that has left the folder is a removal.
+// readManifests adds the definitions of the YAML and JSON files in a folder. Deleting a file removes its servers.
+// If the folder itself cannot be listed, the files that it last held stay in force.
 func (l *loader) readManifests(folder string) {
-	names, err := l.list(folder)
-	if err != nil {
-		problem := unreadable(folder, err)
+	names, err := l.listFolder(folder)
+	listed := err == nil
+	if !listed {
+		problem := readProblem(folder, err)
 		problem.Remedy = "give --manifests a folder that can be read"
 		l.report(problem)
-		for _, path := range slices.Sorted(maps.Keys(l.previous.Sources)) {
-			if filepath.Dir(path) == folder {
-				names = append(names, filepath.Base(path))
-			}
-		}
+		names = append(names, namesInFolder(l.previous.Sources, folder)...)
 	}
 	for _, name := range names {
 		path := filepath.Join(folder, name)
-		if !document.IsYAML(name) && filepath.Ext(name) != ".json" || l.noted[path] {
+		hasManifestExtension := document.IsYAML(name) || filepath.Ext(name) == ".json"
+		alreadyRead := l.inputs[path]
+		if !hasManifestExtension || alreadyRead {
 			continue
 		}
-		if current := l.read(path); err == nil && current.missing() && (l.previous.record(path).Text == "" || !exists(path)) {
+		if listed && l.isAbsentManifest(path) {
 			continue
 		}
 		l.readManifestFile(path)
 	}
 }
 
+// isAbsentManifest reports whether a listed file is gone, or is empty and has no last good form.
+// A file that had content and is now empty is not absent, but faulty.
+func (l *loader) isAbsentManifest(path string) bool {
+	if !l.readFile(path).missing() {
+		return false
+	}
+	return l.previous.record(path).Text == "" || !exists(path)
+}
+
+// readManifestFile adds the definitions of one file. If one of its documents has a fault,
+// the entries that the file last had stay in force.
 func (l *loader) readManifestFile(path string) {
-	first, sound := len(l.definitions), true
-	l.use(path, func(f file) bool {
+	first := len(l.definitions)
+	allValid := true
+	l.readFileOrLastGood(path, func(f file) bool {
 		for index, root := range f.documents {
-			sound = l.check(root, nil, func(r *reader) {
-				if def, ok := r.manifest(root); ok {
-					def.source, def.origin.Document = path, index
-					l.definitions = append(l.definitions, def)
-				}
-			}) && sound
+			valid := l.collectManifest(path, index, root)
+			allValid = allValid && valid
 		}
 		return true
 	})
-	if !sound {
-		l.recall(definition{source: path}, l.definitions[first:])
+	if !allValid {
+		l.addLastGoodDefinitions(definition{source: path}, l.definitions[first:])
 	}
 }
 
-// manifest returns the entry that a document defines. Documents of other kinds and groups are not ours.
+// collectManifest adds the definition in the document at index of a file, and reports whether it had no fault.
+func (l *loader) collectManifest(path string, index int, root *document.Node) (valid bool) {
+	return l.withReader(root, nil, func(r *reader) {
+		def, ok := r.manifest(root)
+		if !ok {
+			return
+		}
+		def.source = path
+		def.origin.Document = index
+		l.definitions = append(l.definitions, def)
+	})
+}
+
+// manifest returns the entry that a document defines, and reports whether it defines one.
+// Kubernetes objects of other kinds and API groups are skipped, and so is a kustomization file.
 func (r *reader) manifest(root *document.Node) (definition, bool) {
-	if root.Absent() || !r.object(root) {
+	if root.Absent() || !r.expectObject(root) {
 		return definition{}, false
 	}
-	kind, version := root.Get("kind"), root.Get("apiVersion")
-	if kind != nil && version != nil && kind.Text != ManifestKind && !strings.Contains(version.Text, "openclaw") {
+	kind := root.Get("kind")
+	version := root.Get("apiVersion")
+	if isOtherKubernetesObject(kind, version) {
 		return definition{}, false
 	}
 	if kind == nil && version == nil {
 		if !strings.HasPrefix(filepath.Base(root.File), "kustomization.") {
-			r.fail(root, "this document is not a manifest", "give it apiVersion: "+APIVersion+" and kind: "+ManifestKind+", or pass the file with --mcp-config")
+			r.fail(root, "this document is not a manifest",
+				"give it apiVersion: "+APIVersion+" and kind: "+ManifestKind+", or pass the file with --mcp-config")
 		}
 		return definition{}, false
 	}
-	r.closed(root, "apiVersion", "kind", "metadata", "spec", "status")
+
+	r.strictObject(root, "apiVersion", "kind", "metadata", "spec", "status")
 	for _, key := range []string{"apiVersion", "kind", "metadata", "spec"} {
 		if root.Get(key) == nil {
 			r.fail(root, key+" is missing", "a manifest has apiVersion, kind, metadata.name and spec")
@@ -83,12 +106,29 @@ func (r *reader) manifest(root *document.Node) (definition, bool) {
 	r.choice(version, APIVersion)
 	r.choice(kind, ManifestKind)
 	var name string
-	if metadata := root.Get("metadata"); r.object(metadata) {
+	if metadata := root.Get("metadata"); r.expectObject(metadata) {
 		name = r.required(metadata, "name")
 	}
 	if len(r.problems) > 0 {
 		return definition{}, false
 	}
+
 	entry := root.Get("spec")
-	return definition{name: name, node: entry, origin: spec.Origin{Position: entry.Position, Path: []string{"spec"}}}, true
+	return definition{
+		name: name,
+		node: entry,
+		origin: spec.Origin{
+			Position: entry.Position,
+			Path:     []string{"spec"},
+		},
+	}, true
+}
+
+// isOtherKubernetesObject reports whether both the kind and the API group are someone else's.
+// If only one of them differs from ours, the document is taken to be a manifest with a typo.
+func isOtherKubernetesObject(kind, version *document.Node) bool {
+	if kind == nil || version == nil {
+		return false
+	}
+	return kind.Text != ManifestKind && !strings.Contains(version.Text, "openclaw")
 }

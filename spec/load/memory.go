@@ -14,29 +14,12 @@ import (
 type Memory struct {
 	// Sources is keyed by path.
 	Sources map[string]*record `json:"sources,omitempty"`
-	// inForce is the Config that came with this Memory. It stands in for a last good
-	// form whose variable has since lost its value, and is never stored, as it holds secrets.
+	// inForce is the Config that was loaded together with this Memory. It is the fallback for a last good
+	// form that uses a variable which is no longer set. It is never stored, because it holds secrets.
 	inForce *spec.Config
 }
 
-// record is what was last good in one source. The parts age apart: a file that parses can hold an invalid entry.
-type record struct {
-	Text     string              `json:"text,omitempty"`
-	Sections map[string]fragment `json:"sections,omitzero"`
-	Servers  map[string]fragment `json:"servers,omitzero"`
-}
-
-// fragment is a section or an entry.
-type fragment struct {
-	// File is where it stood, against which its relative paths resolve.
-	File  string         `json:"file,omitempty"`
-	Value jsontext.Value `json:"value,omitzero"`
-	// Included gives the file of each value that came from another, by its number in the order of the text.
-	Included map[int]string `json:"included,omitempty"`
-	// Disabled says that the entry has been disabled since.
-	Disabled bool `json:"disabled,omitzero"`
-}
-
+// record returns what is remembered of a source, which may be nothing.
 func (m Memory) record(source string) record {
 	if found := m.Sources[source]; found != nil {
 		return *found
@@ -44,11 +27,62 @@ func (m Memory) record(source string) record {
 	return record{}
 }
 
+// nextRecord returns the record of a source in the next Memory, for the caller to fill in.
+// Outside Reload there is no next Memory, and the record is thrown away.
+func (l *loader) nextRecord(source string) *record {
+	if l.next == nil {
+		return &record{}
+	}
+	if l.next.Sources[source] == nil {
+		l.next.Sources[source] = &record{}
+	}
+	return l.next.Sources[source]
+}
+
+// record holds the last good forms of one source. The file, its sections and its entries are
+// remembered separately, because a file that parses can still hold an invalid section or entry.
+type record struct {
+	// Text is the last content of the file that could be used.
+	Text string `json:"text,omitempty"`
+	// Sections is keyed by dotted path.
+	Sections map[string]fragment `json:"sections,omitzero"`
+	// Servers is keyed by name. It is empty for a source that had no entries, and nil if they were never read.
+	Servers map[string]fragment `json:"servers,omitzero"`
+}
+
+func (r *record) setSection(path string, section fragment) {
+	if r.Sections == nil {
+		r.Sections = map[string]fragment{}
+	}
+	r.Sections[path] = section
+}
+
+func (r *record) setServer(name string, entry fragment) {
+	if r.Servers == nil {
+		r.Servers = map[string]fragment{}
+	}
+	r.Servers[name] = entry
+}
+
+// fragment is the stored form of a section or an entry.
+type fragment struct {
+	// File is the file that held the fragment. Its relative paths resolve against that file.
+	File  string         `json:"file,omitempty"`
+	Value jsontext.Value `json:"value,omitzero"`
+	// Included names the file of each value that came from an include. It is keyed by the value's number in walk.
+	Included map[int]string `json:"included,omitempty"`
+	// Disabled says that the entry was disabled after this form of it was stored.
+	Disabled bool `json:"disabled,omitzero"`
+}
+
 func newFragment(n *document.Node) fragment {
 	if n == nil {
 		return fragment{}
 	}
-	f := fragment{File: n.File, Value: n.JSON()}
+	f := fragment{
+		File:  n.File,
+		Value: n.JSON(),
+	}
 	walk(n, 0, func(number int, value *document.Node) {
 		if value.File == f.File {
 			return
@@ -61,42 +95,25 @@ func newFragment(n *document.Node) fragment {
 	return f
 }
 
-// walk visits n and the values within it, numbering them from first. It returns the next number.
-func walk(n *document.Node, first int, visit func(int, *document.Node)) int {
-	visit(first, n)
-	next := first + 1
-	for _, child := range n.Children {
-		next = walk(child, next, visit)
-	}
-	return next
-}
-
-// node parses the fragment. It is nil for an absent section.
-func (f fragment) node() (*document.Node, error) {
+// parse returns the fragment as a tree. The tree is nil for a section that was absent.
+func (f fragment) parse() (*document.Node, error) {
 	n, err := document.ParseJSON5(f.File, string(f.Value))
 	if n != nil {
 		walk(n, 0, func(number int, value *document.Node) {
-			// The lines of the stored JSON are not those of any file.
+			// Lines and columns are dropped, because those of the stored JSON match no file.
 			value.Position = spec.Position{File: cmp.Or(f.Included[number], f.File)}
 		})
 	}
 	return n, err
 }
 
-// remember returns the record of a source in the next Memory, or one that is thrown away.
-func (l *loader) remember(source string) *record {
-	if l.next == nil {
-		return &record{}
+// walk visits n and the values within it in document order, numbering them from first.
+// It returns the next unused number.
+func walk(n *document.Node, first int, visit func(number int, value *document.Node)) int {
+	visit(first, n)
+	next := first + 1
+	for _, child := range n.Children {
+		next = walk(child, next, visit)
 	}
-	if l.next.Sources[source] == nil {
-		l.next.Sources[source] = &record{}
-	}
-	return l.next.Sources[source]
-}
-
-func put(fragments *map[string]fragment, name string, value fragment) {
-	if *fragments == nil {
-		*fragments = map[string]fragment{}
-	}
-	(*fragments)[name] = value
+	return next
 }

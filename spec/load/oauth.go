@@ -8,55 +8,70 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
+var oauthKeys = []string{
+	"scope", "redirectUrl", "clientMetadataUrl", "authProfileId", "identity", "grant",
+	"clientId", "clientSecret", "privateKey", "keyId", "issuer", "identityProvider",
+}
+
+// oauth reads the oauth block of an entry. It returns the defaults for an absent block.
 func (r *reader) oauth(n *document.Node) *spec.OAuth {
-	if !r.closed(n, "scope", "redirectUrl", "clientMetadataUrl", "authProfileId", "identity", "grant",
-		"clientId", "clientSecret", "privateKey", "keyId", "issuer", "identityProvider") {
+	if !r.strictObject(n, oauthKeys...) {
 		return &spec.OAuth{Grant: spec.AuthorizationCode}
 	}
-	grant := r.choice(n.Get("grant"), string(spec.AuthorizationCode), string(spec.ClientCredentials), string(spec.CrossAppAccess))
+	grant := r.choice(n.Get("grant"),
+		string(spec.AuthorizationCode), string(spec.ClientCredentials), string(spec.CrossAppAccess))
 	oauth := &spec.OAuth{
 		Scope:             r.text(n.Get("scope")),
 		RedirectURL:       r.httpURL(n.Get("redirectUrl")),
 		ClientMetadataURL: r.metadataURL(n.Get("clientMetadataUrl")),
-		AuthProfileID:     r.filled(n.Get("authProfileId")),
+		AuthProfileID:     r.nonBlank(n.Get("authProfileId")),
 		Grant:             cmp.Or(spec.Grant(grant), spec.AuthorizationCode),
-		ClientID:          r.filled(n.Get("clientId")),
+		ClientID:          r.nonBlank(n.Get("clientId")),
 		ClientSecret:      r.value(n.Get("clientSecret")),
 		PrivateKey:        r.value(n.Get("privateKey")),
-		KeyID:             r.filled(n.Get("keyId")),
+		KeyID:             r.nonBlank(n.Get("keyId")),
 		Issuer:            r.httpURL(n.Get("issuer")),
 		IdentityProvider:  r.identityProvider(n.Get("identityProvider")),
 	}
-	if r.choice(n.Get("identity"), "shared", "per-requester") == "per-requester" {
-		r.fail(n.Get("identity"), "a login for each requester is not supported", `write "shared" if every caller may use one login`)
+	identity := n.Get("identity")
+	if r.choice(identity, "shared", "per-requester") == "per-requester" {
+		r.fail(identity, "a login for each requester is not supported",
+			`write "shared" if every caller may use one login`)
 	}
-	r.checkGrant(n, oauth)
+	r.checkGrant(n, oauth.Grant)
 	return oauth
 }
 
-func (r *reader) checkGrant(n *document.Node, oauth *spec.OAuth) {
-	authenticates := n.Get("clientSecret") != nil || n.Get("privateKey") != nil
+// checkGrant records a fault if the oauth block lacks something that its grant or its credentials need.
+func (r *reader) checkGrant(n *document.Node, grant spec.Grant) {
+	hasCredentials := n.Get("clientSecret") != nil || n.Get("privateKey") != nil
+	hasClientID := n.Get("clientId") != nil || n.Get("clientMetadataUrl") != nil
 	switch {
-	case oauth.Grant == spec.ClientCredentials && !authenticates:
-		r.fail(n, "the client_credentials grant needs the client's credentials", "add clientId, and clientSecret or privateKey")
-	case authenticates && n.Get("clientId") == nil && n.Get("clientMetadataUrl") == nil:
+	case grant == spec.ClientCredentials && !hasCredentials:
+		r.fail(n, "the client_credentials grant needs the client's credentials",
+			"add clientId, and clientSecret or privateKey")
+	case hasCredentials && !hasClientID:
 		r.fail(n, "the client has credentials but no id", "add clientId")
-	case oauth.Grant == spec.CrossAppAccess && n.Get("identityProvider") == nil:
+	case grant == spec.CrossAppAccess && n.Get("identityProvider") == nil:
 		r.fail(n, "the cross_app_access grant needs an identity provider", "add identityProvider")
 	}
 }
 
+// metadataURL reads the address of a client metadata document, which must use https and have a path.
 func (r *reader) metadataURL(n *document.Node) string {
-	before := len(r.problems)
-	address := r.address(n, "https")
-	if parsed, err := url.Parse(address); n != nil && len(r.problems) == before && (err != nil || len(parsed.Path) <= 1) {
+	problemsBefore := len(r.problems)
+	address := r.urlWithScheme(n, "https")
+	if n == nil || len(r.problems) > problemsBefore {
+		return address
+	}
+	if parsed, err := url.Parse(address); err != nil || len(parsed.Path) <= len("/") {
 		r.fail(n, "the URL has no path", "give the address of the document, such as https://example.com/client.json")
 	}
 	return address
 }
 
 func (r *reader) identityProvider(n *document.Node) *spec.IdentityProvider {
-	if !r.closed(n, "issuer", "tokenUrl", "clientId", "clientSecret", "idToken") {
+	if !r.strictObject(n, "issuer", "tokenUrl", "clientId", "clientSecret", "idToken") {
 		return nil
 	}
 	if n.Get("issuer") == nil && n.Get("tokenUrl") == nil {
@@ -65,7 +80,7 @@ func (r *reader) identityProvider(n *document.Node) *spec.IdentityProvider {
 	return &spec.IdentityProvider{
 		Issuer:       r.httpURL(n.Get("issuer")),
 		TokenURL:     r.httpURL(n.Get("tokenUrl")),
-		ClientID:     r.filled(n.Get("clientId")),
+		ClientID:     r.nonBlank(n.Get("clientId")),
 		ClientSecret: r.value(n.Get("clientSecret")),
 		IDToken:      r.value(n.Get("idToken")),
 	}

@@ -23,19 +23,29 @@ func Get(src Sources, path []string) (jsontext.Value, error) {
 	}
 	value := root.Get(path...)
 	if name, rest, ok := SplitServerPath(path); ok && value == nil {
-		if server := Load(src).Servers[name]; server != nil {
-			entry, err := document.ParseJSON5("", string(server.Raw))
-			if err != nil {
-				return nil, err
-			}
-			value = entry.Get(rest...)
+		entry, err := findEntry(src, name)
+		if err != nil {
+			return nil, err
 		}
+		value = entry.Get(rest...)
 	}
 	if value == nil {
 		return nil, fmt.Errorf("%s is %w in %s", FormatPath(path), ErrNotSet, src.Config)
 	}
 	return value.JSON(), nil
 }
+
+// findEntry returns a server's entry as written, whichever source has it. It is nil if none does.
+func findEntry(src Sources, name string) (*document.Node, error) {
+	server := Load(src).Servers[name]
+	if server == nil {
+		return nil, nil
+	}
+	return document.ParseJSON5("", string(server.Raw))
+}
+
+// serverPath returns the path of an entry of mcp.servers.
+func serverPath(name string) []string { return []string{"mcp", "servers", name} }
 
 // SplitServerPath splits a path that leads to or into an entry of mcp.servers.
 func SplitServerPath(path []string) (name string, rest []string, ok bool) {
@@ -48,46 +58,61 @@ func SplitServerPath(path []string) (name string, rest []string, ok bool) {
 // ParsePath splits a path such as mcp.servers["a.b"].args[0] into its keys.
 func ParsePath(text string) ([]string, error) {
 	var path []string
-	for rest := strings.TrimSpace(text); ; {
-		key, after, ok := cutKey(rest)
+	remaining := strings.TrimSpace(text)
+	for {
+		key, rest, ok := cutKey(remaining)
+		endsProperly := rest == "" || rest[0] == '.' || rest[0] == '['
+		if !ok || !endsProperly {
+			return nil, fmt.Errorf(`%q is not a config path: `+
+				`write keys with dots between them, and one that holds a dot as ["a.b"]`, text)
+		}
 		path = append(path, key)
-		if ok && after == "" {
+		if rest == "" {
 			return path, nil
 		}
-		if !ok || after[0] != '.' && after[0] != '[' {
-			return nil, fmt.Errorf(`%q is not a config path: write keys with dots between them, and one that holds a dot as ["a.b"]`, text)
-		}
-		rest = strings.TrimPrefix(after, ".")
+		remaining = strings.TrimPrefix(rest, ".")
 	}
 }
 
+// cutKey splits off the first key of a path, which is written as key, [key], ['key'] or ["key"].
 func cutKey(text string) (key, rest string, ok bool) {
 	switch {
 	case strings.HasPrefix(text, `["`):
-		quoted, err := jsontext.NewDecoder(strings.NewReader(text[1:])).ReadValue()
-		if err != nil {
-			return "", "", false
-		}
-		unquoted, err := jsontext.AppendUnquote(nil, quoted)
-		rest, ok = strings.CutPrefix(text[1+len(quoted):], "]")
-		return string(unquoted), rest, ok && err == nil
+		return cutJSONKey(text[len("["):])
 	case strings.HasPrefix(text, `['`):
-		return strings.Cut(text[2:], `']`)
+		return strings.Cut(text[len(`['`):], `']`)
 	case strings.HasPrefix(text, "["):
-		key, rest, ok = strings.Cut(text[1:], "]")
+		key, rest, ok = strings.Cut(text[len("["):], "]")
 		return key, rest, ok && key != ""
 	}
-	end := strings.IndexAny(text+".", ".[")
+	end := strings.IndexAny(text, ".[")
+	if end < 0 {
+		end = len(text)
+	}
 	return text[:end], text[end:], end > 0
+}
+
+// cutJSONKey splits off a key that is written as a JSON string, and the bracket that closes it.
+func cutJSONKey(text string) (key, rest string, ok bool) {
+	quoted, err := jsontext.NewDecoder(strings.NewReader(text)).ReadValue()
+	if err != nil {
+		return "", "", false
+	}
+	unquoted, err := jsontext.AppendUnquote(nil, quoted)
+	if err != nil {
+		return "", "", false
+	}
+	rest, ok = strings.CutPrefix(text[len(quoted):], "]")
+	return string(unquoted), rest, ok
 }
 
 // FormatPath is the inverse of ParsePath.
 func FormatPath(path []string) string {
 	var text strings.Builder
 	for i, key := range path {
-		switch quoted := document.Quote(key); {
-		case key == "" || strings.ContainsAny(key, ".[] ") || strings.TrimSpace(key) != key || len(quoted) != len(key)+2:
-			text.WriteString("[" + quoted + "]")
+		switch {
+		case needsBrackets(key):
+			text.WriteString("[" + document.Quote(key) + "]")
 		case i > 0:
 			text.WriteString("." + key)
 		default:
@@ -95,4 +120,11 @@ func FormatPath(path []string) string {
 		}
 	}
 	return text.String()
+}
+
+// needsBrackets reports whether a key would be misread or hard to see in a dotted path.
+func needsBrackets(key string) bool {
+	hasEscapes := len(document.Quote(key)) != len(key)+len(`""`)
+	hasOuterSpace := strings.TrimSpace(key) != key
+	return key == "" || strings.ContainsAny(key, ".[] ") || hasOuterSpace || hasEscapes
 }

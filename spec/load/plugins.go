@@ -10,49 +10,62 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
+// pluginServersFile holds a plugin's servers, and is read even if no manifest names it.
 const pluginServersFile = ".mcp.json"
 
-// pluginRules is the plugins section. The zero value admits no plugin.
-type pluginRules struct {
-	enabled     bool
-	allow, deny []string
+// pluginManifestFiles are the places of a plugin's manifest. The first that exists is used.
+var pluginManifestFiles = []string{
+	"openclaw.plugin.json",
+	"plugin.json",
+	".claude-plugin/plugin.json",
+	".codex-plugin/plugin.json",
 }
 
+// pluginRules is the plugins section. The zero value allows no plugin.
+type pluginRules struct {
+	enabled bool
+	// allow lists the ids of the allowed plugins. If it is empty, all are allowed.
+	allow []string
+	// deny lists the ids of the refused plugins, and wins over allow.
+	deny []string
+}
+
+func (p pluginRules) allows(id string) bool {
+	if !p.enabled || slices.Contains(p.deny, id) {
+		return false
+	}
+	return len(p.allow) == 0 || slices.Contains(p.allow, id)
+}
+
+// plugins reads the plugins section.
 func (r *reader) plugins(n *document.Node) pluginRules {
-	if n.Absent() || !r.open(n, "enabled", "allow", "deny", "entries") {
+	if n.Absent() || !r.lenientObject(n, "enabled", "allow", "deny", "entries") {
 		return pluginRules{enabled: true}
 	}
-	rules := pluginRules{enabled: r.boolean(n.Get("enabled"), true), allow: r.names(n.Get("allow")), deny: r.names(n.Get("deny"))}
+	rules := pluginRules{
+		enabled: r.boolean(n.Get("enabled"), true),
+		allow:   r.names(n.Get("allow")),
+		deny:    r.names(n.Get("deny")),
+	}
 	for _, entry := range r.members(n.Get("entries")) {
-		if r.open(entry, "enabled") && !r.boolean(entry.Get("enabled"), true) {
+		if r.lenientObject(entry, "enabled") && !r.boolean(entry.Get("enabled"), true) {
 			rules.deny = append(rules.deny, entry.Key)
 		}
 	}
 	return rules
 }
 
-func (p pluginRules) admits(id string) bool {
-	return p.enabled && !slices.Contains(p.deny, id) && (len(p.allow) == 0 || slices.Contains(p.allow, id))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// present reports whether a plugin has a file. One that is there but cannot be read counts.
-func (l *loader) present(path string) bool { return !l.read(path).missing() || exists(path) }
-
-// readPlugins reads a folder that is a plugin, or that holds plugins.
+// readPlugins adds the definitions of a folder that is a plugin, or that holds plugins.
 func (l *loader) readPlugins(folder string, rules pluginRules) {
-	names, err := l.list(folder)
-	if l.readPlugin(folder, rules) {
+	names, err := l.listFolder(folder)
+	isPlugin := l.readPlugin(folder, rules)
+	if isPlugin {
 		return
 	}
 	if err != nil {
-		problem := unreadable(folder, err)
+		problem := readProblem(folder, err)
 		if problem.Kind == spec.MissingFile {
-			l.cfg.Warnings = append(l.cfg.Warnings, problem)
+			l.warn(problem)
 			return
 		}
 		l.report(problem)
@@ -60,76 +73,115 @@ func (l *loader) readPlugins(folder string, rules pluginRules) {
 	for _, name := range names {
 		root := filepath.Join(folder, name)
 		if info, err := os.Stat(root); err == nil && info.IsDir() {
-			l.note(root)
+			l.addInput(root)
 			l.readPlugin(root, rules)
 		}
 	}
 }
 
-// readPlugin gathers the servers of the plugin at root, and says whether there is one.
-func (l *loader) readPlugin(root string, rules pluginRules) bool {
+// readPlugin adds the definitions of the plugin at root, if the rules allow it. It reports whether root is a plugin.
+func (l *loader) readPlugin(root string, rules pluginRules) (isPlugin bool) {
 	var manifest *document.Node
-	var manifestPath string
-	for _, name := range []string{"openclaw.plugin.json", "plugin.json", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json"} {
-		if path := filepath.Join(root, name); l.present(path) {
-			if manifestPath, manifest = path, l.object(path); manifest == nil {
-				// With its id unknown, the rules cannot be applied to it.
-				return true
-			}
-			break
+	manifestPath := l.findPluginManifest(root)
+	if manifestPath != "" {
+		manifest = l.readObjectFile(manifestPath)
+		if manifest == nil {
+			// The plugin's id is unknown, so the rules cannot be applied, and its servers are left out.
+			return true
 		}
 	}
-	var files []string
-	if path := filepath.Join(root, pluginServersFile); l.present(path) {
-		files = append(files, path)
-	} else if manifest == nil {
+	var serverFiles []string
+	if path := filepath.Join(root, pluginServersFile); l.pluginHasFile(path) {
+		serverFiles = append(serverFiles, path)
+	}
+	if manifest == nil && serverFiles == nil {
 		return false
 	}
-	id := filepath.Base(root)
-	if named := cmp.Or(manifest.Get("id"), manifest.Get("name")); named != nil {
-		id = cmp.Or(named.Text, id)
-	}
-	if !rules.admits(id) || l.plugins[root] {
+
+	id := pluginID(root, manifest)
+	if !rules.allows(id) || l.pluginRoots[root] {
 		return true
 	}
-	l.plugins[root] = true
-	like := definition{pluginRoot: root, foreign: true, origin: spec.Origin{Plugin: id, Fixed: "it belongs to the plugin " + id}}
-	if declared := manifest.Get("mcpServers"); declared.Is(document.String) || declared.Is(document.Array) {
-		files = append(files, l.pluginFiles(declared, root)...)
-	} else {
-		l.definePlugin(manifestPath, declared, like)
+	l.pluginRoots[root] = true
+	template := definition{
+		pluginRoot: root,
+		foreign:    true,
+		origin: spec.Origin{
+			Plugin: id,
+			Fixed:  "it belongs to the plugin " + id,
+		},
 	}
-	slices.Sort(files)
-	for _, path := range slices.Compact(files) {
-		if file := l.object(path); file != nil {
-			l.definePlugin(path, cmp.Or(file.Get("mcpServers"), file.Get("mcp", "servers"), file.Get("servers"), file), like)
-		}
+
+	// The manifest either names the files that hold the servers, or holds them itself.
+	declared := manifest.Get("mcpServers")
+	if declared.Is(document.String) || declared.Is(document.Array) {
+		serverFiles = append(serverFiles, l.declaredServerFiles(declared, root)...)
+	} else {
+		l.collectPluginServers(manifestPath, declared, template)
+	}
+	for _, path := range sortedUnique(serverFiles) {
+		l.readPluginServerFile(path, template)
 	}
 	return true
 }
 
-// pluginFiles returns the files that a manifest names in place of a map of servers.
-func (l *loader) pluginFiles(declared *document.Node, root string) (files []string) {
-	l.check(declared, declared.Path(), func(r *reader) {
-		r.pluginRoot = root
-		items := declared.Children
-		if declared.Kind == document.String {
-			items = []*document.Node{declared}
+// findPluginManifest returns the path of a plugin's manifest, or "" if it has none.
+func (l *loader) findPluginManifest(root string) string {
+	for _, name := range pluginManifestFiles {
+		if path := filepath.Join(root, name); l.pluginHasFile(path) {
+			return path
 		}
-		for _, item := range items {
-			if path := r.path(item); within(root, path) {
-				files = append(files, path)
+	}
+	return ""
+}
+
+// pluginHasFile reports whether a file of a plugin exists, even if it is empty or cannot be read.
+func (l *loader) pluginHasFile(path string) bool { return !l.readFile(path).missing() || exists(path) }
+
+// pluginID returns the id or else the name in a plugin's manifest. Without either, it is the name of the folder.
+func pluginID(root string, manifest *document.Node) string {
+	named := cmp.Or(manifest.Get("id"), manifest.Get("name"))
+	if named != nil && named.Text != "" {
+		return named.Text
+	}
+	return filepath.Base(root)
+}
+
+// declaredServerFiles returns the files that a manifest names in place of a map of servers.
+func (l *loader) declaredServerFiles(declared *document.Node, root string) []string {
+	var paths []string
+	l.withReader(declared, declared.Path(), func(r *reader) {
+		r.pluginRoot = root
+		for _, item := range asList(declared) {
+			path := r.filePath(item)
+			if isWithin(root, path) {
+				paths = append(paths, path)
 			} else if path != "" {
 				r.fail(item, "the file is outside the plugin's folder", "move it there")
 			}
 		}
 	})
-	return files
+	return paths
 }
 
-func (l *loader) definePlugin(source string, servers *document.Node, like definition) {
-	like.source = source
-	if !l.check(servers, []string{"mcpServers"}, func(r *reader) { l.define(r.members(servers), like) }) {
-		l.recall(like, nil)
+// readPluginServerFile adds the definitions of a file that has a map of servers under one of the usual keys,
+// or that is such a map.
+func (l *loader) readPluginServerFile(path string, template definition) {
+	root := l.readObjectFile(path)
+	if root == nil {
+		return
+	}
+	servers := cmp.Or(root.Get("mcpServers"), root.Get("mcp", "servers"), root.Get("servers"), root)
+	l.collectPluginServers(path, servers, template)
+}
+
+// collectPluginServers adds the definitions of a map of servers. If it is no map, the last good entries stay in force.
+func (l *loader) collectPluginServers(source string, servers *document.Node, template definition) {
+	template.source = source
+	valid := l.withReader(servers, []string{"mcpServers"}, func(r *reader) {
+		l.addDefinitions(r.members(servers), template)
+	})
+	if !valid {
+		l.addLastGoodDefinitions(template, nil)
 	}
 }

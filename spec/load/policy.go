@@ -11,38 +11,54 @@ import (
 
 func denyAll() spec.ToolPolicy { return spec.ToolPolicy{Deny: []string{"*"}} }
 
-// readPolicy reads each policy section apart, so that a fault in one holds back no restriction in another.
-func (l *loader) readPolicy(root *document.Node) {
-	part := func(path string, read func(*reader, *document.Node) spec.Policy) spec.Policy {
-		return section[spec.Policy]{path: path, part: spec.PolicyPart, of: func(c *spec.Config) *spec.Policy { return &c.Policy },
-			read: func(r *reader, n *document.Node) spec.Policy {
-				if n.Absent() {
-					return spec.Policy{}
-				}
-				return read(r, n)
-			}}.value(l, root)
-	}
-	tools, agents, channels := part("tools", (*reader).tools), part("agents", (*reader).agents), part("channels", (*reader).channels)
-	http, session := part("gateway.tools", (*reader).httpTools), part("session", (*reader).session)
-	l.cfg.Policy = spec.Policy{
-		Tools: tools.Tools, Subagents: tools.Subagents,
-		Agents: agents.Agents, DefaultModel: agents.DefaultModel, MaxSpawnDepth: agents.MaxSpawnDepth,
-		Channels:  channels.Channels,
-		HTTPAllow: http.HTTPAllow, HTTPDeny: http.HTTPDeny,
-		MainKey: session.MainKey, GlobalScope: session.GlobalScope,
+// readPolicy reads each policy section separately, so that a fault in one does not block a restriction in another.
+func (l *loader) readPolicy(root *document.Node) spec.Policy {
+	tools := l.readPolicySection(root, "tools", (*reader).tools)
+	agents := l.readPolicySection(root, "agents", (*reader).agents)
+	channels := l.readPolicySection(root, "channels", (*reader).channels)
+	http := l.readPolicySection(root, "gateway.tools", (*reader).httpTools)
+	session := l.readPolicySection(root, "session", (*reader).session)
+	return spec.Policy{
+		Tools:         tools.Tools,
+		Subagents:     tools.Subagents,
+		Agents:        agents.Agents,
+		DefaultModel:  agents.DefaultModel,
+		MaxSpawnDepth: agents.MaxSpawnDepth,
+		Channels:      channels.Channels,
+		HTTPAllow:     http.HTTPAllow,
+		HTTPDeny:      http.HTTPDeny,
+		MainKey:       session.MainKey,
+		GlobalScope:   session.GlobalScope,
 	}
 }
 
+// readPolicySection reads one section. The caller may use only those fields of the result that the section sets.
+func (l *loader) readPolicySection(root *document.Node, path string, read readFunc[spec.Policy]) spec.Policy {
+	return readSection(l, root, section[spec.Policy]{
+		path: path,
+		part: spec.PolicyPart,
+		read: func(r *reader, n *document.Node) spec.Policy {
+			if n.Absent() {
+				return spec.Policy{}
+			}
+			return read(r, n)
+		},
+		get: func(cfg *spec.Config) spec.Policy { return cfg.Policy },
+	})
+}
+
+// tools reads the top-level tools section.
 func (r *reader) tools(n *document.Node) spec.Policy {
 	policy := spec.Policy{Tools: r.toolPolicy(n)}
-	if subagents := n.Get("subagents"); r.open(subagents, "tools") {
+	if subagents := n.Get("subagents"); r.lenientObject(subagents, "tools") {
 		policy.Subagents = r.toolPolicy(subagents.Get("tools"))
 	}
 	return policy
 }
 
+// toolPolicy reads one layer of rules, wherever in the config it is.
 func (r *reader) toolPolicy(n *document.Node) spec.ToolPolicy {
-	if !r.open(n, "profile", "allow", "alsoAllow", "deny", "byProvider", "subagents") {
+	if !r.lenientObject(n, "profile", "allow", "alsoAllow", "deny", "byProvider", "subagents") {
 		return spec.ToolPolicy{}
 	}
 	policy := spec.ToolPolicy{
@@ -52,7 +68,8 @@ func (r *reader) toolPolicy(n *document.Node) spec.ToolPolicy {
 		Deny:      r.names(n.Get("deny")),
 	}
 	if len(policy.Allow) > 0 && len(policy.AlsoAllow) > 0 {
-		r.fail(n.Get("alsoAllow"), "allow and alsoAllow cannot stand together", "merge them into allow, or keep alsoAllow with a profile")
+		r.fail(n.Get("alsoAllow"), "allow and alsoAllow cannot stand together",
+			"merge them into allow, or keep alsoAllow with a profile")
 	}
 	for _, provider := range r.members(n.Get("byProvider")) {
 		if policy.ByProvider == nil {
@@ -63,19 +80,30 @@ func (r *reader) toolPolicy(n *document.Node) spec.ToolPolicy {
 	return policy
 }
 
+// agents reads the agents section.
 func (r *reader) agents(n *document.Node) spec.Policy {
-	r.open(n, "list", "entries")
+	r.lenientObject(n, "list", "entries")
 	policy := spec.Policy{
 		DefaultModel:  r.model(n.Get("defaults", "model")),
 		MaxSpawnDepth: r.integer(n.Get("defaults", "subagents", "maxSpawnDepth"), 1, math.MaxInt32, 0),
 	}
+
+	// An agent in agents.list has its id in a member. One in agents.entries has it as its key.
+	list := n.Get("list")
+	entries := slices.Concat(r.items(list), r.members(n.Get("entries")))
 	seen := map[string]bool{}
-	for i, entry := range slices.Concat(r.items(n.Get("list")), r.members(n.Get("entries"))) {
-		if !r.open(entry, "tools") {
+	for i, entry := range entries {
+		if !r.lenientObject(entry, "tools") {
 			continue
 		}
-		agent := spec.Agent{ID: entry.Key, Default: r.boolean(entry.Get("default"), false), Model: r.model(entry.Get("model")), Tools: r.toolPolicy(entry.Get("tools"))}
-		if list := n.Get("list"); list != nil && i < len(list.Children) {
+		agent := spec.Agent{
+			ID:      entry.Key,
+			Default: r.boolean(entry.Get("default"), false),
+			Model:   r.model(entry.Get("model")),
+			Tools:   r.toolPolicy(entry.Get("tools")),
+		}
+		inList := list != nil && i < len(list.Children)
+		if inList {
 			agent.ID = r.required(entry, "id")
 		}
 		id := strings.ToLower(strings.TrimSpace(agent.ID))
@@ -88,7 +116,7 @@ func (r *reader) agents(n *document.Node) spec.Policy {
 	return policy
 }
 
-// model reads "provider/model", which may stand under primary.
+// model reads "provider/model", given either directly or as the member primary of an object.
 func (r *reader) model(n *document.Node) string {
 	if n.Is(document.Object) {
 		n = n.Get("primary")
@@ -96,50 +124,82 @@ func (r *reader) model(n *document.Node) string {
 	return r.text(n)
 }
 
-// channels reads only the tools of groups. The rest of a channel belongs to OpenClaw.
-func (r *reader) channels(n *document.Node) (policy spec.Policy) {
+// channels reads the tool policies of each channel's groups. The rest of a channel belongs to OpenClaw.
+func (r *reader) channels(n *document.Node) spec.Policy {
+	var channels map[string]spec.ChannelPolicy
 	for _, channel := range r.members(n) {
-		found := spec.ChannelPolicy{Groups: r.groups(channel)}
-		if accounts := channel.Get("accounts"); accounts.Is(document.Object) {
-			for _, account := range accounts.Children {
-				if groups := r.groups(account); groups != nil {
-					if found.Accounts == nil {
-						found.Accounts = map[string]map[string]spec.ToolPolicy{}
-					}
-					found.Accounts[account.Key] = groups
-				}
-			}
+		policy := spec.ChannelPolicy{
+			Groups:   r.groups(channel),
+			Accounts: r.accounts(channel.Get("accounts")),
 		}
-		if found.Groups != nil || found.Accounts != nil {
-			if policy.Channels == nil {
-				policy.Channels = map[string]spec.ChannelPolicy{}
-			}
-			policy.Channels[channel.Key] = found
+		if policy.Groups == nil && policy.Accounts == nil {
+			continue
 		}
+		if channels == nil {
+			channels = map[string]spec.ChannelPolicy{}
+		}
+		channels[channel.Key] = policy
 	}
-	return policy
+	return spec.Policy{Channels: channels}
 }
 
-// groups leaves out a group with no tools of its own, to which the "*" entry then applies.
-func (r *reader) groups(owner *document.Node) map[string]spec.ToolPolicy {
-	if !owner.Is(document.Object) || !r.open(owner, "groups") || !owner.Get("groups").Is(document.Object) {
+// accounts reads the groups of each account of a channel. It returns nil if no account has groups.
+func (r *reader) accounts(n *document.Node) map[string]map[string]spec.ToolPolicy {
+	if !n.Is(document.Object) {
 		return nil
 	}
-	groups := map[string]spec.ToolPolicy{}
-	for _, group := range owner.Get("groups").Children {
-		if group.Is(document.Object) && r.open(group, "tools") && group.Get("tools") != nil {
-			groups[group.Key] = r.toolPolicy(group.Get("tools"))
+	var accounts map[string]map[string]spec.ToolPolicy
+	for _, account := range n.Children {
+		groups := r.groups(account)
+		if groups == nil {
+			continue
+		}
+		if accounts == nil {
+			accounts = map[string]map[string]spec.ToolPolicy{}
+		}
+		accounts[account.Key] = groups
+	}
+	return accounts
+}
+
+// groups reads the groups of a channel or an account.
+// It leaves out a group that has no tools section, so that the "*" entry applies to that group.
+func (r *reader) groups(owner *document.Node) map[string]spec.ToolPolicy {
+	if !owner.Is(document.Object) {
+		return nil
+	}
+	r.lenientObject(owner, "groups")
+	groups := owner.Get("groups")
+	if !groups.Is(document.Object) {
+		return nil
+	}
+	policies := map[string]spec.ToolPolicy{}
+	for _, group := range groups.Children {
+		if !group.Is(document.Object) {
+			continue
+		}
+		r.lenientObject(group, "tools")
+		if tools := group.Get("tools"); tools != nil {
+			policies[group.Key] = r.toolPolicy(tools)
 		}
 	}
-	return groups
+	return policies
 }
 
+// httpTools reads gateway.tools.
 func (r *reader) httpTools(n *document.Node) spec.Policy {
-	r.closed(n, "allow", "deny")
-	return spec.Policy{HTTPAllow: r.names(n.Get("allow")), HTTPDeny: r.names(n.Get("deny"))}
+	r.strictObject(n, "allow", "deny")
+	return spec.Policy{
+		HTTPAllow: r.names(n.Get("allow")),
+		HTTPDeny:  r.names(n.Get("deny")),
+	}
 }
 
+// session reads the session section.
 func (r *reader) session(n *document.Node) spec.Policy {
-	r.object(n)
-	return spec.Policy{MainKey: r.text(n.Get("mainKey")), GlobalScope: r.choice(n.Get("scope"), "per-sender", "global") == "global"}
+	r.expectObject(n)
+	return spec.Policy{
+		MainKey:     r.text(n.Get("mainKey")),
+		GlobalScope: r.choice(n.Get("scope"), "per-sender", "global") == "global",
+	}
 }

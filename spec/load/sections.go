@@ -2,7 +2,6 @@ package load
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -10,94 +9,127 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
-// section describes a part of the main file that is valid, or stays as it was, as a whole.
+// readFunc turns the value of a section into a T. The node is nil if the section is absent.
+type readFunc[T any] func(*reader, *document.Node) T
+
+// section describes a part of the main file that takes effect as a whole.
+// If it has any fault, all of it keeps its last good form.
 type section[T any] struct {
+	// path is the dotted path of the section.
 	path string
-	read func(*reader, *document.Node) T
-	// of finds the section in a Config, if it is kept there.
-	of func(*spec.Config) *T
-	// closed stands in for a faulty section with no last good form.
-	closed T
-	// part is what the section belongs to, if it is one that cannot simply be off.
+	read readFunc[T]
+	// get returns the section's value in a Config. It is nil for a section that a Config does not hold.
+	get func(*spec.Config) T
+	// safeDefault is used for a faulty section that has no last good form.
+	safeDefault T
+	// part is the part of the Config that is then unusable. It is zero for a section that can simply be off.
 	part spec.Parts
-}
-
-// load reads the section into the Config, and returns it.
-func (s section[T]) load(l *loader, root *document.Node) T {
-	value := s.value(l, root)
-	if s.of != nil {
-		*s.of(l.cfg) = value
-	}
-	return value
-}
-
-func (s section[T]) value(l *loader, root *document.Node) (value T) {
-	path := strings.Split(s.path, ".")
-	n := root.Get(path...)
-	l.reading = s.part
-	l.cfg.Sections[s.path] = n.JSON()
-	reachable := l.check(root, nil, func(r *reader) { r.reach(root, path) })
-	if l.check(n, path, func(r *reader) { value = s.read(r, n) }) && reachable {
-		if root != nil && l.next != nil {
-			put(&l.remember(l.src.Config).Sections, s.path, newFragment(n))
-		}
-		return value
-	}
-	if last, ok := l.previous.record(l.src.Config).Sections[s.path]; ok {
-		put(&l.remember(l.src.Config).Sections, s.path, last)
-		l.cfg.Sections[s.path] = last.Value
-		n, err := last.node()
-		r := reader{root: n, env: l.cfg.Env}
-		if value = s.read(&r, n); err == nil && len(r.problems) == 0 {
-			return value
-		}
-		if inForce := l.previous.inForce; inForce != nil && inForce.Unusable&s.part == 0 && s.of != nil {
-			return *s.of(inForce)
-		}
-	}
-	l.cfg.Unusable |= s.part
-	return s.closed
-}
-
-// reach makes a fault of whatever would make the section at path look absent by mistake.
-func (r *reader) reach(root *document.Node, path []string) {
-	r.topKey(root, path[0])
-	for depth := 1; depth < len(path); depth++ {
-		if parent := root.Get(path[:depth]...); !parent.Absent() {
-			r.open(parent, path[depth])
-		}
-	}
-}
-
-// topKey makes a fault of a slip for a top-level key. OpenClaw has sections whose names are close to ours.
-func (r *reader) topKey(root *document.Node, key string) {
-	if root == nil {
-		return
-	}
-	for _, member := range root.Children {
-		if member.Key != key && !slices.Contains([]string{"acp", "servers", "comment", "comments"}, member.Key) {
-			r.misspelt(member, []string{key})
-		}
-	}
 }
 
 // readSections fills everything of the Config but its servers, and returns the rules for plugins.
 func (l *loader) readSections(root *document.Node) pluginRules {
-	section[time.Duration]{
-		path: "mcp.sessionIdleTtlMs", closed: spec.DefaultSessionIdleTTL,
-		read: func(r *reader, n *document.Node) time.Duration { return r.idleTime(n, spec.DefaultSessionIdleTTL) },
-		of:   func(c *spec.Config) *time.Duration { return &c.SessionIdleTTL },
-	}.load(l, root)
-	section[spec.Apps]{path: "mcp.apps", read: (*reader).apps, of: func(c *spec.Config) *spec.Apps { return &c.Apps }}.load(l, root)
-	section[*spec.Webhook]{path: "channels.webhook", read: (*reader).webhook, of: func(c *spec.Config) **spec.Webhook { return &c.Webhook }}.load(l, root)
-	section[[]string]{path: "commands.ownerAllowFrom", read: (*reader).ids, of: func(c *spec.Config) *[]string { return &c.OwnerAllowFrom }}.load(l, root)
-	l.readGateway(root)
-	l.readPolicy(root)
-	return section[pluginRules]{path: "plugins", read: (*reader).plugins}.load(l, root)
+	l.cfg.SessionIdleTTL = readSection(l, root, section[time.Duration]{
+		path:        "mcp.sessionIdleTtlMs",
+		read:        (*reader).sessionIdleTTL,
+		get:         func(cfg *spec.Config) time.Duration { return cfg.SessionIdleTTL },
+		safeDefault: spec.DefaultSessionIdleTTL,
+	})
+	l.cfg.Apps = readSection(l, root, section[spec.Apps]{
+		path: "mcp.apps",
+		read: (*reader).apps,
+		get:  func(cfg *spec.Config) spec.Apps { return cfg.Apps },
+	})
+	l.cfg.Webhook = readSection(l, root, section[*spec.Webhook]{
+		path: "channels.webhook",
+		read: (*reader).webhook,
+		get:  func(cfg *spec.Config) *spec.Webhook { return cfg.Webhook },
+	})
+	l.cfg.OwnerAllowFrom = readSection(l, root, section[[]string]{
+		path: "commands.ownerAllowFrom",
+		read: (*reader).ids,
+		get:  func(cfg *spec.Config) []string { return cfg.OwnerAllowFrom },
+	})
+	l.cfg.Gateway = l.readGateway(root)
+	l.cfg.Policy = l.readPolicy(root)
+	return readSection(l, root, section[pluginRules]{
+		path: "plugins",
+		read: (*reader).plugins,
+	})
 }
 
+// readSection returns the value of a section. If the section has a fault, it returns the last good value,
+// or else the safe default. It records the text that is in force in Config.Sections.
+func readSection[T any](l *loader, root *document.Node, s section[T]) T {
+	path := strings.Split(s.path, ".")
+	n := root.Get(path...)
+	l.currentParts = s.part
+	l.cfg.Sections[s.path] = n.JSON()
+
+	var value T
+	pathValid := l.withReader(root, nil, func(r *reader) { r.checkSectionPath(root, path) })
+	valueValid := l.withReader(n, path, func(r *reader) { value = s.read(r, n) })
+	if pathValid && valueValid {
+		if root != nil && l.next != nil {
+			l.nextRecord(l.src.Config).setSection(s.path, newFragment(n))
+		}
+		return value
+	}
+
+	if lastGood, ok := lastGoodSection(l, s); ok {
+		return lastGood
+	}
+	l.cfg.Unusable |= s.part
+	return s.safeDefault
+}
+
+// lastGoodSection returns the last good value of a faulty section, and reports whether there is one.
+// It also carries the stored form over to the next Memory.
+func lastGoodSection[T any](l *loader, s section[T]) (T, bool) {
+	var none T
+	stored, ok := l.previous.record(l.src.Config).Sections[s.path]
+	if !ok {
+		return none, false
+	}
+	l.nextRecord(l.src.Config).setSection(s.path, stored)
+	l.cfg.Sections[s.path] = stored.Value
+
+	n, err := stored.parse()
+	r := reader{
+		root: n,
+		env:  l.cfg.Env,
+	}
+	value := s.read(&r, n)
+	if err == nil && len(r.problems) == 0 {
+		return value, true
+	}
+
+	// The stored form has become invalid too, as when one of its variables is no longer set.
+	inForce := l.previous.inForce
+	if inForce == nil || inForce.Unusable&s.part != 0 || s.get == nil {
+		return none, false
+	}
+	return s.get(inForce), true
+}
+
+// checkSectionPath records a fault for anything that would make a section look absent by mistake:
+// a typo in one of the keys that lead to it, or a parent that is no object.
+func (r *reader) checkSectionPath(root *document.Node, path []string) {
+	r.rejectTopKeyTypos(root, path[0])
+	for depth := 1; depth < len(path); depth++ {
+		if parent := root.Get(path[:depth]...); !parent.Absent() {
+			r.lenientObject(parent, path[depth])
+		}
+	}
+}
+
+// sessionIdleTTL reads mcp.sessionIdleTtlMs.
+func (r *reader) sessionIdleTTL(n *document.Node) time.Duration {
+	return r.idleTimeout(n, spec.DefaultSessionIdleTTL)
+}
+
+// apps reads mcp.apps.
 func (r *reader) apps(n *document.Node) spec.Apps {
-	if n.Absent() || !r.closed(n, "enabled", "sandboxOrigin", "sandboxPort") {
+	if n.Absent() || !r.strictObject(n, "enabled", "sandboxOrigin", "sandboxPort") {
 		return spec.Apps{}
 	}
 	apps := spec.Apps{
@@ -105,17 +137,34 @@ func (r *reader) apps(n *document.Node) spec.Apps {
 		SandboxOrigin: strings.TrimSuffix(r.httpURL(n.Get("sandboxOrigin")), "/"),
 		SandboxPort:   r.integer(n.Get("sandboxPort"), 1, maxPort, 0),
 	}
-	if origin, err := url.Parse(apps.SandboxOrigin); err == nil && origin.Host != "" && !strings.EqualFold(apps.SandboxOrigin, origin.Scheme+"://"+origin.Host) {
+	if hasMoreThanOrigin(apps.SandboxOrigin) {
 		r.fail(n.Get("sandboxOrigin"), "expected an origin", "keep only the scheme, host and port")
 	}
 	return apps
 }
 
+// hasMoreThanOrigin reports whether address is a valid URL that has more than a scheme, host and port.
+func hasMoreThanOrigin(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return false
+	}
+	return !strings.EqualFold(address, parsed.Scheme+"://"+parsed.Host)
+}
+
+// webhook reads channels.webhook. It returns nil if the channel is absent or disabled.
 func (r *reader) webhook(n *document.Node) *spec.Webhook {
-	if n.Absent() || !r.open(n, "enabled", "secret", "url", "allowFrom") || !r.boolean(n.Get("enabled"), true) {
+	if n.Absent() || !r.lenientObject(n, "enabled", "secret", "url", "allowFrom") {
 		return nil
 	}
-	webhook := &spec.Webhook{Secret: r.value(n.Get("secret")), URL: r.httpURL(n.Get("url")), AllowFrom: r.ids(n.Get("allowFrom"))}
+	if !r.boolean(n.Get("enabled"), true) {
+		return nil
+	}
+	webhook := &spec.Webhook{
+		Secret:    r.value(n.Get("secret")),
+		URL:       r.httpURL(n.Get("url")),
+		AllowFrom: r.ids(n.Get("allowFrom")),
+	}
 	if webhook.Secret.IsZero() {
 		r.fail(n, "the channel has no secret", "add secret, and give the same value to the sender")
 	}
