@@ -1,17 +1,18 @@
-// Package policy decides which caller may use which tool. It is pure: no I/O and no clock.
 package policy
 
 // Caller is who makes a call, as far as policy cares. The zero value is the
-// default agent's main session, arriving on the local socket, and no owner.
+// default agent's main session, arriving on the local socket, and not the owner.
 type Caller struct {
-	// Principal names the credential, for audit and to bind sessions: "operator", "local", "anonymous", "agent:<id>" or "user:<name>".
+	// Principal names the credential, for audit and to bind sessions.
+	// It is "operator", "local", "anonymous", "agent:<id>" or "user:<name>".
 	Principal string `json:"principal,omitempty"`
 	// Agent is the agent whose policy applies. Empty means the session key's agent, or else the default one.
 	Agent string `json:"agent,omitempty"`
 	// SessionKey is empty for the agent's main session.
 	SessionKey string `json:"sessionKey,omitempty"`
-	// Channel and Account are the hints of x-openclaw-message-channel and x-openclaw-account-id.
+	// Channel is the hint of the header x-openclaw-message-channel.
 	Channel string `json:"channel,omitempty"`
+	// Account is the hint of the header x-openclaw-account-id.
 	Account string `json:"account,omitempty"`
 	// Network marks a call that came over TCP, where the HTTP deny list applies.
 	Network bool `json:"network,omitzero"`
@@ -25,13 +26,13 @@ type Tool struct {
 	Name string
 	// OwnName is the server's own name for it, such as search.
 	OwnName string
-	// Builtin marks our own tools, which are no part of bundle-mcp.
+	// Builtin marks our own tools, which are not part of bundle-mcp.
 	Builtin bool
 	// Plugin is the id of the plugin that declares the tool's server, if any.
 	Plugin string
 }
 
-// Decision is the verdict on one tool, with the layer and rule that settled it.
+// Decision is the verdict on one tool, with the layer and rule that decided it.
 type Decision struct {
 	Allowed bool `json:"allowed"`
 	// Layer is the config path that decided, such as tools.deny.

@@ -5,8 +5,6 @@ import (
 	"hash/maphash"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -17,184 +15,132 @@ const DefaultMaxSpawnDepth = 5
 // Compile prepares a config's policy for use. It keeps no reference to anything that may change.
 func Compile(source spec.Policy) *Policy {
 	p := &Policy{
-		mainKey:       cmp.Or(fold(source.MainKey), mainName),
-		globalScope:   source.GlobalScope,
-		maxSpawnDepth: cmp.Or(source.MaxSpawnDepth, DefaultMaxSpawnDepth),
-		agents:        map[string]*agent{},
-		channels:      compileChannels(source.Channels),
-		routes:        compileRoutes(source),
-		seed:          maphash.MakeSeed(),
-		combined:      map[combination]*Rules{},
+		mainKey:        cmp.Or(normalize(source.MainKey), mainName),
+		globalScope:    source.GlobalScope,
+		maxSpawnDepth:  cmp.Or(source.MaxSpawnDepth, DefaultMaxSpawnDepth),
+		agents:         map[string]*agent{},
+		channels:       compileChannels(source.Channels),
+		subagentLayers: compileSubagentLayers(source.Subagents),
+		leafLayer:      builtinDenyLayer{rules: compileList("subagent deny list at the greatest depth", leafDeny)},
+		routeLayers:    compileRouteLayers(source),
+		agentCacheSeed: maphash.MakeSeed(),
+		sessionRules:   map[sessionRulesKey]*Rules{},
 	}
-	p.subagent = append(scope{"tools.subagents.tools", source.Subagents}.narrowing(),
-		builtinDenyLayer(compileList("subagent deny list", strings.Fields(subagentDeny))))
-	p.leaf = builtinDenyLayer(compileList("subagent deny list at the greatest depth", strings.Fields(leafDeny)))
 	p.compileAgents(source)
 	return p
 }
 
+// compileAgents fills in the agents and their rules. It needs routeLayers to be set.
 func (p *Policy) compileAgents(source spec.Policy) {
 	// Agents to which the same sections of the config apply share their Rules.
-	shared := map[string]*base{}
-	baseOf := func(a spec.Agent) *base {
-		model := fold(cmp.Or(a.Model, source.DefaultModel))
-		chain := chain{global: scope{"tools", source.Tools}, own: scope{"agents." + fold(a.ID) + ".tools", a.Tools}}
-		chain.globalByModel, chain.ownByModel = chain.global.byProvider(model), chain.own.byProvider(model)
-		key := chain.key()
+	shared := map[string]*rulesByRoute{}
+	rulesOf := func(configured spec.Agent) *rulesByRoute {
+		sections := sectionsFor(source, configured)
+		key := sections.key()
 		if shared[key] == nil {
-			shared[key] = p.newBase(chain.layers())
+			shared[key] = p.withRouteLayers(sections.layers())
 		}
 		return shared[key]
 	}
-	add := func(a spec.Agent) *agent {
-		id := cmp.Or(fold(a.ID), mainName)
+	p.unconfiguredRules = rulesOf(spec.Agent{})
+
+	// The zero Agent at the end is the main agent, which exists even if the config does not name it.
+	for _, configured := range append(slices.Clip(source.Agents), spec.Agent{}) {
+		id := configuredID(configured)
 		if p.agents[id] == nil {
-			p.agents[id] = &agent{id: id, mainSession: p.mainSession(id), base: baseOf(a)}
+			p.agents[id] = p.newAgent(id, rulesOf(configured))
 		}
-		return p.agents[id]
 	}
-
-	p.unconfigured = baseOf(spec.Agent{})
-	for _, a := range source.Agents {
-		add(a)
-	}
-	p.defaultAgent = add(spec.Agent{})
-	if len(source.Agents) > 0 {
-		marked := slices.IndexFunc(source.Agents, func(a spec.Agent) bool { return a.Default })
-		p.defaultAgent = add(source.Agents[max(marked, 0)])
-	}
+	p.defaultAgent = p.agents[defaultAgentID(source.Agents)]
 }
 
-func (p *Policy) newBase(layers []layer) *base {
-	b := new(base)
-	for r, last := range p.routes {
-		b[r] = &Rules{slices.Concat(layers, last)}
+// configuredID returns the canonical id of an agent of the config.
+func configuredID(configured spec.Agent) string { return cmp.Or(normalize(configured.ID), mainName) }
+
+// defaultAgentID returns the id of the first agent that is marked as the default, or else of the first agent.
+func defaultAgentID(agents []spec.Agent) string {
+	if len(agents) == 0 {
+		return mainName
 	}
-	if p.routes[networkGuest] == nil {
-		b[networkGuest] = b[networkOwner]
+	for _, configured := range agents {
+		if configured.Default {
+			return configuredID(configured)
+		}
 	}
-	return b
+	return configuredID(agents[0])
 }
 
-// compileRoutes leaves the guest's route nil when nothing is lifted, since it is then the owner's.
-func compileRoutes(source spec.Policy) (routes [routeCount][]layer) {
-	deny := denyLayer(compileList("gateway.tools.deny", source.HTTPDeny))
-	http := httpLayer{
-		denied: compileList("default HTTP deny list", DefaultHTTPDeny()),
-		lifted: compileList("gateway.tools.allow", source.HTTPAllow),
+// withRouteLayers returns, for each route, the Rules that hold an agent's layers and then the route's.
+func (p *Policy) withRouteLayers(agentLayers []layer) *rulesByRoute {
+	rules := new(rulesByRoute)
+	for route, routeLayers := range p.routeLayers {
+		rules[route] = &Rules{layers: slices.Concat(agentLayers, routeLayers)}
 	}
-	routes[networkOwner] = []layer{deny, http}
-	if len(http.lifted) > 0 {
-		http.reserved = compileList("owner-only HTTP tools", strings.Fields(ownerOnly))
-		routes[networkGuest] = []layer{deny, http}
+	if p.routeLayers[routeNetworkGuest] == nil {
+		rules[routeNetworkGuest] = rules[routeNetworkOwner]
 	}
-	return routes
+	return rules
+}
+
+// compileRouteLayers returns the layers of each route. The local route has none.
+// Without gateway.tools.allow, a guest is treated like the owner. The guest's layers are then nil,
+// which tells withRouteLayers to let the two share their Rules.
+func compileRouteLayers(source spec.Policy) [routeCount][]layer {
+	deny := denyLayer{rules: compileList("gateway.tools.deny", source.HTTPDeny)}
+	ownerHTTP := httpLayer{
+		denied:     compileList("default HTTP deny list", DefaultHTTPDeny()),
+		exceptions: compileList("gateway.tools.allow", source.HTTPAllow),
+	}
+	var layers [routeCount][]layer
+	layers[routeNetworkOwner] = []layer{deny, ownerHTTP}
+	if len(ownerHTTP.exceptions) > 0 {
+		guestHTTP := ownerHTTP
+		guestHTTP.ownerOnly = compileList("owner-only HTTP tools", ownerOnlyTools)
+		layers[routeNetworkGuest] = []layer{deny, guestHTTP}
+	}
+	return layers
+}
+
+func compileSubagentLayers(source spec.ToolPolicy) []layer {
+	configured := newSection("tools.subagents.tools", source).listLayers()
+	return append(configured, builtinDenyLayer{rules: compileList("subagent deny list", subagentDeny)})
 }
 
 func compileChannels(source map[string]spec.ChannelPolicy) map[string]channel {
 	channels := map[string]channel{}
 	for _, name := range slices.Sorted(maps.Keys(source)) {
-		path := "channels." + name
-		compiled := channel{groups: compileGroups(path, source[name].Groups), accounts: map[string]groups{}}
-		for _, account := range slices.Sorted(maps.Keys(source[name].Accounts)) {
-			compiled.accounts[fold(account)] = compileGroups(path+".accounts."+account, source[name].Accounts[account])
-		}
-		channels[fold(name)] = compiled
+		channels[normalize(name)] = compileChannel("channels."+name, source[name])
 	}
 	return channels
 }
 
-// compileGroups gives ids that differ only in case the layers of them all, as no session key can tell them apart.
-func compileGroups(path string, source map[string]spec.ToolPolicy) groups {
-	compiled := groups{}
-	for _, id := range slices.Sorted(maps.Keys(source)) {
-		layers := scope{path + ".groups." + id + ".tools", source[id]}.narrowing()
-		if earlier := compiled[fold(id)]; earlier != nil {
+func compileChannel(path string, source spec.ChannelPolicy) channel {
+	accounts := map[string]groupsByID{}
+	for _, name := range slices.Sorted(maps.Keys(source.Accounts)) {
+		accounts[normalize(name)] = compileGroups(path+".accounts."+name, source.Accounts[name])
+	}
+	return channel{
+		groups:   compileGroups(path, source.Groups),
+		accounts: accounts,
+	}
+}
+
+// compileGroups compiles the groups of the channel or account at path.
+// Groups whose ids differ only in case get the layers of them all, because no session key can tell them apart.
+func compileGroups(path string, source map[string]spec.ToolPolicy) groupsByID {
+	groups := groupsByID{}
+	for _, writtenID := range slices.Sorted(maps.Keys(source)) {
+		id := normalize(writtenID)
+		layers := newSection(path+".groups."+writtenID+".tools", source[writtenID]).listLayers()
+		if earlier := groups[id]; earlier != nil {
 			layers = append(layers, earlier.layers...)
 		}
-		compiled[fold(id)] = nil
 		if len(layers) > 0 {
-			compiled[fold(id)] = &group{layers}
+			groups[id] = &group{layers: layers}
+		} else {
+			// The entry restricts nothing, but it still keeps "*" from applying to the group.
+			groups[id] = nil
 		}
 	}
-	return compiled
-}
-
-// scope is a tools section and its place in the config.
-type scope struct {
-	path string
-	spec.ToolPolicy
-}
-
-// narrowing returns the layers of the scope's deny and allow lists.
-func (s scope) narrowing() []layer {
-	var layers []layer
-	if deny := compileList(s.path+".deny", s.Deny); len(deny) > 0 {
-		layers = append(layers, denyLayer(deny))
-	}
-	if allow := compileList(s.path+".allow", s.Allow); len(allow) > 0 {
-		layers = append(layers, allowLayer{s.path + ".allow", "no entry matches", append(allow, s.alsoAllow()...)})
-	}
-	return layers
-}
-
-func (s scope) alsoAllow() list { return compileList(s.path+".alsoAllow", s.AlsoAllow) }
-
-// byProvider returns the sections for a model and for its provider, in that order.
-func (s scope) byProvider(model string) []scope {
-	provider, _, _ := strings.Cut(model, "/")
-	var found []scope
-	for _, key := range slices.Backward(slices.Sorted(maps.Keys(s.ByProvider))) {
-		if folded := fold(key); folded != "" && (folded == model || folded == provider) {
-			found = append(found, scope{s.path + ".byProvider." + key, s.ByProvider[key]})
-		}
-	}
-	slices.SortStableFunc(found, func(a, b scope) int { return cmp.Compare(len(b.path), len(a.path)) })
-	return found
-}
-
-// chain holds the sections that apply to one agent.
-type chain struct {
-	global, own               scope
-	globalByModel, ownByModel []scope
-}
-
-func (c chain) scopes() []scope {
-	return slices.Concat([]scope{c.global}, c.globalByModel, []scope{c.own}, c.ownByModel)
-}
-
-// key is equal for chains in which the same sections say something.
-func (c chain) key() string {
-	var key strings.Builder
-	for _, s := range c.scopes() {
-		if s.Profile != "" || len(s.Allow)+len(s.AlsoAllow)+len(s.Deny) > 0 {
-			key.WriteString(strconv.Quote(s.path))
-		}
-	}
-	return key.String()
-}
-
-func (c chain) layers() []layer {
-	layers := slices.Concat(profileLayer([]scope{c.own, c.global}), profileLayer(slices.Concat(c.ownByModel, c.globalByModel)))
-	for _, s := range c.scopes() {
-		layers = append(layers, s.narrowing()...)
-	}
-	return layers
-}
-
-// profileLayer takes the first profile and the first alsoAllow among scopes.
-func profileLayer(scopes []scope) []layer {
-	i := slices.IndexFunc(scopes, func(s scope) bool { return s.Profile != "" })
-	if i < 0 {
-		return nil
-	}
-	path, name := scopes[i].path+".profile", scopes[i].Profile
-	rules := compileList(path, profile(fold(name)))
-	for i := range rules {
-		rules[i].text = name
-	}
-	if i := slices.IndexFunc(scopes, func(s scope) bool { return len(s.AlsoAllow) > 0 }); i >= 0 {
-		rules = append(rules, scopes[i].alsoAllow()...)
-	}
-	return []layer{allowLayer{path, "not in " + name, rules}}
+	return groups
 }

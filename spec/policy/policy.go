@@ -1,12 +1,23 @@
+// Package policy decides which caller may use which tool. It is pure: no I/O and no clock.
+//
+// Compile turns a config's policy into a Policy. For each call, Policy.Resolve completes the caller,
+// Policy.For finds the caller's Rules, and Rules.Check decides on the tool.
+//
+// Rules are a list of layers, all of which a tool must pass. The agent's layers come first,
+// then those of a group's or a subagent's session, and last those of the route by which the call came.
 package policy
 
 import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
+
+// agentCacheSize is how many unconfigured agents a Policy remembers.
+const agentCacheSize = 64
 
 // Policy is the compiled policy of one config generation. It is safe for concurrent use.
 type Policy struct {
@@ -14,134 +25,195 @@ type Policy struct {
 	globalScope   bool
 	maxSpawnDepth int
 
+	// agents holds the configured agents and the main one, by canonical id.
 	agents       map[string]*agent
 	defaultAgent *agent
-	// unconfigured serves the agents that the config does not name.
-	unconfigured *base
-	channels     map[string]channel
-	subagent     []layer
-	leaf         layer
-	routes       [routeCount][]layer
+	// unconfiguredRules apply to the agents that the config does not name.
+	unconfiguredRules *rulesByRoute
+	channels          map[string]channel
+	// subagentLayers apply to every subagent.
+	subagentLayers []layer
+	// leafLayer applies to a subagent at the greatest depth, which may spawn no other.
+	leafLayer   layer
+	routeLayers [routeCount][]layer
 
-	seed   maphash.Seed
-	recent [recentAgents]atomic.Pointer[agent]
+	// agentCache holds recently seen unconfigured agents, each at the index to which its id hashes.
+	agentCache     [agentCacheSize]atomic.Pointer[agent]
+	agentCacheSeed maphash.Seed
 
-	// mu guards combined, which fills on demand: agents times groups can be a large number.
-	mu       sync.RWMutex
-	combined map[combination]*Rules
+	// mu guards sessionRules, which is filled on demand, because agents times groups can be a large number.
+	mu           sync.RWMutex
+	sessionRules map[sessionRulesKey]*Rules
 }
 
 type agent struct {
-	id, mainSession string
-	base            *base
+	id string
+	// mainSession is the resolved key of the agent's main session.
+	mainSession string
+	rules       *rulesByRoute
 }
 
 // route is the way by which a call came, as far as the HTTP deny list cares.
 type route uint8
 
 const (
-	local route = iota
-	networkOwner
-	networkGuest
+	routeLocal route = iota
+	routeNetworkOwner
+	routeNetworkGuest
 	routeCount
 )
 
-// base holds an agent's Rules outside groups and subagents, for each route.
-type base [routeCount]*Rules
-
-type channel struct {
-	groups   groups
-	accounts map[string]groups
-}
-
-// groups holds nil for a group whose section restricts nothing.
-type groups map[string]*group
-
-type group struct{ layers []layer }
-
-// combination identifies the layers of a group's or a subagent's session. It holds nothing that a caller made up.
-type combination struct {
-	base           *Rules
-	group          *group
-	subagent, leaf bool
-}
-
-// agent returns the configured agent of a canonical id, the default one for an empty id, and otherwise nil.
-func (p *Policy) agent(id string) *agent {
-	if id == "" || id == p.defaultAgent.id {
-		return p.defaultAgent
+func routeOf(c Caller) route {
+	switch {
+	case !c.Network:
+		return routeLocal
+	case c.Owner:
+		return routeNetworkOwner
+	default:
+		return routeNetworkGuest
 	}
-	return p.agents[id]
+}
+
+// rulesByRoute holds an agent's Rules for sessions that belong to no group and no subagent.
+type rulesByRoute [routeCount]*Rules
+
+// channel holds the policies of the chat groups of one channel.
+type channel struct {
+	groups groupsByID
+	// accounts replaces groups for the accounts that it names.
+	accounts map[string]groupsByID
+}
+
+// groupsByID is keyed by normalized id or "*". It holds nil for a group whose section restricts nothing.
+type groupsByID map[string]*group
+
+// group is the policy of a chat group.
+type group struct {
+	layers []layer
+}
+
+// sessionRulesKey identifies the Rules of a group's or a subagent's session.
+// It holds nothing that a caller can choose freely, so the config bounds the number of keys.
+type sessionRulesKey struct {
+	// base is what applies to the agent on the call's route, outside such sessions.
+	base       *Rules
+	group      *group
+	isSubagent bool
+	isLeaf     bool
 }
 
 // For returns the rules of a resolved caller. Callers to whom the same layers apply
 // get the same pointer, so the config alone bounds how many there are.
 func (p *Policy) For(c Caller) *Rules {
-	via := local
-	switch {
-	case c.Network && c.Owner:
-		via = networkOwner
-	case c.Network:
-		via = networkGuest
-	}
-	b := p.unconfigured
-	if known := p.recall(c.Agent); known != nil {
-		b = known.base
-		if c.SessionKey == known.mainSession {
-			return b[via]
+	route := routeOf(c)
+	agentRules := p.unconfiguredRules
+	if agent := p.findAgent(c.Agent); agent != nil {
+		if c.SessionKey == agent.mainSession {
+			return agent.rules[route]
 		}
+		agentRules = agent.rules
 	}
-	name := sessionName(c.SessionKey)
-	depth := spawnDepth(name)
-	key := combination{base: b[via], group: p.group(name, c), subagent: depth > 0, leaf: depth > 0 && depth >= p.maxSpawnDepth}
-	if key.group == nil && !key.subagent {
+
+	session := sessionName(c.SessionKey)
+	depth := spawnDepth(session)
+	key := sessionRulesKey{
+		base:       agentRules[route],
+		group:      p.findGroup(session, c),
+		isSubagent: depth > 0,
+		isLeaf:     depth > 0 && depth >= p.maxSpawnDepth,
+	}
+	if key.group == nil && !key.isSubagent {
 		return key.base
 	}
-	return p.combine(key, len(b[local].layers))
+	// The local route adds no layers, so its Rules hold exactly those of the agent.
+	agentLayerCount := len(agentRules[routeLocal].layers)
+	return p.rulesForSession(key, agentLayerCount)
 }
 
-// group finds the policy of a session's group. The channel in the key outranks the caller's hint.
-func (p *Policy) group(session string, c Caller) *group {
-	name, id := groupOf(session)
-	if id == "" {
+// findAgent returns the agent of a canonical id, the default agent for an empty id, and nil for any other id.
+// It caches agents that the config does not name, so that an agent known only by its token allocates nothing either.
+func (p *Policy) findAgent(id string) *agent {
+	if id == "" || id == p.defaultAgent.id {
+		return p.defaultAgent
+	}
+	if configured := p.agents[id]; configured != nil {
+		return configured
+	}
+
+	slot := &p.agentCache[maphash.String(p.agentCacheSeed, id)%agentCacheSize]
+	if cached := slot.Load(); cached != nil && cached.id == id {
+		return cached
+	}
+	if canonical, err := AgentID(id); err != nil || canonical != id {
 		return nil
 	}
-	ch := p.channels[cmp.Or(name, fold(c.Channel))]
-	candidates, overridden := ch.accounts[cmp.Or(fold(c.Account), "default")]
-	if !overridden {
-		candidates = ch.groups
+	// The id is cloned, so that the cache does not keep alive a request that the id is part of.
+	unconfigured := p.newAgent(strings.Clone(id), p.unconfiguredRules)
+	slot.Store(unconfigured)
+	return unconfigured
+}
+
+func (p *Policy) newAgent(id string, rules *rulesByRoute) *agent {
+	return &agent{
+		id:          id,
+		mainSession: p.mainSession(id),
+		rules:       rules,
 	}
-	for _, key := range [...]string{id, parentGroup(id), "*"} {
-		if found, ok := candidates[key]; ok {
+}
+
+// findGroup returns the policy of a session's group, or nil if there is none.
+// A channel in the session's name wins over the caller's hint.
+func (p *Policy) findGroup(session string, c Caller) *group {
+	channelName, groupID := parseGroupSession(session)
+	if groupID == "" {
+		return nil
+	}
+	channel := p.channels[cmp.Or(channelName, normalize(c.Channel))]
+	account := cmp.Or(normalize(c.Account), "default")
+	groups, hasOwnGroups := channel.accounts[account]
+	if !hasOwnGroups {
+		groups = channel.groups
+	}
+	for _, id := range [...]string{groupID, parentGroup(groupID), "*"} {
+		if found, ok := groups[id]; ok {
 			return found
 		}
 	}
 	return nil
 }
 
-// combine puts the session's layers after the first agentLayers of the base, and so before those of the route.
-func (p *Policy) combine(key combination, agentLayers int) *Rules {
+// rulesForSession returns the Rules of a key, and builds them on first use. The session's layers
+// go between the agent's, which are the first agentLayerCount of the base, and the route's.
+func (p *Policy) rulesForSession(key sessionRulesKey, agentLayerCount int) *Rules {
 	p.mu.RLock()
-	rules := p.combined[key]
+	rules := p.sessionRules[key]
 	p.mu.RUnlock()
 	if rules != nil {
 		return rules
 	}
 
-	var session []layer
-	if key.group != nil {
-		session = append(session, key.group.layers...)
-	}
-	if key.subagent {
-		session = append(session, p.subagent...)
-	}
-	if key.leaf {
-		session = append(session, p.leaf)
-	}
+	agentLayers := key.base.layers[:agentLayerCount]
+	routeLayers := key.base.layers[agentLayerCount:]
+	sessionLayers := p.sessionLayers(key)
+
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.combined[key] == nil {
-		p.combined[key] = &Rules{slices.Concat(key.base.layers[:agentLayers], session, key.base.layers[agentLayers:])}
+	if p.sessionRules[key] == nil {
+		p.sessionRules[key] = &Rules{layers: slices.Concat(agentLayers, sessionLayers, routeLayers)}
 	}
-	return p.combined[key]
+	return p.sessionRules[key]
+}
+
+func (p *Policy) sessionLayers(key sessionRulesKey) []layer {
+	var layers []layer
+	if key.group != nil {
+		layers = append(layers, key.group.layers...)
+	}
+	if key.isSubagent {
+		layers = append(layers, p.subagentLayers...)
+	}
+	if key.isLeaf {
+		layers = append(layers, p.leafLayer)
+	}
+	return layers
 }

@@ -2,20 +2,35 @@ package policy
 
 import "strings"
 
-// Reaches reports whether the rules could allow a tool of a server whose tools are not known.
-// prefix begins all that server's pooled names.
+// unspelledName is text that no rule spells out, so only a wildcard can match it.
+const unspelledName = "\x00"
+
+// Reaches reports whether the rules could allow any tool of a server whose tools are not known.
+// All the pooled names of that server begin with prefix.
+//
+// It checks made-up tools: one that only wildcards match, and one for each allow rule that starts with the prefix.
 func (r *Rules) Reaches(prefix, plugin string) bool {
-	allows := func(own string) bool { return r.Check(Tool{Name: prefix + own, OwnName: own, Plugin: plugin}).Allowed }
-	// No rule spells this name out, so it stands for every tool that only a wildcard could match.
-	if allows("\x00") {
+	allows := func(ownName string) bool {
+		tool := Tool{
+			Name:    prefix + ownName,
+			OwnName: ownName,
+			Plugin:  plugin,
+		}
+		return r.Check(tool).Allowed
+	}
+	if allows(unspelledName) {
 		return true
 	}
-	for _, l := range r.layers {
-		if allow, ok := l.(allowLayer); ok {
-			for _, rule := range allow.rules {
-				if own, named := strings.CutPrefix(rule.pattern, fold(prefix)); named && allows(strings.ReplaceAll(own, "*", "\x00")) {
-					return true
-				}
+	normalizedPrefix := normalize(prefix)
+	for _, layer := range r.layers {
+		allow, ok := layer.(allowLayer)
+		if !ok {
+			continue
+		}
+		for _, rule := range allow.rules {
+			ownPattern, namesServer := strings.CutPrefix(rule.pattern, normalizedPrefix)
+			if namesServer && allows(strings.ReplaceAll(ownPattern, "*", unspelledName)) {
+				return true
 			}
 		}
 	}

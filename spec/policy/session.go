@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"strings"
 )
 
@@ -14,86 +13,82 @@ const (
 	// MaxSessionKey is the longest session key, in bytes, once resolved.
 	MaxSessionKey = 1024
 
-	// recentAgents is how many unconfigured agents a Policy remembers.
-	recentAgents = 64
-
 	// mainName is the default agent's id and the main session's name, where the config gives no other.
 	mainName = "main"
 	// globalKey is the one session of session.scope: "global".
 	globalKey = "global"
 )
 
-// fold gives the form in which ids, keys and names are compared.
-func fold(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+// normalize returns the form in which ids, keys and names are compared.
+func normalize(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
 // AgentID returns the canonical form of an agent's id, or says why there is none.
 func AgentID(id string) (string, error) {
-	id = fold(id)
+	id = normalize(id)
 	switch {
 	case id == "":
 		return "", errors.New("the agent id is empty")
 	case len(id) > MaxAgentID:
 		return "", fmt.Errorf("the agent id is longer than %d bytes", MaxAgentID)
-	case strings.ContainsFunc(id, func(r rune) bool { return r == ':' || r < ' ' || r == 0x7f }):
+	case strings.ContainsFunc(id, isInvalidInAgentID):
 		return "", fmt.Errorf("the agent id %q holds a colon or a control character", id)
 	}
 	return id, nil
 }
 
+func isInvalidInAgentID(c rune) bool { return c == ':' || c < ' ' || c == '\x7f' }
+
 // Resolve fills in the caller's agent and session key, in canonical form.
 // It fails when either is malformed, or when they name different agents.
 func (p *Policy) Resolve(c Caller) (Caller, error) {
+	// Most calls are for a main session, whose key is already built.
 	if c.SessionKey == "" || c.SessionKey == mainName {
-		if known := p.recall(c.Agent); known != nil {
-			c.Agent, c.SessionKey = known.id, known.mainSession
+		if agent := p.findAgent(c.Agent); agent != nil {
+			c.Agent = agent.id
+			c.SessionKey = agent.mainSession
 			return c, nil
 		}
 	}
-	id, session, err := splitKey(c.SessionKey)
+
+	keyAgent, session, err := splitSessionKey(c.SessionKey)
 	if err != nil {
 		return Caller{}, err
 	}
-	if c.Agent != "" {
-		if c.Agent, err = AgentID(c.Agent); err != nil {
-			return Caller{}, err
-		}
-		if id != "" && id != c.Agent {
-			return Caller{}, fmt.Errorf("the session key belongs to agent %q, not to agent %q", id, c.Agent)
-		}
+	c.Agent, err = p.resolveAgent(c.Agent, keyAgent)
+	if err != nil {
+		return Caller{}, err
 	}
-	c.Agent = cmp.Or(c.Agent, id, p.defaultAgent.id)
 	switch {
 	case session == "" || session == mainName || session == p.mainKey:
 		c.SessionKey = p.mainSession(c.Agent)
-	case session == globalKey && id == "":
+	case session == globalKey && keyAgent == "":
 		c.SessionKey = globalKey
 	default:
 		c.SessionKey = "agent:" + c.Agent + ":" + session
 	}
 	if len(c.SessionKey) > MaxSessionKey {
-		return Caller{}, errLongKey()
+		return Caller{}, sessionKeyTooLong()
 	}
 	return c, nil
 }
 
-// recall is agent, but also serves canonical ids that the config does not name. It keeps
-// a few of those, so that an agent known only by its token allocates nothing either.
-func (p *Policy) recall(id string) *agent {
-	if known := p.agent(id); known != nil {
-		return known
+// resolveAgent returns the canonical id of the agent that a caller names, or else of the one
+// in its session key, or else of the default agent. The first two must agree if both are given.
+func (p *Policy) resolveAgent(namedAgent, keyAgent string) (string, error) {
+	if namedAgent == "" {
+		return cmp.Or(keyAgent, p.defaultAgent.id), nil
 	}
-	slot := &p.recent[maphash.String(p.seed, id)%recentAgents]
-	if known := slot.Load(); known != nil && known.id == id {
-		return known
+	id, err := AgentID(namedAgent)
+	if err != nil {
+		return "", err
 	}
-	if canonical, err := AgentID(id); err != nil || canonical != id {
-		return nil
+	if keyAgent != "" && keyAgent != id {
+		return "", fmt.Errorf("the session key belongs to agent %q, not to agent %q", keyAgent, id)
 	}
-	known := &agent{id: strings.Clone(id), mainSession: p.mainSession(id), base: p.unconfigured}
-	slot.Store(known)
-	return known
+	return id, nil
 }
 
+// mainSession returns the resolved key of an agent's main session.
 func (p *Policy) mainSession(agent string) string {
 	if p.globalScope {
 		return globalKey
@@ -101,18 +96,19 @@ func (p *Policy) mainSession(agent string) string {
 	return "agent:" + agent + ":" + p.mainKey
 }
 
-func errLongKey() error {
+func sessionKeyTooLong() error {
 	return fmt.Errorf("the session key, with its agent:<id>: prefix, is longer than %d bytes", MaxSessionKey)
 }
 
-// splitKey parts agent:<id>:<session>. Any other key is a session of no particular agent.
-func splitKey(key string) (agent, session string, err error) {
+// splitSessionKey normalizes a key, and splits it if it has the form agent:<id>:<session>.
+// Any other key is a session of no particular agent.
+func splitSessionKey(key string) (agent, session string, err error) {
 	if len(key) > MaxSessionKey {
-		return "", "", errLongKey()
+		return "", "", sessionKeyTooLong()
 	}
-	key = fold(key)
-	rest, scoped := strings.CutPrefix(key, "agent:")
-	if !scoped {
+	key = normalize(key)
+	rest, namesAgent := strings.CutPrefix(key, "agent:")
+	if !namesAgent {
 		return "", key, nil
 	}
 	agent, session, _ = strings.Cut(rest, ":")
@@ -129,7 +125,7 @@ func sessionName(key string) string {
 	return name
 }
 
-// spawnDepth counts the subagents between an agent and a session of that name.
+// spawnDepth returns how deeply the subagent of a session is nested. It is zero for an agent's own session.
 func spawnDepth(name string) int {
 	if !strings.HasPrefix(name, "subagent:") {
 		return 0
@@ -137,17 +133,21 @@ func spawnDepth(name string) int {
 	return 1 + strings.Count(name, ":subagent:")
 }
 
-// groupOf reads a session name of the form [<channel>:]group|channel:<id>. The id is empty for any other.
-func groupOf(name string) (channel, id string) {
+// parseGroupSession reads a session name of the form [<channel>:]group:<id> or [<channel>:]channel:<id>.
+// The id is empty for any other name.
+func parseGroupSession(name string) (channel, id string) {
 	first, rest, _ := strings.Cut(name, ":")
-	if first == "group" || first == "channel" {
+	if isGroupKind(first) {
 		return "", rest
 	}
-	if kind, id, _ := strings.Cut(rest, ":"); kind == "group" || kind == "channel" {
+	second, id, _ := strings.Cut(rest, ":")
+	if isGroupKind(second) {
 		return first, id
 	}
 	return "", ""
 }
+
+func isGroupKind(word string) bool { return word == "group" || word == "channel" }
 
 // parentGroup drops the topic or thread from a group's id.
 func parentGroup(id string) string {

@@ -1,78 +1,82 @@
 package policy
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
-// DefaultHTTPDeny returns the tools that no TCP route offers unless gateway.tools.allow lifts them.
+// DefaultHTTPDeny returns the tools that no TCP route offers unless gateway.tools.allow lists them.
 func DefaultHTTPDeny() []string {
-	return strings.Fields(`exec spawn shell fs_write fs_delete fs_move apply_patch
-		sessions_spawn sessions_send cron gateway nodes whatsapp_login`)
+	return []string{
+		"exec", "spawn", "shell", "fs_write", "fs_delete", "fs_move", "apply_patch",
+		"sessions_spawn", "sessions_send", "cron", "gateway", "nodes", "whatsapp_login",
+	}
 }
 
-const (
-	// ownerOnly stays closed to all but the owner when gateway.tools.allow lifts it by its bare name.
-	ownerOnly = "cron gateway nodes"
-	// subagentDeny is closed to every subagent, and leafDeny to one that may spawn no other.
-	subagentDeny = "gateway agents_list session_status cron sessions_send"
-	leafDeny     = "subagents sessions_list sessions_history sessions_spawn"
+var (
+	// ownerOnlyTools stay closed to all but the owner when gateway.tools.allow lists them by their bare name.
+	ownerOnlyTools = []string{"cron", "gateway", "nodes"}
+	// subagentDeny lists the tools that are closed to every subagent.
+	subagentDeny = []string{"gateway", "agents_list", "session_status", "cron", "sessions_send"}
+	// leafDeny lists the tools that are closed to a subagent which may spawn no other.
+	leafDeny = []string{"subagents", "sessions_list", "sessions_history", "sessions_spawn"}
 
-	goalTools = "get_goal create_goal update_goal update_plan skill_workshop"
-	makeMedia = "image image_generate music_generate video_generate"
+	goalTools  = []string{"get_goal", "create_goal", "update_goal", "update_plan", "skill_workshop"}
+	mediaTools = []string{"image", "image_generate", "music_generate", "video_generate"}
+	// outsideOpenClawGroup lists the built-in tools that group:openclaw leaves out.
+	outsideOpenClawGroup = []string{"read", "write", "edit", "apply_patch", "exec", "process", "canvas"}
 )
 
-// profile returns the entries that a profile allows. An unknown profile allows nothing.
-func profile(name string) []string {
-	var entries string
+// profileEntries returns the allow list that a profile stands for. An unknown profile allows nothing.
+func profileEntries(name string) []string {
 	switch name {
 	case "full":
-		entries = "*"
+		return []string{"*"}
 	case "minimal":
-		entries = "session_status"
+		return []string{"session_status"}
 	case "messaging":
-		entries = "message sessions_list sessions_history sessions_send session_status bundle-mcp"
+		return []string{"message", "sessions_list", "sessions_history", "sessions_send", "session_status", "bundle-mcp"}
 	case "coding":
-		entries = "group:fs group:runtime group:web group:memory group:sessions cron bundle-mcp " + goalTools + " " + makeMedia
+		core := []string{
+			"group:fs", "group:runtime", "group:web", "group:memory", "group:sessions", "cron", "bundle-mcp",
+		}
+		return slices.Concat(core, goalTools, mediaTools)
 	}
-	return strings.Fields(entries)
+	return nil
 }
 
-// members returns the built-in tools that a group or an alias stands for.
-func members(entry string) []string {
-	var names string
+// membersOf returns the built-in tools that an alias or a tool group stands for. Any other entry has none.
+func membersOf(entry string) []string {
 	switch entry {
 	case "bash":
-		names = "exec"
+		return []string{"exec"}
 	case "automations":
-		names = "cron"
+		return []string{"cron"}
 	case "group:fs":
-		names = "read write edit apply_patch"
+		return []string{"read", "write", "edit", "apply_patch"}
 	case "group:runtime":
-		names = "exec process code_execution"
+		return []string{"exec", "process", "code_execution"}
 	case "group:web":
-		names = "web_search web_fetch x_search"
+		return []string{"web_search", "web_fetch", "x_search"}
 	case "group:memory":
-		names = "memory_search memory_get"
+		return []string{"memory_search", "memory_get"}
 	case "group:sessions":
-		names = "sessions_list sessions_history sessions_send sessions_spawn sessions_yield subagents session_status"
+		return []string{
+			"sessions_list", "sessions_history", "sessions_send", "sessions_spawn", "sessions_yield",
+			"subagents", "session_status",
+		}
 	case "group:ui":
-		names = "browser canvas"
+		return []string{"browser", "canvas"}
 	case "group:messaging":
-		names = "message"
+		return []string{"message"}
 	case "group:nodes":
-		names = "nodes"
+		return []string{"nodes"}
 	case "group:automation":
-		names = "heartbeat_respond cron gateway"
+		return []string{"heartbeat_respond", "cron", "gateway"}
 	case "group:agents":
-		names = "agents_list " + goalTools
+		return append([]string{"agents_list"}, goalTools...)
 	case "group:media":
-		names = "tts " + makeMedia
+		return append([]string{"tts"}, mediaTools...)
 	}
-	return strings.Fields(names)
+	return nil
 }
 
 // inOpenClawGroup reports whether group:openclaw holds a built-in tool.
-func inOpenClawGroup(name string) bool {
-	return !slices.Contains([]string{"read", "write", "edit", "apply_patch", "exec", "process", "canvas"}, name)
-}
+func inOpenClawGroup(name string) bool { return !slices.Contains(outsideOpenClawGroup, name) }
