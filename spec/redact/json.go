@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -8,75 +9,102 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
 )
 
+// commandLineKeys are the keys whose lists are read like a command line.
+// Other tools take a command, variables and headers as lists too, so people write them that way here.
+var commandLineKeys = []string{"args", "command", "env", "headers"}
+
 // JSON replaces the literal secrets in any part of a config with mask. References
 // stay as written. What is not valid JSON is masked whole.
 func JSON(value jsontext.Value, mask string) jsontext.Value { return JSONAt(nil, value, mask) }
 
-// JSONAt is JSON for the value at a path of the config, whose last keys can make it a secret.
+// JSONAt is like JSON, for the value at a path of the config. The last keys of the path can make the value a secret.
 func JSONAt(path []string, value jsontext.Value, mask string) jsontext.Value {
 	root, err := document.ParseJSON5("", string(value))
 	if err != nil {
 		return jsontext.Value(document.Quote(mask))
 	}
-	if root != nil {
-		keys := append([]string{"", ""}, path...)
-		masking(mask).tree(root, keys[len(keys)-2], keys[len(keys)-1])
+	if root == nil {
+		return nil
 	}
+	var parentKey, key string
+	if len(path) >= 1 {
+		key = path[len(path)-1]
+	}
+	if len(path) >= 2 {
+		parentKey = path[len(path)-2]
+	}
+	maskWith(mask).node(root, parentKey, key)
 	return root.JSON()
 }
 
-// tree hides the secrets of n, which is the value of key within parent, in place.
-func (h hider) tree(n *document.Node, parent, key string) {
+// node redacts n in place. n is the value of key, in an object that is itself the value of parentKey.
+func (r redactor) node(n *document.Node, parentKey, key string) {
 	switch n.Kind {
 	case document.Null, document.Bool:
 	case document.Number, document.String:
-		if key == "clientKey" || key == "client_key" {
-			return
-		} else if parent == "pins" {
-			key = "" // A tool's name makes no secret of its digest, but a server may be named pins too.
-		}
-		if hidden := h.value(key, n.Text); hidden != n.Text {
-			n.Kind, n.Text = document.String, hidden
-		}
+		r.scalarNode(n, parentKey, key)
 	case document.Object:
-		for _, child := range n.Children {
-			h.tree(child, key, child.Key)
+		for _, member := range n.Children {
+			r.node(member, key, member.Key)
 		}
 	case document.Array:
-		h.list(n, parent, key)
+		r.listNode(n, parentKey, key)
 	}
 }
 
-func (h hider) list(n *document.Node, parent, key string) {
-	// Other tools take a command, variables and headers as lists too, so people write them so here.
-	if !slices.Contains([]string{"args", "command", "env", "headers"}, key) {
-		for _, child := range n.Children {
-			h.tree(child, parent, key)
+func (r redactor) scalarNode(n *document.Node, parentKey, key string) {
+	if key == "clientKey" || key == "client_key" {
+		// This is the path of a file.
+		return
+	}
+	if parentKey == "pins" {
+		// The key is the name of a tool, which does not make its digest a secret.
+		// The value is still judged by its form, because a server may be named pins too.
+		key = ""
+	}
+	if redacted := r.value(key, n.Text); redacted != n.Text {
+		setString(n, redacted)
+	}
+}
+
+func (r redactor) listNode(n *document.Node, parentKey, key string) {
+	if !slices.Contains(commandLineKeys, key) {
+		for _, item := range n.Children {
+			r.node(item, parentKey, key)
 		}
 		return
 	}
 	args := make([]string, len(n.Children))
-	for i, child := range n.Children {
-		args[i] = child.Text
+	for i, item := range n.Children {
+		args[i] = item.Text
 	}
-	for i, hidden := range h.args(args) {
-		if child := n.Children[i]; hidden != child.Text {
-			child.Kind, child.Text = document.String, hidden
-		} else if child.Children != nil {
-			h.tree(child, parent, key)
+	for i, redacted := range r.args(args) {
+		item := n.Children[i]
+		if redacted != item.Text {
+			setString(item, redacted)
+		} else if item.Children != nil {
+			r.node(item, parentKey, key)
 		}
 	}
 }
 
-// embedded hides the secrets of a JSON object that is given as a string, as some servers take their headers.
-func (h hider) embedded(text string) string {
+func setString(n *document.Node, text string) {
+	n.Kind = document.String
+	n.Text = text
+}
+
+// embeddedJSON redacts a JSON object that is given as a string, as some servers take their headers.
+// An object without secrets keeps its formatting.
+func (r redactor) embeddedJSON(text string) string {
 	root, err := document.ParseJSON5("", text)
 	if err != nil {
 		return text
 	}
-	before := string(root.JSON())
-	if h.tree(root, "", ""); string(root.JSON()) == before {
+	before := root.JSON()
+	r.node(root, "", "")
+	after := root.JSON()
+	if bytes.Equal(before, after) {
 		return text
 	}
-	return string(root.JSON())
+	return string(after)
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestAValueTooShortToBeASecretIsNotMasked(t *testing.T) {
-	for size, masked := range map[int]bool{minSecret: true, minSecret - 1: false} {
+	for size, masked := range map[int]bool{minSecretLength: true, minSecretLength - 1: false} {
 		value := strings.Repeat("s", size)
 		if got := NewScrubber(value).String(value); (got == Mask) != masked {
 			t.Errorf("%q became %q", value, got)
@@ -34,11 +34,11 @@ func TestOnlyTheOldestAddedSecretIsForgottenPastTheLimit(t *testing.T) {
 
 func TestAGeneratedKeyNeedsLengthARunAndTurns(t *testing.T) {
 	const mixed = "x1y2z3x4y5z6x7y8z9x0y1z2"
-	turning := func(turns int) string { return strings.Repeat("x", minRandom) + mixed[1:1+turns] }
+	turning := func(turns int) string { return strings.Repeat("x", minKeyLength) + mixed[1:1+turns] }
 	for word, want := range map[string]bool{
-		mixed[:minRandom]: true, mixed[:minRandom-1]: false,
-		mixed[:minRun] + "-" + mixed[:minRun]: true, mixed[:minRun-1] + "-" + mixed[:minRun-1]: false,
-		turning(minTurns): true, turning(minTurns - 1): false,
+		mixed[:minKeyLength]: true, mixed[:minKeyLength-1]: false,
+		mixed[:minRunLength] + "-" + mixed[:minRunLength]: true, mixed[:minRunLength-1] + "-" + mixed[:minRunLength-1]: false,
+		turning(minTransitions): true, turning(minTransitions - 1): false,
 	} {
 		if isRandom(word) != want {
 			t.Errorf("%s looks generated: %v", word, !want)
