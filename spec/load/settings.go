@@ -28,8 +28,8 @@ func (r *reader) settings(entry *document.Node) spec.Settings {
 
 // timeout reads a timeout that has one key in milliseconds and another in seconds. The first wins.
 func (r *reader) timeout(entry *document.Node, millisKey, secondsKey string, fallback time.Duration) time.Duration {
-	fromSeconds := r.duration(entry.Get(secondsKey), time.Second, fallback)
-	return r.duration(entry.Get(millisKey), time.Millisecond, fromSeconds)
+	fallback = r.duration(entry.Get(secondsKey), time.Second, fallback)
+	return r.duration(entry.Get(millisKey), time.Millisecond, fallback)
 }
 
 // access reads the restrictions of an entry.
