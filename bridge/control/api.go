@@ -18,14 +18,15 @@ type Info struct {
 	PID     int          `json:"pid"`
 	Version string       `json:"version"`
 	Sources load.Sources `json:"sources"`
-	// URL is that of its port.
+	// URL is the base URL of the controller's HTTP listener.
 	URL string `json:"url,omitempty"`
 }
 
 // Reloaded is the outcome of a reload.
 type Reloaded struct {
 	ConfigHash string `json:"configHash"`
-	// Changes are those since the previous reload or, failing that, since the start. The watcher may have begun them.
+	// Changes lists what has changed since the previous reload, or since the start if there was none.
+	// The file watcher may already have begun to apply them.
 	Changes []reconcile.Change `json:"changes"`
 	// Problems are the faults of the sources and of their entries.
 	Problems []spec.Problem `json:"problems"`
@@ -34,14 +35,17 @@ type Reloaded struct {
 // Tool is one tool of a server, hidden or not.
 type Tool struct {
 	Server string `json:"server"`
-	// Name is the pooled name.
-	Name    string `json:"name"`
+	// Name is the name that agents see in the pool.
+	Name string `json:"name"`
+	// OwnName is the name that the server itself gives the tool.
 	OwnName string `json:"ownName"`
 	// Hidden says why the default agent is not shown the tool.
-	Hidden  string `json:"hidden,omitempty"`
-	Utility bool   `json:"utility,omitzero"`
-	// Filtered and Unpinned mark tools that toolFilter or pins withhold.
+	Hidden string `json:"hidden,omitempty"`
+	// Utility marks a tool that the controller adds to reach the server's resources or prompts.
+	Utility bool `json:"utility,omitzero"`
+	// Filtered marks a tool that the server's toolFilter withholds.
 	Filtered bool `json:"filtered,omitzero"`
+	// Unpinned marks a tool that the server's pins withhold.
 	Unpinned bool `json:"unpinned,omitzero"`
 }
 
@@ -58,22 +62,29 @@ type Explanation struct {
 	Tool string `json:"tool"`
 	// Caller has its agent and session key filled in.
 	Caller policy.Caller `json:"caller"`
-	// Local is the verdict on the socket, and HTTP on the port.
+	// Local is the decision for a call over the local socket.
 	Local policy.Decision `json:"local"`
-	HTTP  policy.Decision `json:"http"`
+	// HTTP is the decision for a call over the HTTP listener.
+	HTTP policy.Decision `json:"http"`
 }
 
 // Attachment is what an agent asks for when it opens an MCP session.
 type Attachment struct {
-	// Server is empty for the pool.
+	// Server names the one server to attach to. It is empty for the whole pool.
 	Server string
-	Agent  string
+	// Agent names the agent whose policy applies.
+	Agent string
+	// Search asks for a tool search and a generic call in place of the tools themselves.
 	Search bool
 }
 
 // Query encodes the attachment for the socket.
 func (a Attachment) Query() url.Values {
-	return url.Values{"server": {a.Server}, "agent": {a.Agent}, "search": {strconv.FormatBool(a.Search)}}
+	return url.Values{
+		"server": {a.Server},
+		"agent":  {a.Agent},
+		"search": {strconv.FormatBool(a.Search)},
+	}
 }
 
 // Error is a refusal by the controller, in the shape of every HTTP error.
@@ -84,5 +95,6 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// UpgradeProtocol names MCP as lines, to which a connection to the socket can switch.
+// UpgradeProtocol is the value of the Upgrade header with which a connection to the socket
+// switches from HTTP to MCP, with one message on each line.
 const UpgradeProtocol = "mcp-lines"

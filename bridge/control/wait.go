@@ -11,24 +11,22 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// findInterval is how often a controller that is not there is looked for.
+// findInterval is how often Follow looks for a controller while none answers.
 const findInterval = 200 * time.Millisecond
 
 // Finder returns a client of the running controller, or an error if there is none.
 type Finder func(context.Context) (*Client, error)
 
-// Follow passes each the status after every change, from whichever controller runs, until each returns false or ctx ends.
-// A controller first takes in its files as they are. While none answers, absent is told why, again and again, until it returns false.
-func Follow(ctx context.Context, find Finder, each func(status.Report) bool, absent func(error) bool) {
+// Follow calls onReport with the status after every change, until onReport returns false or ctx ends.
+// It carries on across restarts of the controller, and has each controller load its files before the first report.
+// While no controller answers, it calls onAbsent with the reason after every attempt, and stops if that returns false.
+func Follow(ctx context.Context, find Finder, onReport func(status.Report) bool, onAbsent func(error) bool) {
 	for {
-		client, err := find(ctx)
-		if err == nil {
-			err = client.Sync(ctx)
+		err := followCurrent(ctx, find, onReport)
+		if err == nil || ctx.Err() != nil {
+			return
 		}
-		if err == nil {
-			err = client.followUntil(ctx, each)
-		}
-		if err == nil || ctx.Err() != nil || !absent(err) {
+		if !onAbsent(err) {
 			return
 		}
 		select {
@@ -39,30 +37,44 @@ func Follow(ctx context.Context, find Finder, each func(status.Report) bool, abs
 	}
 }
 
-// followUntil is FollowStatus, for which it is an error if the controller stops before each has returned false.
-func (c *Client) followUntil(ctx context.Context, each func(status.Report) bool) error {
-	more := true
+// followCurrent follows the controller that is running now. It returns nil only if onReport returned false.
+func followCurrent(ctx context.Context, find Finder, onReport func(status.Report) bool) error {
+	client, err := find(ctx)
+	if err != nil {
+		return err
+	}
+	if err := client.Sync(ctx); err != nil {
+		return err
+	}
+	return client.followUntilDone(ctx, onReport)
+}
+
+// followUntilDone is like FollowStatus, but fails if the controller stops before onReport has returned false.
+func (c *Client) followUntilDone(ctx context.Context, onReport func(status.Report) bool) error {
+	wantsMore := true
 	err := c.FollowStatus(ctx, func(report status.Report) bool {
-		more = each(report)
-		return more
+		wantsMore = onReport(report)
+		return wantsMore
 	})
-	if err == nil && more {
+	if err == nil && wantsMore {
 		return errors.New("the controller has stopped")
 	}
 	return err
 }
 
 // AwaitRestart waits, after Restart, until a server's new connection serves or has failed.
-func (c *Client) AwaitRestart(ctx context.Context, name string) (server *status.Server, err error) {
-	err = c.followUntil(ctx, func(report status.Report) bool {
-		if server = report.Find(name); server == nil {
+func (c *Client) AwaitRestart(ctx context.Context, name string) (*status.Server, error) {
+	var server *status.Server
+	err := c.followUntilDone(ctx, func(report status.Report) bool {
+		server = report.Find(name)
+		if server == nil {
 			return false
 		}
 		reason := server.Conditions.Find(conditions.UpToDate).Reason
 		return reason == conditions.Starting || reason == conditions.RollingOut
 	})
 	if err == nil && server == nil {
-		err = fmt.Errorf("server %q was removed meanwhile", name)
+		return nil, fmt.Errorf("server %q was removed meanwhile", name)
 	}
 	return server, err
 }
@@ -71,33 +83,43 @@ func (c *Client) AwaitRestart(ctx context.Context, name string) (server *status.
 type Awaited struct {
 	// Report is the last status seen.
 	Report status.Report
-	// Unmet is empty if the wait succeeded.
+	// Unmet lists the conditions that were still false. It is empty if the wait succeeded.
 	Unmet []status.Unmet
 }
 
-// AwaitReady waits until a server, or for "" every enabled one, is Ready and UpToDate for the files as they
-// are now, or until ctx ends. It also waits for a controller to run, and fails if none was answering at the end.
-func AwaitReady(ctx context.Context, find Finder, name string) (last Awaited, err error) {
-	err = errors.New("the controller has not answered")
-	Follow(ctx, find, func(report status.Report) bool {
-		last, err = Awaited{report, report.Unmet(name)}, nil
-		// While a file has a fault, what it will say of the server is not known.
-		if name != "" && len(report.Problems) == 0 {
-			err = checkEnabled(report, name)
+// AwaitReady waits until a server is Ready and UpToDate for the files as they are now, or until ctx ends.
+// An empty name stands for every enabled server. It also waits for a controller to run, and fails if none
+// was answering at the end. A name that the config lacks gives a *spec.UnknownServerError.
+func AwaitReady(ctx context.Context, find Finder, name string) (Awaited, error) {
+	var last Awaited
+	lastErr := errors.New("the controller has not answered")
+	onReport := func(report status.Report) bool {
+		last = Awaited{
+			Report: report,
+			Unmet:  report.Unmet(name),
 		}
-		return err == nil && len(last.Unmet) > 0
-	}, func(why error) bool {
-		err = why
+		lastErr = checkAwaitable(report, name)
+		return lastErr == nil && len(last.Unmet) > 0
+	}
+	onAbsent := func(err error) bool {
+		lastErr = err
 		return true
-	})
-	return last, err
+	}
+	Follow(ctx, find, onReport, onAbsent)
+	return last, lastErr
 }
 
-func checkEnabled(report status.Report, name string) error {
-	switch server := report.Find(name); {
-	case server == nil:
+// checkAwaitable returns an error if the named server can never become ready, because it is unknown or disabled.
+func checkAwaitable(report status.Report, name string) error {
+	// While a file has a fault, nobody knows what it will say about the server once it is corrected.
+	if name == "" || len(report.Problems) > 0 {
+		return nil
+	}
+	server := report.Find(name)
+	if server == nil {
 		return &spec.UnknownServerError{Name: name, Known: report.Names()}
-	case !server.Enabled:
+	}
+	if !server.Enabled {
 		return fmt.Errorf("server %q is disabled; enable it with %s --enable", name, spec.Command("configure", name))
 	}
 	return nil

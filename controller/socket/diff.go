@@ -10,19 +10,20 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// diff loads a candidate here, so that its variables get the values that they would have once delivered.
+// diff compares a candidate with the config in force. The controller loads the candidate itself,
+// so that its variables get the values that they would have once it is deployed.
 func (a *API) diff(r *http.Request) (control.ConfigDiff, error) {
 	var candidate control.CandidateConfig
 	if err := json.UnmarshalRead(r.Body, &candidate, wire.Lenient); err != nil {
 		return control.ConfigDiff{}, err
 	}
-	to, err := preview.Load(a.Info().Sources, candidate)
+	next, err := preview.Load(a.Info().Sources, candidate)
 	if err != nil {
 		return control.ConfigDiff{}, err
 	}
-	p := preview.Compare(a.Servers.Config(), to)
-	if len(p.Problems) == 0 {
-		preview.AddUnfinished(&p, a.Report())
+	diff := preview.Compare(a.Servers.Config(), next)
+	if len(diff.Problems) == 0 {
+		preview.AddUnfinished(&diff, a.Report())
 	}
-	return p, nil
+	return diff, nil
 }
