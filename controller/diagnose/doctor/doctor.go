@@ -1,30 +1,25 @@
-// Package doctor finds what is wrong with a config and its servers, and names the remedy. It connects to nothing.
+// Package doctor finds what is wrong with a config and its servers, and names the remedy.
+// It opens no connection and runs no program.
 package doctor
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/document"
-	"github.com/openclaw-go/openclaw-mcp/spec/load"
-	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
-// Patient is all that is known of a deployment. Only Config and StateDir are required.
+// Patient is what is known about the deployment to examine. Only Config and StateDir are required.
 type Patient struct {
 	Config   *spec.Config
 	StateDir string
-	// Live is the running controller's status.
+	// Live is the running controller's status, or nil if none runs.
 	Live *status.Report
-	// Tools and Probes are by server.
-	Tools  map[string][]pool.Item
+	// Tools holds the tools of each server, by server name.
+	Tools map[string][]pool.Item
+	// Probes holds the outcome for each server that was probed, by server name.
 	Probes map[string]Probe
 }
 
@@ -32,7 +27,9 @@ type Patient struct {
 type Probe struct {
 	// Failure is empty if the server connected.
 	Failure string
-	Tools   int
+	// Tools counts the tools that the server offered.
+	Tools int
+	// Notices are reported as warnings.
 	Notices []string
 }
 
@@ -43,7 +40,7 @@ type Report struct {
 	OK bool `json:"ok"`
 	// Running says whether a controller's conditions were taken into account.
 	Running bool `json:"running"`
-	// Issues are those of whole files and sections.
+	// Issues holds the findings on whole files and sections.
 	Issues  Issues   `json:"issues"`
 	Servers []Server `json:"servers"`
 }
@@ -74,73 +71,47 @@ const (
 // Issues is a list of findings.
 type Issues []Issue
 
-func (is *Issues) add(level Level, message string) {
-	if issue := (Issue{level, message}); !slices.Contains(*is, issue) {
-		*is = append(*is, issue)
+// add appends a finding, unless the list already has it.
+func (list *Issues) add(level Level, message string) {
+	issue := Issue{Level: level, Message: message}
+	if !slices.Contains(*list, issue) {
+		*list = append(*list, issue)
 	}
 }
 
-func (is Issues) ok() bool {
-	return !slices.ContainsFunc(is, func(issue Issue) bool { return issue.Level == Error })
+func (list Issues) hasError() bool {
+	return slices.ContainsFunc(list, func(issue Issue) bool { return issue.Level == Error })
 }
 
-// Examine checks the sources and the named entries, which the config must have. It runs no program.
-func Examine(ctx context.Context, p Patient, names []string) Report {
-	report := Report{Path: p.Config.Path, Running: p.Live != nil, Issues: p.checkSources()}
-	report.OK = report.Issues.ok()
-	live := map[string]*status.Live{}
-	if p.Live != nil {
-		for _, server := range p.Live.Servers {
-			live[server.Name] = server.Live
+// Examine checks the sources and the named entries. The config must have an entry for each name.
+func Examine(ctx context.Context, patient Patient, names []string) Report {
+	sourceIssues := patient.checkSources()
+	report := Report{
+		Path:    patient.Config.Path,
+		OK:      !sourceIssues.hasError(),
+		Running: patient.Live != nil,
+		Issues:  sourceIssues,
+	}
+	liveByName := map[string]*status.Live{}
+	if patient.Live != nil {
+		for _, server := range patient.Live.Servers {
+			liveByName[server.Name] = server.Live
 		}
 	}
 	for _, name := range names {
-		e := examination{Patient: p, server: p.Config.Servers[name], live: live[name]}
-		e.run(ctx)
-		report.Servers = append(report.Servers, Server{Name: name, OK: e.ok(), Issues: e.Issues})
-		report.OK = report.OK && e.ok()
+		checker := serverChecker{
+			Patient: patient,
+			server:  patient.Config.Servers[name],
+			live:    liveByName[name],
+		}
+		checker.run(ctx)
+		ok := !checker.hasError()
+		report.Servers = append(report.Servers, Server{
+			Name:   name,
+			OK:     ok,
+			Issues: checker.Issues,
+		})
+		report.OK = report.OK && ok
 	}
 	return report
-}
-
-func (p Patient) checkSources() (issues Issues) {
-	for _, problem := range p.Config.Problems {
-		// Only the controller needs the variables of these sections. If it runs, its conditions say whether it has them.
-		if problem.Kind != spec.UnsetVariable {
-			issues.add(Error, problem.Error())
-		} else if p.Live == nil {
-			issues.add(Warning, problem.Error())
-		}
-	}
-	if p.Live != nil && issues.ok() {
-		for _, c := range p.Live.Conditions {
-			if !p.Live.Conditions.True(c.Type) {
-				issues.add(Error, string(c.Type)+"=False: "+c.Message)
-			}
-		}
-	}
-	for _, warning := range p.Config.Warnings {
-		if warning.Kind != spec.MissingFile || len(p.Config.Servers) == 0 {
-			issues.add(Warning, warning.Error())
-		}
-	}
-	for _, file := range p.Config.Inputs {
-		const othersRead = 0o044
-		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Mode()&othersRead != 0 && p.holdsSecrets(file) {
-			issues.add(Warning, fmt.Sprintf("%s holds secrets, and other users may read it (mode %04o); run chmod 600 %s", file, info.Mode().Perm(), spec.ShellQuote(file)))
-		}
-	}
-	return issues
-}
-
-func (p Patient) holdsSecrets(file string) bool {
-	content, err := load.ReadFile(file)
-	if err != nil || file == filepath.Join(p.StateDir, ".env") {
-		return len(content) > 0
-	}
-	text, _ := document.Decode(file, content)
-	documents, _ := document.Parse(file, text)
-	return slices.ContainsFunc(documents, func(root *document.Node) bool {
-		return root != nil && !bytes.Equal(redact.JSON(root.JSON(), redact.Mask), root.JSON())
-	})
 }

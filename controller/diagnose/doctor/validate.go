@@ -10,35 +10,46 @@ type Validation struct {
 	Warnings []spec.Problem `json:"warnings,omitempty"`
 }
 
-// Validate judges the text of the sources alone, so that it passes where no secret is at hand:
-// an unset variable is only a warning. A missing main file is an issue if mainRequired.
+// Validate checks only the text of the sources, so that it passes on a machine that has no secrets:
+// an unset variable is only a warning. A missing config file is an issue if mainRequired, and is otherwise ignored.
 func Validate(cfg *spec.Config, mainRequired bool) Validation {
-	v := Validation{Path: cfg.Path}
-	file := func(problem spec.Problem, fatal bool) {
-		if fatal && problem.Kind != spec.UnsetVariable {
-			v.Issues = append(v.Issues, problem)
-		} else {
-			v.Warnings = append(v.Warnings, problem)
-		}
-	}
+	result := Validation{Path: cfg.Path}
 	for _, problem := range cfg.Problems {
-		file(problem, true)
+		result.addProblem(problem)
 	}
 	for _, warning := range cfg.Warnings {
-		if warning.Kind != spec.MissingFile {
-			file(warning, false)
-		} else if mainRequired {
+		switch {
+		case warning.Kind != spec.MissingFile:
+			result.Warnings = append(result.Warnings, warning)
+		case mainRequired:
 			warning.Remedy = "correct the path, or create it with openclaw mcp add"
-			file(warning, true)
+			result.addProblem(warning)
 		}
 	}
 	for _, name := range cfg.Names() {
-		server := cfg.Servers[name]
-		for _, problem := range server.Problems {
-			file(problem, server.Enabled || problem.Kind != spec.NoTransport)
-		}
-		v.Warnings = append(v.Warnings, server.Warnings...)
+		result.addServer(cfg.Servers[name])
 	}
-	v.Valid = len(v.Issues) == 0
-	return v
+	result.Valid = len(result.Issues) == 0
+	return result
+}
+
+func (v *Validation) addServer(server *spec.Server) {
+	for _, problem := range server.Problems {
+		// A disabled server is never started, so it needs no command or URL.
+		if !server.Enabled && problem.Kind == spec.NoTransport {
+			v.Warnings = append(v.Warnings, problem)
+			continue
+		}
+		v.addProblem(problem)
+	}
+	v.Warnings = append(v.Warnings, server.Warnings...)
+}
+
+// addProblem records a problem as an issue, or as a warning if it is an unset variable.
+func (v *Validation) addProblem(problem spec.Problem) {
+	if problem.Kind == spec.UnsetVariable {
+		v.Warnings = append(v.Warnings, problem)
+		return
+	}
+	v.Issues = append(v.Issues, problem)
 }

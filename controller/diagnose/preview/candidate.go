@@ -24,30 +24,53 @@ func ReadCandidate(path string) (control.CandidateConfig, error) {
 	if err != nil {
 		return control.CandidateConfig{}, fmt.Errorf("%s: %w; correct the path", path, errors.Unwrap(err))
 	}
-	c, src := control.CandidateConfig{Dir: path, Files: map[string][]byte{}}, load.Sources{Config: os.DevNull, Manifests: []string{path}}
-	if !info.IsDir() {
-		if err := checkMain(path); err != nil {
-			return c, err
-		}
-		c.Dir, c.Main, src = filepath.Dir(path), filepath.Base(path), load.Sources{Config: path}
+	if info.IsDir() {
+		return readManifests(path)
 	}
-	cfg, contents := load.Snapshot(src)
-	if info.IsDir() && len(cfg.Problems) > 0 {
-		return c, errors.New(spec.Describe(cfg.Problems))
-	}
-	delete(contents, os.DevNull)
-	for file, content := range contents {
-		if file, err = filepath.Rel(c.Dir, file); err != nil {
-			return c, err
-		}
-		c.Files[file] = content
-	}
-	return c, nil
+	return readConfigFile(path)
 }
 
-// checkMain refuses what would read as a config with no servers, and so seem to stop them all.
-func checkMain(path string) error {
-	switch root, problems := load.Merged(path, nil); {
+func readManifests(dir string) (control.CandidateConfig, error) {
+	cfg, contents := load.Snapshot(load.Sources{Config: os.DevNull, Manifests: []string{dir}})
+	if len(cfg.Problems) > 0 {
+		return control.CandidateConfig{}, errors.New(spec.Describe(cfg.Problems))
+	}
+	return newCandidate(dir, "", contents)
+}
+
+func readConfigFile(path string) (control.CandidateConfig, error) {
+	if err := checkConfigFile(path); err != nil {
+		return control.CandidateConfig{}, err
+	}
+	_, contents := load.Snapshot(load.Sources{Config: path})
+	return newCandidate(filepath.Dir(path), filepath.Base(path), contents)
+}
+
+// newCandidate returns a candidate of the files in contents, which holds them by absolute path.
+func newCandidate(dir, mainFile string, contents map[string][]byte) (control.CandidateConfig, error) {
+	candidate := control.CandidateConfig{
+		Dir:   dir,
+		Main:  mainFile,
+		Files: map[string][]byte{},
+	}
+	for path, content := range contents {
+		if path == os.DevNull {
+			continue
+		}
+		relative, err := filepath.Rel(dir, path)
+		if err != nil {
+			return control.CandidateConfig{}, err
+		}
+		candidate.Files[relative] = content
+	}
+	return candidate, nil
+}
+
+// checkConfigFile refuses a file that would be mistaken for a config with no servers,
+// since the diff would then say that every server stops.
+func checkConfigFile(path string) error {
+	root, problems := load.Merged(path, nil)
+	switch {
 	case len(problems) > 0:
 		return errors.New(spec.Describe(problems))
 	case root == nil:
@@ -60,82 +83,61 @@ func checkMain(path string) error {
 	return nil
 }
 
-// isFragment recognises a file that is meant to be included as mcp, or as mcp.servers.
+// isFragment reports whether a file is meant to be included as mcp, or as mcp.servers.
 func isFragment(root *document.Node) bool {
 	if root.Get("mcp") != nil || root.Get("mcpServers") != nil {
 		return false
 	}
-	return root.Get("servers") != nil || slices.ContainsFunc(root.Children, func(member *document.Node) bool {
-		return member.Get("command") != nil || member.Get("url") != nil
-	})
+	return root.Get("servers") != nil || slices.ContainsFunc(root.Children, isServerEntry)
 }
 
-// Load reads the sources as they would be once the candidate has replaced its counterpart
-// among them. Its relative paths therefore lead where they will then.
-func Load(src load.Sources, c control.CandidateConfig) (*spec.Config, error) {
-	overlay, place := map[string][]byte{}, filepath.Dir(src.Config)
-	switch {
-	case c.Dir == "":
+func isServerEntry(node *document.Node) bool {
+	return node.Get("command") != nil || node.Get("url") != nil
+}
+
+func isManifestFolder(candidate control.CandidateConfig) bool {
+	return candidate.Dir != "" && candidate.Main == ""
+}
+
+// Load reads the sources as they would be once the candidate has replaced the config file or the manifest folder
+// among them. Relative paths in the candidate therefore resolve as they will after it is deployed.
+func Load(src load.Sources, candidate control.CandidateConfig) (*spec.Config, error) {
+	if candidate.Dir == "" {
 		return load.Load(src), nil
-	case c.Main != "":
-		src.Config = filepath.Join(place, c.Main)
-	case len(src.Manifests) != 1:
-		return nil, fmt.Errorf("the folder %s stands in for the --manifests folder, but there are %d of those; give a config file, or compare two folders with --base", c.Dir, len(src.Manifests))
-	default:
-		place = src.Manifests[0]
-		overlay[place] = nil
 	}
-	for file, content := range c.Files {
-		overlay[filepath.Join(place, file)] = content
+	overlay := map[string][]byte{}
+	var deployDir string
+	if isManifestFolder(candidate) {
+		if len(src.Manifests) != 1 {
+			return nil, fmt.Errorf("the folder %s stands in for the --manifests folder, but there are %d of those; "+
+				"give a config file, or compare two folders with --base", candidate.Dir, len(src.Manifests))
+		}
+		deployDir = src.Manifests[0]
+		// An overlay entry for the folder itself hides the manifests that are in it now.
+		overlay[deployDir] = nil
+	} else {
+		deployDir = filepath.Dir(src.Config)
+		src.Config = filepath.Join(deployDir, candidate.Main)
 	}
+	for file, content := range candidate.Files {
+		overlay[filepath.Join(deployDir, file)] = content
+	}
+
 	cfg := load.With(src, overlay)
-	claim(c, cfg.Problems, place)
+	restorePaths(cfg.Problems, candidate, deployDir)
 	for _, server := range cfg.Servers {
-		claim(c, server.Problems, place)
+		restorePaths(server.Problems, candidate, deployDir)
 	}
 	return cfg, nil
 }
 
-// claim points the faults of the candidate's files back to where they can be mended.
-func claim(c control.CandidateConfig, problems []spec.Problem, place string) {
+// restorePaths makes problems name the candidate's own files, where the user can correct them,
+// instead of the places under deployDir at which those files were loaded.
+func restorePaths(problems []spec.Problem, candidate control.CandidateConfig, deployDir string) {
 	for i, problem := range problems {
-		file := strings.TrimPrefix(problem.File, place+string(filepath.Separator))
-		if _, ours := c.Files[file]; ours {
-			problems[i].File = filepath.Join(c.Dir, file)
+		file := strings.TrimPrefix(problem.File, deployDir+string(filepath.Separator))
+		if _, inCandidate := candidate.Files[file]; inCandidate {
+			problems[i].File = filepath.Join(candidate.Dir, file)
 		}
 	}
-}
-
-// Between compares two candidates with no controller. A variable need not have a value, so that CI needs no secret.
-func Between(src load.Sources, base, candidate control.CandidateConfig) (control.ConfigDiff, error) {
-	if candidate.Dir != "" && candidate.Main == "" && base.Dir != "" && base.Main == "" {
-		src.Manifests = []string{candidate.Dir}
-	}
-	from, err := Load(src, base)
-	if err != nil {
-		return control.ConfigDiff{}, err
-	}
-	to, err := Load(src, candidate)
-	if err != nil {
-		return control.ConfigDiff{}, err
-	}
-	return Compare(excuseVariables(from), excuseVariables(to)), nil
-}
-
-// FirstStart says what a controller would do if it started on the sources.
-func FirstStart(src load.Sources) control.ConfigDiff {
-	to := excuseVariables(load.Load(src))
-	from := *to
-	from.Servers = nil
-	return Compare(&from, to)
-}
-
-// excuseVariables drops the faults of unset variables, whose references then stand for their values.
-func excuseVariables(cfg *spec.Config) *spec.Config {
-	unset := func(p spec.Problem) bool { return p.Kind == spec.UnsetVariable }
-	cfg.Problems = slices.DeleteFunc(cfg.Problems, unset)
-	for _, server := range cfg.Servers {
-		server.Problems = slices.DeleteFunc(server.Problems, unset)
-	}
-	return cfg
 }

@@ -11,44 +11,64 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
-// value is a part of a config in two forms of one shape: plain to compare, and masked to show.
-type value struct{ plain, masked *document.Node }
-
-func written(path []string, raw jsontext.Value) value {
-	// The loader wrote this JSON. An absent section has none, and gives no node.
-	plain, _ := document.ParseJSON5("", string(raw))
-	masked, _ := document.ParseJSON5("", string(redact.JSONAt(path, raw, redact.Mask)))
-	return value{plain, masked}
+// configValue is a part of a config as it was written, in two trees of the same shape.
+// Both are nil if the config lacks that part.
+type configValue struct {
+	// plain is for comparing.
+	plain *document.Node
+	// masked has its secrets masked, and is for printing.
+	masked *document.Node
 }
 
-func (v value) member(key string) value { return value{v.plain.Get(key), v.masked.Get(key)} }
+// parseValue parses the JSON that a config has at a path.
+func parseValue(path []string, raw jsontext.Value) configValue {
+	// The loader wrote this JSON, so parsing fails only for the empty text of an absent section, which gives nil.
+	plain, _ := document.ParseJSON5("", string(raw))
+	masked, _ := document.ParseJSON5("", string(redact.JSONAt(path, raw, redact.Mask)))
+	return configValue{plain: plain, masked: masked}
+}
 
-func (v value) equal(other value) bool { return document.Equal(v.plain, other.plain) }
+func (v configValue) present() bool { return v.plain != nil }
 
-// keys returns the keys of an object. ok is false for a value that is present and no object.
-func (v value) keys() (keys []string, ok bool) {
+// isLeaf reports whether the value is present and is not an object.
+func (v configValue) isLeaf() bool { return v.present() && !v.plain.Is(document.Object) }
+
+func (v configValue) equal(other configValue) bool { return document.Equal(v.plain, other.plain) }
+
+func (v configValue) member(key string) configValue {
+	return configValue{plain: v.plain.Get(key), masked: v.masked.Get(key)}
+}
+
+// keys returns the keys of an object, and nil for any other value.
+func (v configValue) keys() []string {
 	if !v.plain.Is(document.Object) {
-		return nil, v.plain == nil
+		return nil
 	}
+	var keys []string
 	for _, member := range v.plain.Children {
 		keys = append(keys, member.Key)
 	}
-	return keys, true
+	return keys
 }
 
-// differences descends through objects, and takes a list as one value.
-func differences(path []string, old, now value) (fields []control.FieldChange) {
-	if old.equal(now) {
+// diffValues returns the differences between two values. It descends into objects, and takes a list as one value.
+func diffValues(path []string, before, after configValue) []control.FieldChange {
+	if before.equal(after) {
 		return nil
 	}
-	oldKeys, oldOK := old.keys()
-	newKeys, newOK := now.keys()
-	keys := slices.Compact(slices.Sorted(slices.Values(slices.Concat(oldKeys, newKeys))))
-	if !oldOK || !newOK || len(keys) == 0 {
-		return []control.FieldChange{{Path: load.FormatPath(path), Old: old.masked.JSON(), New: now.masked.JSON()}}
+	keys := slices.Concat(before.keys(), after.keys())
+	if before.isLeaf() || after.isLeaf() || len(keys) == 0 {
+		return []control.FieldChange{{
+			Path: load.FormatPath(path),
+			Old:  before.masked.JSON(),
+			New:  after.masked.JSON(),
+		}}
 	}
-	for _, key := range keys {
-		fields = append(fields, differences(append(slices.Clip(path), key), old.member(key), now.member(key))...)
+	slices.Sort(keys)
+	var changes []control.FieldChange
+	for _, key := range slices.Compact(keys) {
+		memberPath := append(slices.Clip(path), key)
+		changes = append(changes, diffValues(memberPath, before.member(key), after.member(key))...)
 	}
-	return fields
+	return changes
 }

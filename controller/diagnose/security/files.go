@@ -13,6 +13,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
+// The permission bits that the audit looks at. "Others" covers the group and the world.
 const (
 	othersWrite fs.FileMode = 0o022
 	othersRead  fs.FileMode = 0o044
@@ -20,95 +21,122 @@ const (
 	worldRead   fs.FileMode = 0o004
 )
 
-// secrecy is how much it matters that others can read a file. That they can write it always matters.
-type secrecy int
+// sensitivity says how much it matters if others can read a file. It always matters if they can write it.
+type sensitivity int
 
 const (
-	public secrecy = iota
+	public sensitivity = iota
 	mayHoldSecrets
 	holdsSecrets
 )
 
-// files maps each path to the greatest secrecy noted for it.
-type files map[string]secrecy
+// fileSet maps each path to the highest sensitivity with which it was added.
+type fileSet map[string]sensitivity
 
-func (f files) note(level secrecy, paths ...string) {
+// add ignores empty paths, so that callers can pass settings that may be unset.
+func (s fileSet) add(level sensitivity, paths ...string) {
 	for _, path := range paths {
 		if path != "" {
-			f[path] = max(f[path], level)
+			s[path] = max(s[path], level)
 		}
 	}
 }
 
+// checkFiles checks the mode of every file and folder that the controller reads.
 func (a *auditor) checkFiles() {
-	cfg, found := a.Config, files{}
-	found.note(public, cfg.Inputs...)
-	found.note(public, a.StateDir, filepath.Dir(cfg.Path))
-	found.note(mayHoldSecrets, cfg.Path)
-	found.note(holdsSecrets, filepath.Join(a.StateDir, ".env"))
-	a.noteState(found)
-
-	values := []spec.Value{cfg.Gateway.Auth.Token, cfg.Gateway.Auth.Password, cfg.Gateway.Remote.Token, cfg.Gateway.Remote.Password}
-	if cfg.Webhook != nil {
-		values = append(values, cfg.Webhook.Secret)
-	}
-	if cfg.Gateway.TLS != nil {
-		found.note(holdsSecrets, cfg.Gateway.TLS.KeyPath)
-	}
-	for _, server := range cfg.Servers {
-		values = append(values, upstream.References(server.Launch)...)
-		found.note(holdsSecrets, server.Launch.ClientKey)
-		if len(server.Secrets) > 0 {
-			found.note(mayHoldSecrets, server.Origin.File)
-		}
-	}
-	for _, value := range values {
-		if value.Ref != nil && value.Ref.Source == spec.FromFile {
-			found.note(holdsSecrets, a.resolver.Files(value)...)
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(found)) {
-		a.checkMode(path, found[path])
+	files := fileSet{}
+	a.addConfigFiles(files)
+	a.addStateFiles(files)
+	a.addSecretFiles(files)
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		a.checkMode(path, files[path])
 	}
 }
 
-// noteState takes in the controller's own folder. What cannot be listed is another user's, and is passed over.
-func (a *auditor) noteState(found files) {
-	_ = fs.WalkDir(os.DirFS(string(a.resolver.State)), ".", func(name string, entry fs.DirEntry, err error) error {
+func (a *auditor) addConfigFiles(files fileSet) {
+	cfg := a.Config
+	files.add(public, cfg.Inputs...)
+	files.add(public, a.StateDir, filepath.Dir(cfg.Path))
+	files.add(mayHoldSecrets, cfg.Path)
+	files.add(holdsSecrets, filepath.Join(a.StateDir, ".env"))
+	for _, server := range cfg.Servers {
+		if len(server.Secrets) > 0 {
+			files.add(mayHoldSecrets, server.Origin.File)
+		}
+	}
+}
+
+// addStateFiles adds everything in the controller's own folder.
+func (a *auditor) addStateFiles(files fileSet) {
+	state := a.resolver.State
+	_ = fs.WalkDir(os.DirFS(string(state)), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
+			// A folder that cannot be listed belongs to another user, and is skipped.
 		case entry.IsDir():
-			found.note(mayHoldSecrets, a.resolver.State.Path(name))
+			files.add(mayHoldSecrets, state.Path(name))
 		default:
-			found.note(holdsSecrets, a.resolver.State.Path(name))
+			files.add(holdsSecrets, state.Path(name))
 		}
 		return nil
 	})
 }
 
-func (a *auditor) checkMode(path string, level secrecy) {
+// addSecretFiles adds the private keys and the files that secret references point to.
+func (a *auditor) addSecretFiles(files fileSet) {
+	gateway := a.Config.Gateway
+	if gateway.TLS != nil {
+		files.add(holdsSecrets, gateway.TLS.KeyPath)
+	}
+	values := []spec.Value{gateway.Auth.Token, gateway.Auth.Password, gateway.Remote.Token, gateway.Remote.Password}
+	if a.Config.Webhook != nil {
+		values = append(values, a.Config.Webhook.Secret)
+	}
+	for _, server := range a.Config.Servers {
+		files.add(holdsSecrets, server.Launch.ClientKey)
+		values = append(values, upstream.References(server.Launch)...)
+	}
+	for _, value := range values {
+		if value.Ref != nil && value.Ref.Source == spec.FromFile {
+			files.add(holdsSecrets, a.resolver.Files(value)...)
+		}
+	}
+}
+
+func (a *auditor) checkMode(path string, level sensitivity) {
 	info, err := os.Stat(path)
-	if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
+	if err != nil {
+		return
+	}
+	if !info.IsDir() && !info.Mode().IsRegular() {
 		return
 	}
 	mode := info.Mode().Perm()
-	// In a sticky folder, such as /tmp, nobody can replace another's file.
+	// In a sticky folder, such as /tmp, nobody can replace another user's file.
 	if info.IsDir() && info.Mode()&fs.ModeSticky != 0 {
 		mode &^= othersWrite
 	}
-	// Access for the group alone is a warning, since many systems give each user a group of their own.
-	severity, change := control.SeverityWarn, "go-rwx"
-	if mode&worldWrite != 0 || level == holdsSecrets && mode&worldRead != 0 {
-		severity = control.SeverityCritical
-	}
+
+	severity := modeSeverity(mode, level)
+	subject := fmt.Sprintf("%q has mode %04o", path, info.Mode().Perm())
+	remedy := "chmod go-rwx " + spec.ShellQuote(path)
 	if level == public {
-		change = "go-w"
+		remedy = "chmod go-w " + spec.ShellQuote(path)
 	}
-	subject, remedy := fmt.Sprintf("%q has mode %04o", path, info.Mode().Perm()), "chmod "+change+" "+spec.ShellQuote(path)
 	switch {
 	case mode&othersWrite != 0:
 		a.add("file.writable", severity, subject+", so others can change what the controller runs or trusts", remedy)
 	case mode&othersRead != 0 && level != public:
 		a.add("file.readable", severity, subject+", so others can read any secrets in it", remedy)
 	}
+}
+
+// modeSeverity rates a mode that is too loose.
+// Access for the group alone is only a warning, since many systems give each user a group of their own.
+func modeSeverity(mode fs.FileMode, level sensitivity) control.Severity {
+	leaksSecrets := level == holdsSecrets && mode&worldRead != 0
+	if leaksSecrets || mode&worldWrite != 0 {
+		return control.SeverityCritical
+	}
+	return control.SeverityWarn
 }

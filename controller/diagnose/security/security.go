@@ -5,7 +5,7 @@ package security
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"net/url"
 	"slices"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
@@ -19,16 +19,26 @@ type Target struct {
 	Config *spec.Config
 	// StateDir is OpenClaw's state folder.
 	StateDir string
-	// Address is the host:port that the gateway listens on.
+	// Address is the host:port that the Gateway listens on.
 	Address string
-	// TLS says that it serves TLS there.
+	// TLS says whether the Gateway serves TLS at that address.
 	TLS bool
 }
 
+// severityOrder is the order of the findings in a report.
+var severityOrder = []control.Severity{control.SeverityCritical, control.SeverityWarn, control.SeverityInfo}
+
 // Audit runs every check.
 func Audit(ctx context.Context, target Target) control.SecurityReport {
-	a := &auditor{Target: target, resolver: secrets.Resolver{State: statedir.In(target.StateDir), Env: target.Config.Env}}
+	a := &auditor{
+		Target: target,
+		resolver: secrets.Resolver{
+			State: statedir.In(target.StateDir),
+			Env:   target.Config.Env,
+		},
+	}
 	a.checkProblems()
+	a.checkAuthMode()
 	a.checkBind()
 	a.checkProxies()
 	a.checkSecrets(ctx)
@@ -37,21 +47,26 @@ func Audit(ctx context.Context, target Target) control.SecurityReport {
 	a.checkLogins()
 	a.checkFeatures()
 
-	order := []control.Severity{control.SeverityCritical, control.SeverityWarn, control.SeverityInfo}
 	slices.SortStableFunc(a.report.Findings, func(x, y control.SecurityFinding) int {
-		return cmp.Compare(slices.Index(order, x.Severity), slices.Index(order, y.Severity))
+		return cmp.Compare(slices.Index(severityOrder, x.Severity), slices.Index(severityOrder, y.Severity))
 	})
 	return a.report
 }
 
+// auditor collects the findings of one audit.
 type auditor struct {
 	Target
 	resolver secrets.Resolver
 	report   control.SecurityReport
 }
 
-func (a *auditor) add(id string, severity control.Severity, detail, remediation string) {
-	a.report.Findings = append(a.report.Findings, control.SecurityFinding{CheckID: id, Severity: severity, Detail: detail, Remediation: remediation})
+func (a *auditor) add(checkID string, severity control.Severity, detail, remediation string) {
+	a.report.Findings = append(a.report.Findings, control.SecurityFinding{
+		CheckID:     checkID,
+		Severity:    severity,
+		Detail:      detail,
+		Remediation: remediation,
+	})
 	switch severity {
 	case control.SeverityCritical:
 		a.report.Summary.Critical++
@@ -62,12 +77,16 @@ func (a *auditor) add(id string, severity control.Severity, detail, remediation 
 	}
 }
 
-func (a *auditor) checkProblems() {
-	count := len(a.Config.Problems)
-	for _, server := range a.Config.Servers {
-		count += len(server.Problems)
+// exposed reports whether the Gateway listens beyond loopback.
+func (a *auditor) exposed() bool {
+	address := url.URL{Host: a.Address}
+	return !spec.IsLoopback(address.Hostname())
+}
+
+// portSeverity is the severity of a weakness that only someone who can reach the Gateway's port can use.
+func (a *auditor) portSeverity() control.Severity {
+	if a.exposed() {
+		return control.SeverityCritical
 	}
-	if count > 0 {
-		a.add("config.invalid", control.SeverityWarn, fmt.Sprintf("the config has problems (%d), so this audit may miss what they hide", count), "openclaw config validate")
-	}
+	return control.SeverityWarn
 }

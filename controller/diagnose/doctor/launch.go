@@ -1,0 +1,144 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
+	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
+	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
+)
+
+// checkLaunch checks what the server needs in order to start or connect.
+func (c *serverChecker) checkLaunch(ctx context.Context) {
+	launch := c.server.Launch
+	// An invalid entry may have been read only in part, so its paths are not checked.
+	if len(c.server.Problems) == 0 && !c.controllerReports(conditions.UpToDate) {
+		if launch.Transport == spec.Stdio {
+			c.checkCommand(launch)
+			c.checkCwd(launch.Cwd)
+		}
+		c.checkPEMFile("clientCert", launch.ClientCert)
+		c.checkPEMFile("clientKey", launch.ClientKey)
+	}
+	if !c.controllerReports(conditions.Accepted) {
+		c.checkSecretReferences(ctx, launch)
+	}
+	if launch.OAuth != nil {
+		c.checkOAuth(launch)
+	}
+	if launch.SkipVerify {
+		c.add(Warning, "sslVerify is false, so anyone on the way can pose as the server; "+
+			"trust its CA, then run openclaw mcp configure --ssl-verify true "+spec.ShellQuote(c.server.Name))
+	}
+	c.checkBlockedVariables(launch)
+	c.checkRelativePaths(launch)
+}
+
+// checkCommand looks for the program on the PATH that the server would get.
+func (c *serverChecker) checkCommand(launch spec.Launch) {
+	overrides := map[string]string{}
+	if path, ok := launch.Env["PATH"]; ok {
+		if path.Ref != nil {
+			// The value of a secret reference is not known here.
+			return
+		}
+		overrides["PATH"] = path.Text
+	}
+	env, _ := process.Environment(overrides)
+	if _, err := process.LookPath(launch.Command, env, launch.Cwd); err != nil {
+		c.add(Error, c.scrub(err.Error()))
+	}
+}
+
+func (c *serverChecker) checkCwd(cwd string) {
+	if cwd == "" {
+		return
+	}
+	if info, err := os.Stat(cwd); err != nil || !info.IsDir() {
+		c.add(Error, c.scrub(fmt.Sprintf("cwd %q is not a folder; create it or correct the entry", cwd)))
+	}
+}
+
+func (c *serverChecker) checkPEMFile(key, path string) {
+	if path == "" {
+		return
+	}
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		message := fmt.Sprintf("%s %q is not a file; put the PEM file there or correct the entry", key, path)
+		c.add(Error, c.scrub(message))
+	}
+}
+
+// scrub removes the server's secrets from a message.
+func (c *serverChecker) scrub(message string) string {
+	return redact.NewScrubber(c.server.Secrets...).String(message)
+}
+
+// checkSecretReferences resolves each reference, except those that would run a program.
+func (c *serverChecker) checkSecretReferences(ctx context.Context, launch spec.Launch) {
+	resolver := secrets.Resolver{State: statedir.In(c.StateDir), Env: c.Config.Env}
+	var failures []string
+	for _, value := range upstream.References(launch) {
+		if value.Ref.Source == spec.FromExec {
+			continue
+		}
+		if _, err := resolver.Resolve(ctx, value); err != nil {
+			failures = append(failures, err.Error())
+		}
+	}
+	slices.Sort(failures)
+	for _, failure := range failures {
+		c.add(Error, failure)
+	}
+}
+
+func (c *serverChecker) checkOAuth(launch spec.Launch) {
+	stored := upstream.Resolver(c.StateDir).Store().Status(c.server.Name, launch.URL, *launch.OAuth)
+	// The other grants fetch their own tokens, with no login.
+	needsLogin := launch.OAuth.Grant == spec.AuthorizationCode
+	loggedIn := stored.HasTokens && !stored.RequiresAuthorization
+	if needsLogin && !loggedIn && !c.controllerReports(conditions.Authorized) {
+		c.add(Warning, c.loginAdvice())
+	}
+	for header := range launch.Headers {
+		if strings.EqualFold(header, "Authorization") {
+			c.add(Warning, "the Authorization header is ignored, since the entry uses OAuth; remove one of them")
+		}
+	}
+}
+
+func (c *serverChecker) loginAdvice() string {
+	return "no usable OAuth login is stored; run " + spec.Command("login", c.server.Name)
+}
+
+func (c *serverChecker) checkBlockedVariables(launch spec.Launch) {
+	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
+		if process.Blocked(name) {
+			c.add(Warning, "env."+name+" is dropped, since it changes what code a program loads; "+
+				"remove it, or set it in a wrapper script")
+		}
+	}
+}
+
+func (c *serverChecker) checkRelativePaths(launch spec.Launch) {
+	if launch.Cwd != "" {
+		return
+	}
+	if isRelativePath(launch.Command) || slices.ContainsFunc(launch.Args, isRelativePath) {
+		c.add(Warning, "a relative path in command or args depends on the folder in which the controller starts; "+
+			"set cwd, or give the full path")
+	}
+}
+
+func isRelativePath(word string) bool {
+	return strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
+}
