@@ -1,8 +1,9 @@
-// Package conversations is "mcp serve": an MCP server, owned by one agent, that
-// shows it a Gateway's routed conversations, their events and the open approvals.
+// Package conversations implements "mcp serve". It is an MCP server on stdio that gives one agent
+// access to a Gateway's conversations, to their events, and to the approvals that wait for an answer.
 package conversations
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -18,9 +19,10 @@ type Options struct {
 	// In and Out carry MCP, and nothing else.
 	In  io.Reader
 	Out io.Writer
-	// Endpoint is asked before each attempt to connect, so that a changed address or secret needs no restart.
+	// Endpoint is called before each attempt to connect, so that a changed address or secret needs no restart.
 	Endpoint func(context.Context) (gatewayproto.Endpoint, error)
-	Device   gatewayproto.Device
+	// Device is the identity by which the Gateway recognizes this client.
+	Device gatewayproto.Device
 	// Claude turns on Claude's channel capabilities and notifications.
 	Claude bool
 	// AllApprovals asks for the admin scope, without which OpenClaw hides the approvals that its agent raises.
@@ -29,27 +31,43 @@ type Options struct {
 	Log          logr.Logger
 }
 
-// Bridge is two controllers, Connect and Serve, and the state between them.
+// Bridge connects one agent to one Gateway. Connect and Serve must both run, each as a controller of its own.
 type Bridge struct {
 	opts      Options
 	link      *link
-	agent     *stdio
+	agent     *agentConn
 	events    *queue
 	approvals *openApprovals
 	prompts   *prompts
 }
 
-// New returns a Bridge that has yet to read or dial anything.
+// New returns a Bridge. It neither reads its input nor dials.
 func New(opts Options) *Bridge {
-	b := &Bridge{opts: opts, events: newQueue(), approvals: new(openApprovals), prompts: new(prompts)}
-	b.agent = newStdio(opts.In, opts.Out, b.onNotification)
+	events := new(queue)
+	b := &Bridge{
+		opts:      opts,
+		events:    events,
+		approvals: &openApprovals{events: events},
+		prompts:   new(prompts),
+	}
+	b.agent = newAgentConn(opts.In, opts.Out, b.onNotification)
+
 	scopes := []string{gatewayproto.ScopeRead, gatewayproto.ScopeWrite, gatewayproto.ScopeApprovals}
 	if opts.AllApprovals {
 		scopes = append(scopes, gatewayproto.ScopeAdmin)
 	}
 	b.link = &link{
-		log: opts.Log, endpoint: opts.Endpoint, prepare: b.subscribe, tried: make(chan struct{}),
-		dial: gatewayproto.DialOptions{Device: opts.Device, Name: "OpenClaw MCP", Version: opts.Version, Scopes: scopes, OnEvent: b.onEvent},
+		log:          opts.Log,
+		findEndpoint: opts.Endpoint,
+		dialOptions: gatewayproto.DialOptions{
+			Device:  opts.Device,
+			Name:    "OpenClaw MCP",
+			Version: opts.Version,
+			Scopes:  scopes,
+			OnEvent: b.onEvent,
+		},
+		prepare:   b.subscribe,
+		attempted: make(chan struct{}),
 	}
 	return b
 }
@@ -60,82 +78,103 @@ func (b *Bridge) Connect(ctx context.Context) error {
 	return nil
 }
 
-// Serve answers the agent until it closes its end, or ctx ends.
+// Serve answers the agent until the agent closes its input, or ctx ends.
 func (b *Bridge) Serve(ctx context.Context) error {
 	capabilities := &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}
 	if b.opts.Claude {
-		capabilities.Experimental = map[string]any{claudeChannel: struct{}{}, claudeChannel + "/permission": struct{}{}}
+		capabilities.Experimental = map[string]any{
+			claudeChannel:           struct{}{},
+			claudeChannelPermission: struct{}{},
+		}
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "openclaw", Version: b.opts.Version}, &mcp.ServerOptions{Capabilities: capabilities})
+	server := mcp.NewServer(
+		&mcp.Implementation{Name: "openclaw", Version: b.opts.Version},
+		&mcp.ServerOptions{Capabilities: capabilities},
+	)
 	b.addTools(server)
 	return b.agent.serve(ctx, server)
 }
 
-// subscribe readies a new connection.
+// subscribe asks a new connection for message events, and brings the open approvals up to date.
 func (b *Bridge) subscribe(ctx context.Context, client *gatewayproto.Client) error {
 	if _, err := gatewayproto.Call[jsontext.Value](ctx, client, gatewayproto.MethodSubscribe, struct{}{}); err != nil {
 		return err
 	}
 	for _, kind := range gatewayproto.ApprovalKinds() {
-		if client.Offers(kind.ListMethod()) {
-			b.catchUp(ctx, client, kind)
+		if !client.Offers(kind.ListMethod()) {
+			continue
+		}
+		if err := b.approvals.resync(ctx, client, kind); err != nil {
+			b.opts.Log.V(1).Info("only new approvals will be seen", "kind", kind, "reason", err.Error())
 		}
 	}
 	return nil
 }
 
-// onEvent takes the Gateway's events, in order.
+// onEvent is called with each of the Gateway's events, in order.
 func (b *Bridge) onEvent(name string, payload jsontext.Value) {
-	var err error
-	if name == gatewayproto.EventMessage {
-		err = b.onMessage(payload)
-	}
-	for _, kind := range gatewayproto.ApprovalKinds() {
-		switch name {
-		case kind.RequestedEvent():
-			err = b.onApprovalRequested(kind, payload)
-		case kind.ResolvedEvent():
-			err = b.onApprovalResolved(kind, payload)
-		}
-	}
-	if err != nil {
+	if err := b.dispatchEvent(name, payload); err != nil {
 		b.opts.Log.Error(err, "ignored an event that is not understood", "event", name)
 	}
 }
 
+func (b *Bridge) dispatchEvent(name string, payload jsontext.Value) error {
+	if name == gatewayproto.EventMessage {
+		return b.onMessage(payload)
+	}
+	for _, kind := range gatewayproto.ApprovalKinds() {
+		switch name {
+		case kind.RequestedEvent():
+			return b.approvals.onRequested(kind, payload)
+		case kind.ResolvedEvent():
+			return b.approvals.onResolved(kind, payload)
+		}
+	}
+	return nil
+}
+
+// messageEvent is a message as the agent reads it from the queue.
+type messageEvent struct {
+	SessionKey string `json:"sessionKey"`
+	// Conversation is nil if the session has no route for a reply.
+	Conversation *conversation `json:"conversation,omitzero"`
+	MessageID    string        `json:"messageId,omitempty"`
+	MessageSeq   int64         `json:"messageSeq,omitzero"`
+	Role         string        `json:"role,omitempty"`
+	Text         string        `json:"text,omitempty"`
+	// Raw is the Gateway's event as it arrived.
+	Raw jsontext.Value `json:"raw"`
+}
+
+// onMessage queues a new message for the agent, unless it is an owner's answer to a permission request.
 func (b *Bridge) onMessage(payload jsontext.Value) error {
 	event, err := gatewayproto.Decode[gatewayproto.MessageEvent](payload)
 	if err != nil || event.SessionKey == "" {
 		return err
 	}
 	content := parseMessage(event.Message)
-	if event.MessageID == "" {
-		event.MessageID = content.id
-	}
 	fromUser := content.role == "user"
-	if fromUser && event.SenderIsOwner && b.relayVerdict(content.text) {
-		return nil
+	if fromUser && event.SenderIsOwner {
+		if relayed := b.relayPermissionAnswer(content.text); relayed {
+			return nil
+		}
 	}
+
 	queued := messageEvent{
-		SessionKey: event.SessionKey, MessageID: event.MessageID, MessageSeq: event.MessageSeq,
-		Role: content.role, Text: content.text, Raw: payload,
+		SessionKey: event.SessionKey,
+		MessageID:  cmp.Or(event.MessageID, content.id),
+		MessageSeq: event.MessageSeq,
+		Role:       content.role,
+		Text:       content.text,
+		Raw:        payload,
 	}
-	if routed, ok := conversationOf(gatewayproto.Row{Key: event.SessionKey, LastRoute: event.LastRoute}); ok {
-		queued.Conversation = &routed
+	row := gatewayproto.Row{Key: event.SessionKey, LastRoute: event.LastRoute}
+	if found, routed := conversationOf(row); routed {
+		queued.Conversation = &found
 	}
 	push(b.events, "message", event.SessionKey, queued)
 	if fromUser && queued.Conversation != nil {
-		b.forward(queued)
+		b.forwardToClaude(queued)
 	}
 	return nil
-}
-
-type messageEvent struct {
-	SessionKey   string         `json:"sessionKey"`
-	Conversation *conversation  `json:"conversation,omitzero"`
-	MessageID    string         `json:"messageId,omitempty"`
-	MessageSeq   int64          `json:"messageSeq,omitzero"`
-	Role         string         `json:"role,omitempty"`
-	Text         string         `json:"text,omitempty"`
-	Raw          jsontext.Value `json:"raw"`
 }

@@ -11,35 +11,36 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
+	"github.com/openclaw-go/openclaw-mcp/runtime/backoff"
 )
 
+// reconnectBackoff spaces the attempts to connect.
+var reconnectBackoff = backoff.Policy{Min: 100 * time.Millisecond, Max: 5 * time.Second}
+
 const (
-	// The pause between attempts to connect doubles from minRetry to maxRetry.
-	minRetry = 100 * time.Millisecond
-	maxRetry = 5 * time.Second
-	// refusedRetry is the pause before a refused secret is offered again, long enough never to cause a lockout.
-	refusedRetry = 30 * time.Second
-	// prepareTimeout bounds the requests that follow a hello.
+	// stableAfter is how long a connection must last for the backoff to start afresh.
+	stableAfter = 5 * time.Second
+	// refusedSecretDelay is the wait before a refused secret is offered again.
+	// It is long enough that the retries never make the Gateway lock this client out.
+	refusedSecretDelay = 30 * time.Second
+	// prepareTimeout bounds the requests that follow the handshake.
 	prepareTimeout = 30 * time.Second
 )
 
-// link keeps the connection to the Gateway.
+// link keeps one connection to the Gateway, and reconnects when it is lost.
 type link struct {
-	log      logr.Logger
-	endpoint func(context.Context) (gatewayproto.Endpoint, error)
-	dial     gatewayproto.DialOptions
-	prepare  func(context.Context, *gatewayproto.Client) error
+	log          logr.Logger
+	findEndpoint func(context.Context) (gatewayproto.Endpoint, error)
+	dialOptions  gatewayproto.DialOptions
+	// prepare runs on each new connection before any tool can use it.
+	prepare func(context.Context, *gatewayproto.Client) error
 
-	tried chan struct{} // closed once state is set
-	state atomic.Pointer[linkState]
+	// attempted is closed when the first attempt to connect has ended. Until then, state is nil.
+	attempted chan struct{}
+	state     atomic.Pointer[linkState]
 
-	// refused is the last attempt whose secret was wrong. Only run uses it.
-	refused struct {
-		endpoint string
-		secret   gatewayproto.Credentials
-		at       time.Time
-		err      error
-	}
+	// lastRefused belongs to the goroutine that calls run.
+	lastRefused refusedSecret
 }
 
 // linkState is a connection, or the reason why there is none.
@@ -48,10 +49,25 @@ type linkState struct {
 	err    error
 }
 
-// client returns the connection. It waits for the first attempt only: later outages fail at once.
+// refusedSecret records an attempt that failed because of its secret.
+type refusedSecret struct {
+	url         string
+	credentials gatewayproto.Credentials
+	at          time.Time
+	err         error
+}
+
+// blocks reports whether an attempt would offer the same secret to the same Gateway too soon.
+func (r refusedSecret) blocks(endpoint gatewayproto.Endpoint) bool {
+	sameAttempt := r.url == endpoint.URL.String() && r.credentials == endpoint.Credentials
+	return sameAttempt && time.Since(r.at) < refusedSecretDelay
+}
+
+// client returns the connection.
+// It waits only for the first attempt to connect: during a later outage it fails at once.
 func (l *link) client(ctx context.Context) (*gatewayproto.Client, error) {
 	select {
-	case <-l.tried:
+	case <-l.attempted:
 		state := l.state.Load()
 		return state.client, state.err
 	case <-ctx.Done():
@@ -59,101 +75,15 @@ func (l *link) client(ctx context.Context) (*gatewayproto.Client, error) {
 	}
 }
 
-func (l *link) run(ctx context.Context) {
-	for pause := minRetry; ; pause = min(2*pause, maxRetry) {
-		client, err := l.connect(ctx)
-		if err == nil {
-			began := time.Now()
-			l.set(client, nil)
-			stop := context.AfterFunc(ctx, client.Close)
-			err = fmt.Errorf("the connection was lost: %w", client.Wait())
-			stop()
-			if time.Since(began) > maxRetry {
-				pause = minRetry
-			}
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		l.set(nil, fmt.Errorf("not connected to the Gateway, and retrying: %w", err))
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
+// outage returns why there is no connection, without waiting. It returns nil during the first attempt.
+func (l *link) outage() error {
+	if state := l.state.Load(); state != nil {
+		return state.err
 	}
+	return nil
 }
 
-// set publishes a state, and logs it if it is news.
-func (l *link) set(client *gatewayproto.Client, err error) {
-	last := l.state.Swap(&linkState{client, err})
-	if last == nil {
-		close(l.tried)
-	}
-	switch {
-	case err == nil && last == nil:
-		l.log.V(1).Info("connected to the Gateway", "version", client.Hello.Server.Version, "scopes", client.Hello.Auth.Scopes)
-	case err == nil:
-		l.log.Info("connected to the Gateway")
-	case last == nil || fmt.Sprint(last.err) != err.Error():
-		l.log.Info(err.Error())
-	}
-}
-
-func (l *link) connect(ctx context.Context) (*gatewayproto.Client, error) {
-	to, err := l.endpoint(ctx)
-	if err != nil {
-		return nil, err
-	}
-	last := &l.refused
-	if last.endpoint == to.URL.String() && last.secret == to.Credentials && time.Since(last.at) < refusedRetry {
-		return nil, last.err
-	}
-	client, err := gatewayproto.Dial(ctx, to, l.dial)
-	if refusal, ok := errors.AsType[*gatewayproto.Error](err); ok {
-		err = explainRefusal(to, refusal)
-		if concernsSecret(refusal) {
-			last.endpoint, last.secret, last.at, last.err = to.URL.String(), to.Credentials, time.Now(), err
-		}
-		return nil, err
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w; start one with \"openclaw gateway run\", or name another with --url", to, err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
-	defer cancel()
-	if err := l.prepare(ctx, client); err != nil {
-		client.Close()
-		return nil, fmt.Errorf("%s granted the scopes %q and then failed: %w", to, client.Hello.Auth.Scopes, err)
-	}
-	return client, nil
-}
-
-func concernsSecret(refusal *gatewayproto.Error) bool {
-	return strings.HasPrefix(string(refusal.Details.Code), "AUTH_")
-}
-
-func explainRefusal(to gatewayproto.Endpoint, refusal *gatewayproto.Error) error {
-	switch {
-	case refusal.Code == gatewayproto.NotPaired || refusal.Details.Code == gatewayproto.PairingRequired:
-		return fmt.Errorf("%s has not paired this device yet; on its host, run \"openclaw devices approve %s\"", to, plainID(refusal.Details.RequestID))
-	case !concernsSecret(refusal) || refusal.Details.Code == gatewayproto.RateLimited:
-		return fmt.Errorf("%s refused the connection: %w", to, refusal)
-	case to.Credentials == gatewayproto.Credentials{}:
-		return fmt.Errorf("%s needs a secret; give it with --token-file or --password-file, since the config's goes only to the config's own Gateway", to)
-	}
-	return fmt.Errorf("%s refused the secret (%w); give the right one with --token-file or --password-file", to, refusal)
-}
-
-// plainID keeps a Gateway's text out of a command that the user is told to run, unless it is a mere id.
-func plainID(id string) string {
-	if id == "" || id[0] == '-' || strings.Trim(strings.ToLower(id), "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
-		return "<requestId>"
-	}
-	return id
-}
-
-// call sends one request on the current connection.
+// call sends one request on the link's current connection.
 func call[Result, Params any](ctx context.Context, l *link, method string, params Params) (Result, error) {
 	client, err := l.client(ctx)
 	if err != nil {
@@ -161,4 +91,131 @@ func call[Result, Params any](ctx context.Context, l *link, method string, param
 		return none, err
 	}
 	return gatewayproto.Call[Result](ctx, client, method, params)
+}
+
+// run connects and reconnects until ctx ends.
+func (l *link) run(ctx context.Context) {
+	failures := 0
+	for {
+		uptime, err := l.runConnection(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		l.setState(linkState{err: fmt.Errorf("not connected to the Gateway, and retrying: %w", err)})
+		if uptime > stableAfter {
+			failures = 0
+		}
+		failures++
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(reconnectBackoff.Delay(failures)):
+		}
+	}
+}
+
+// runConnection connects once and waits for the connection to end. It returns how long it lasted and why it ended.
+func (l *link) runConnection(ctx context.Context) (time.Duration, error) {
+	client, err := l.connect(ctx)
+	if err != nil {
+		return 0, err
+	}
+	connectedAt := time.Now()
+	l.setState(linkState{client: client})
+	stop := context.AfterFunc(ctx, client.Close)
+	defer stop()
+	err = client.Wait()
+	return time.Since(connectedAt), fmt.Errorf("the connection was lost: %w", err)
+}
+
+// setState publishes a state. It logs a failure only if it differs from the one before.
+func (l *link) setState(state linkState) {
+	previous := l.state.Swap(&state)
+	first := previous == nil
+	if first {
+		close(l.attempted)
+	}
+	switch {
+	case state.err == nil && first:
+		hello := state.client.Hello
+		l.log.V(1).Info("connected to the Gateway", "version", hello.Server.Version, "scopes", hello.Auth.Scopes)
+	case state.err == nil:
+		l.log.Info("connected to the Gateway")
+	case first || previous.err == nil || previous.err.Error() != state.err.Error():
+		l.log.Info(state.err.Error())
+	}
+}
+
+// connect returns a connection that is ready for the tools. The caller must close it.
+func (l *link) connect(ctx context.Context) (*gatewayproto.Client, error) {
+	endpoint, err := l.findEndpoint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client, err := l.dial(ctx, endpoint)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
+	defer cancel()
+	if err := l.prepare(ctx, client); err != nil {
+		client.Close()
+		return nil, fmt.Errorf("%s granted the scopes %q and then failed: %w", endpoint, client.Hello.Auth.Scopes, err)
+	}
+	return client, nil
+}
+
+// dial opens a connection. Its errors name the remedy.
+func (l *link) dial(ctx context.Context, endpoint gatewayproto.Endpoint) (*gatewayproto.Client, error) {
+	if l.lastRefused.blocks(endpoint) {
+		return nil, l.lastRefused.err
+	}
+	client, err := gatewayproto.Dial(ctx, endpoint, l.dialOptions)
+	if err == nil {
+		return client, nil
+	}
+	refusal, refused := errors.AsType[*gatewayproto.Error](err)
+	if !refused {
+		return nil, fmt.Errorf("cannot reach %s: %w; "+
+			`start one with "openclaw gateway run", or name another with --url`, endpoint, err)
+	}
+	err = explainRefusal(endpoint, refusal)
+	if isAuthFailure(refusal) {
+		l.lastRefused = refusedSecret{
+			url:         endpoint.URL.String(),
+			credentials: endpoint.Credentials,
+			at:          time.Now(),
+			err:         err,
+		}
+	}
+	return nil, err
+}
+
+func isAuthFailure(refusal *gatewayproto.Error) bool {
+	return strings.HasPrefix(string(refusal.Details.Code), "AUTH_")
+}
+
+func explainRefusal(endpoint gatewayproto.Endpoint, refusal *gatewayproto.Error) error {
+	switch {
+	case refusal.Code == gatewayproto.NotPaired || refusal.Details.Code == gatewayproto.PairingRequired:
+		return fmt.Errorf(`%s has not paired this device yet; on its host, run "openclaw devices approve %s"`,
+			endpoint, shellSafeID(refusal.Details.RequestID))
+	case !isAuthFailure(refusal) || refusal.Details.Code == gatewayproto.RateLimited:
+		return fmt.Errorf("%s refused the connection: %w", endpoint, refusal)
+	case endpoint.Credentials == gatewayproto.Credentials{}:
+		return fmt.Errorf("%s needs a secret; give it with --token-file or --password-file, "+
+			"since the config's goes only to the config's own Gateway", endpoint)
+	}
+	return fmt.Errorf("%s refused the secret (%w); give the right one with --token-file or --password-file",
+		endpoint, refusal)
+}
+
+// shellSafeID returns a placeholder in place of an id that could be taken for a flag or for shell syntax.
+// The id comes from the Gateway, and goes into a command that the user is told to run.
+func shellSafeID(id string) string {
+	const safeCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-_"
+	if id == "" || id[0] == '-' || !consistsOf(id, safeCharacters) {
+		return "<requestId>"
+	}
+	return id
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// message is what the bridge reads of a transcript's entry. Fields of an unexpected type count as absent.
+// message is the part of a transcript's entry that the bridge reads. A field of an unexpected type counts as absent.
 type message struct {
-	id, role string
-	// text is a string content, or the first block's.
+	id   string
+	role string
+	// text is the content if that is a string, and otherwise the text of its first block.
 	text   string
 	fields wire.Object
 }
@@ -20,8 +21,10 @@ type message struct {
 func parseMessage(raw jsontext.Value) message {
 	fields, _ := wire.ParseObject(raw)
 	m := message{
-		id: cmp.Or(fields.Text("id"), fields.Object("__openclaw").Text("id")), role: fields.Text("role"),
-		text: fields.Text("content"), fields: fields,
+		id:     cmp.Or(fields.Text("id"), fields.Object("__openclaw").Text("id")),
+		role:   fields.Text("role"),
+		text:   fields.Text("content"),
+		fields: fields,
 	}
 	if blocks := fields.Array("content"); len(blocks) > 0 {
 		first, _ := wire.ParseObject(blocks[0])
@@ -38,7 +41,7 @@ func (m message) attachments() []jsontext.Value {
 	})
 	media := m.fields.Object("__openclaw").Array("media")
 	if len(media) == 0 {
-		media = m.mediaPaths()
+		media = m.legacyMedia()
 	}
 	for _, item := range media {
 		found = append(found, wire.Object{}.With("type", wire.Quote("openclaw_media")).With("media", item).JSON())
@@ -46,12 +49,15 @@ func (m message) attachments() []jsontext.Value {
 	return found
 }
 
-// mediaPaths reads the parallel arrays of OpenClaw 2026.7.1 into the shape that 2026.9.6 uses.
-func (m message) mediaPaths() (media []jsontext.Value) {
-	paths, types := m.fields.Array("MediaPaths"), m.fields.Array("MediaTypes")
+// legacyMedia converts the parallel arrays of OpenClaw 2026.7.1 into the shape that 2026.9.6 uses.
+func (m message) legacyMedia() []jsontext.Value {
+	paths := m.fields.Array("MediaPaths")
+	types := m.fields.Array("MediaTypes")
 	if len(paths) == 0 && m.fields.Has("MediaPath") {
-		paths, types = []jsontext.Value{m.fields.Get("MediaPath")}, []jsontext.Value{m.fields.Get("MediaType")}
+		paths = []jsontext.Value{m.fields.Get("MediaPath")}
+		types = []jsontext.Value{m.fields.Get("MediaType")}
 	}
+	var media []jsontext.Value
 	for i, path := range paths {
 		item := wire.Object{}.With("path", path)
 		if i < len(types) && types[i] != nil {

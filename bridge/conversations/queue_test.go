@@ -15,7 +15,7 @@ type filler struct {
 }
 
 func TestQueueReportsWhatItHasLost(t *testing.T) {
-	q := newQueue()
+	q := new(queue)
 	for range MaxEvents {
 		push(q, "message", "a", filler{})
 	}
@@ -38,7 +38,7 @@ func TestQueueReportsWhatItHasLost(t *testing.T) {
 }
 
 func TestQueueAndPollAreBoundedInBytes(t *testing.T) {
-	q := newQueue()
+	q := new(queue)
 	half := filler{strings.Repeat("x", MaxPollBytes/2-100)}
 	for range 2 * MaxQueueBytes / MaxPollBytes {
 		push(q, "message", "a", half)

@@ -17,33 +17,46 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// patience bounds every wait. It is long, since the machine may be busy.
-const patience = time.Minute
+const (
+	// waitTimeout bounds every wait. It is long, since the machine may be busy.
+	waitTimeout = time.Minute
+	// maxUnread is how many unread notifications are kept. Further ones are dropped.
+	maxUnread = 100
+
+	initializeParams = `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`
+)
 
 // Agent is an MCP client for one goroutine. Each of its methods fails the test if it cannot do its part.
 type Agent struct {
 	// Hello is the result of initialize.
 	Hello wire.Object
 
-	t             testing.TB
-	to            io.Writer
-	lastID        int
-	answers       sync.Map // from an id to its chan *wire.Message
+	t      testing.TB
+	to     io.Writer
+	lastID int
+	// responses maps the id of a request to the chan *wire.Message that receives its response.
+	responses     sync.Map
 	notifications chan *wire.Message
 }
 
 // New shakes hands with a bridge. Any line from it that is not JSON-RPC fails the test.
 func New(t testing.TB, from io.Reader, to io.Writer) *Agent {
 	t.Helper()
-	a := &Agent{t: t, to: to, notifications: make(chan *wire.Message, 100)}
+	a := &Agent{
+		t:             t,
+		to:            to,
+		notifications: make(chan *wire.Message, maxUnread),
+	}
 	go a.read(from)
-	a.Hello = a.Request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)().Fields
+	awaitHello := a.Request("initialize", initializeParams)
+	a.Hello = awaitHello().Fields
 	a.Notify("notifications/initialized", "{}")
 	return a
 }
 
 func (a *Agent) read(from io.Reader) {
-	for lines := bufio.NewReader(from); ; {
+	lines := bufio.NewReader(from)
+	for {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
 			return
@@ -53,16 +66,17 @@ func (a *Agent) read(from io.Reader) {
 		case err != nil:
 			a.t.Errorf("the bridge wrote %q: %v", line, err)
 		case message.Method == "":
-			a.answer(cmp.Or(string(message.ID), "null")) <- message
+			a.responseChannel(cmp.Or(string(message.ID), "null")) <- message
 		case len(a.notifications) < cap(a.notifications):
 			a.notifications <- message
 		}
 	}
 }
 
-func (a *Agent) answer(id string) chan *wire.Message {
-	answer, _ := a.answers.LoadOrStore(id, make(chan *wire.Message, 1))
-	return answer.(chan *wire.Message)
+// responseChannel returns the channel for an id. Either the reader or the waiter may be the first to ask for it.
+func (a *Agent) responseChannel(id string) chan *wire.Message {
+	channel, _ := a.responses.LoadOrStore(id, make(chan *wire.Message, 1))
+	return channel.(chan *wire.Message)
 }
 
 func (a *Agent) await(what string, from <-chan *wire.Message) *wire.Message {
@@ -70,7 +84,7 @@ func (a *Agent) await(what string, from <-chan *wire.Message) *wire.Message {
 	select {
 	case message := <-from:
 		return message
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		a.t.Fatalf("gave up waiting for %s", what)
 		return nil
 	}
@@ -87,8 +101,8 @@ func (a *Agent) Send(line string) {
 // Response waits for the response with an id, given as JSON.
 func (a *Agent) Response(id string) *wire.Message {
 	a.t.Helper()
-	defer a.answers.Delete(id)
-	return a.await("response "+id, a.answer(id))
+	defer a.responses.Delete(id)
+	return a.await("response "+id, a.responseChannel(id))
 }
 
 // Request sends a request, and returns the function that waits for its response.
@@ -118,9 +132,10 @@ func (a *Agent) Unread() int { return len(a.notifications) }
 
 // Result is a tool's result.
 type Result struct {
-	// Text is the first block's.
+	// Text is the text of the first block.
 	Text    string
 	IsError bool
+	// Content is the structured content.
 	Content wire.Object
 }
 
@@ -152,7 +167,11 @@ func (a *Agent) Begin(tool, args string) func() Result {
 			a.t.Fatalf("%s: %v", tool, response.Error)
 		}
 		first, _ := wire.ParseObject(response.Fields.Array("content")[0])
-		return Result{Text: first.Text("text"), IsError: response.Fields.True("isError"), Content: response.Fields.Object("structuredContent")}
+		return Result{
+			Text:    first.Text("text"),
+			IsError: response.Fields.True("isError"),
+			Content: response.Fields.Object("structuredContent"),
+		}
 	}
 }
 
