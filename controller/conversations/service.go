@@ -25,9 +25,10 @@ import (
 const (
 	// DefaultRetention is how long "gateway run" keeps a message unless told otherwise.
 	DefaultRetention = 90 * 24 * time.Hour
-	// pruneInterval is how often old messages are deleted, the first time after pruneDelay.
+	// pruneDelay is how long after the start old messages are first deleted.
+	pruneDelay = time.Minute
+	// pruneInterval is how often they are deleted after that.
 	pruneInterval = time.Hour
-	pruneDelay    = time.Minute
 )
 
 // Options configures a Service.
@@ -36,9 +37,9 @@ type Options struct {
 	// Gate checks the secret of each WebSocket client.
 	Gate hub.Authenticator
 	Log  logr.Logger
-	// Version is told to clients.
+	// Version is sent to clients in the handshake.
 	Version string
-	// Retention is how long a message is kept. Zero is for ever.
+	// Retention is how long a message is kept. Zero keeps messages forever.
 	Retention time.Duration
 }
 
@@ -51,62 +52,75 @@ type Service struct {
 	sessions  *sessions.Service
 	approvals *approvals.Broker
 
-	mu   sync.Mutex // orders calls of Apply, and guards hash
-	hash string
+	// mu serializes calls of Apply, and guards configHash.
+	mu sync.Mutex
+	// configHash identifies the config that was applied last.
+	configHash string
 }
 
 // New returns a Service. It touches no file.
 func New(opts Options) *Service {
 	s := &Service{
-		opts: opts, store: transcripts.New(opts.State),
-		hub: hub.New(opts.Gate, opts.Log, opts.Version), channel: webhook.New(opts.State, opts.Log),
+		opts:    opts,
+		store:   transcripts.New(opts.State),
+		hub:     hub.New(opts.Gate, opts.Log, opts.Version),
+		channel: webhook.New(opts.State, opts.Log),
 	}
-	s.sessions, s.approvals = sessions.Serve(s.hub, s.store, s.channel), approvals.Serve(s.hub)
+	s.sessions = sessions.Serve(s.hub, s.store, s.channel)
+	s.approvals = approvals.Serve(s.hub)
 	return s
 }
 
-// Start runs until ctx ends. It then denies the waiting calls, says goodbye to its clients and closes the transcripts.
+// Start runs until ctx ends. It then denies the calls that wait for approval,
+// disconnects its clients and closes the transcripts.
 func (s *Service) Start(ctx context.Context) error {
-	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	// The hub outlives ctx, so that its clients still hear of the denials.
+	hubCtx, stopHub := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	running.Go(func() { s.hub.Start(serving) })
+	running.Go(func() { s.hub.Start(hubCtx) })
 	if s.opts.Retention > 0 {
-		running.Go(func() { s.prune(ctx) })
+		running.Go(func() { s.pruneOldMessages(ctx) })
 	}
+
 	<-ctx.Done()
 	s.approvals.Close()
-	stop()
+	stopHub()
 	running.Wait()
 	return s.store.Close()
 }
 
-func (s *Service) prune(ctx context.Context) {
-	for wait := pruneDelay; ; wait = pruneInterval {
+// pruneOldMessages periodically deletes the messages that are older than the retention, until ctx ends.
+func (s *Service) pruneOldMessages(ctx context.Context) {
+	timer := time.NewTimer(pruneDelay)
+	defer timer.Stop()
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait):
+		case <-timer.C:
 		}
-		if err := s.store.Prune(ctx, time.Now().Add(-s.opts.Retention)); err != nil && ctx.Err() == nil {
+		cutoff := time.Now().Add(-s.opts.Retention)
+		if err := s.store.Prune(ctx, cutoff); err != nil && ctx.Err() == nil {
 			s.opts.Log.Error(err, "cannot delete old messages")
 		}
+		timer.Reset(pruneInterval)
 	}
 }
 
-// Apply puts a config in force. Its error concerns the webhook's secret only; all else has applied.
+// Apply puts a config in force. An error concerns only the webhook's secret: everything else has been applied.
 func (s *Service) Apply(ctx context.Context, cfg *spec.Config) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.hash != cfg.Hash {
-		// The name that was allowed for good may now stand for another tool.
-		s.hash = cfg.Hash
+	if s.configHash != cfg.Hash {
+		s.configHash = cfg.Hash
+		// A tool name that was approved with allow-always may stand for another tool in the new config.
 		s.approvals.Forget()
 	}
 	s.sessions.Apply(cfg.Policy)
 	return s.channel.Apply(ctx, cfg)
 }
 
-// Files returns the secret files whose change calls for another Apply of cfg.
+// Files returns the secret files that cfg refers to. When one changes, Apply must be called again.
 func (s *Service) Files(cfg *spec.Config) []string { return s.channel.Files(cfg) }
 
 // WebSocket serves the upgrade at /. Origin and Host must have been checked.
@@ -125,7 +139,9 @@ func (s *Service) Approvals() *approvals.Broker { return s.approvals }
 func (s *Service) AddTools(server *mcp.Server) { s.sessions.AddTools(server) }
 
 // AppendDescriptor adds JSON of at most sessions.MaxDescriptorBytes to the caller's session, under a call id.
-func (s *Service) AppendDescriptor(ctx context.Context, caller policy.Caller, callID string, descriptor jsontext.Value) error {
+func (s *Service) AppendDescriptor(
+	ctx context.Context, caller policy.Caller, callID string, descriptor jsontext.Value,
+) error {
 	return s.sessions.AppendDescriptor(ctx, caller, callID, descriptor)
 }
 

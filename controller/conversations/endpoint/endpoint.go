@@ -12,160 +12,166 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
-// execReuse is how long a secret that a program gave is reused, so that an outage does not run it at every retry.
-const execReuse = 10 * time.Minute
-
-// Flags are the choices of the command line. Each outranks the config.
+// Flags are the choices made on the command line. Each takes precedence over the config.
 type Flags struct {
-	URL                    string
-	Token, TokenFile       string
-	Password, PasswordFile string
+	URL   string
+	Token string
+	// TokenFile takes precedence over Token.
+	TokenFile string
+	Password  string
+	// PasswordFile takes precedence over Password.
+	PasswordFile string
 }
 
-// Locator returns the sources to read, and a client of the controller that runs on them, or nil.
+// Locator returns the sources to read, and a client of the controller that runs on them, or nil if none does.
 type Locator func(context.Context) (load.Sources, *control.Client, error)
 
-// Finder reads the config and the secret files anew for each attempt to connect. It is for one goroutine.
+// Finder reads the config and the secret files anew for each attempt to connect. It is not safe for concurrent use.
 type Finder struct {
 	locate Locator
 	dir    statedir.Dir
 	flags  Flags
-	url    *url.URL
-
-	executed struct {
-		hash   string
-		at     time.Time
-		secret gatewayproto.Credentials
-	}
+	// flagURL is the value of --url, or nil.
+	flagURL   *url.URL
+	execCache cachedCredentials
 }
 
-// NewFinder returns a Finder, or the fault in flags that no retry could mend.
+// NewFinder returns a Finder. It fails if the flags have a fault, since no retry could correct that.
 func NewFinder(ctx context.Context, dir statedir.Dir, locate Locator, flags Flags) (*Finder, error) {
-	f := &Finder{locate: locate, dir: dir, flags: flags}
-	var err error
+	f := &Finder{
+		locate: locate,
+		dir:    dir,
+		flags:  flags,
+	}
 	if flags.URL != "" {
-		if f.url, err = gatewayproto.ParseURL(flags.URL); err != nil {
+		parsed, err := gatewayproto.ParseURL(flags.URL)
+		if err != nil {
 			return nil, fmt.Errorf("--url: %w", err)
 		}
+		f.flagURL = parsed
 	}
-	_, err = flags.secret(ctx)
-	return f, err
+	if _, err := flags.credentials(ctx); err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
-func (f Flags) secret(ctx context.Context) (gatewayproto.Credentials, error) {
-	token, err := readSecret(ctx, "--token-file", f.Token, f.TokenFile)
-	if err != nil {
-		return gatewayproto.Credentials{}, err
-	}
-	password, err := readSecret(ctx, "--password-file", f.Password, f.PasswordFile)
-	return gatewayproto.Credentials{Token: token, Password: password}, err
-}
-
-func readSecret(ctx context.Context, flag, text, path string) (_ string, err error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		// An MCP client passes its arguments through no shell.
-		path = filepath.Join(os.Getenv("HOME"), rest)
-	}
-	if path != "" {
-		if text, err = (secrets.Resolver{}).Resolve(ctx, spec.Value{Ref: &spec.SecretRef{Source: spec.FromFile, ID: path}}); err != nil {
-			return "", fmt.Errorf("%s: %w", flag, err)
-		}
-	}
-	return strings.TrimSpace(text), nil
-}
-
-// Find returns the Gateway of --url, else of gateway.remote, else the running controller's, else that of gateway.port.
+// Find returns the Gateway to connect to. It takes the first of these that exists: --url, gateway.remote,
+// the running controller's address, and gateway.port.
 // A secret from the config or the environment goes only to the Gateway that it is configured for.
 func (f *Finder) Find(ctx context.Context) (gatewayproto.Endpoint, error) {
-	secret, err := f.flags.secret(ctx)
-	to := gatewayproto.Endpoint{URL: f.url, Credentials: secret}
+	credentials, err := f.flags.credentials(ctx)
 	if err != nil {
-		return to, err
+		return gatewayproto.Endpoint{}, err
 	}
+	fromFlags := gatewayproto.Endpoint{URL: f.flagURL, Credentials: credentials}
+	hasURL := f.flagURL != nil
+
 	// A controller that does not answer is no reason to give up on the Gateway that the config names.
 	sources, running, _ := f.locate(ctx)
 	cfg := load.Load(load.Sources{StateDir: sources.StateDir, Config: sources.Config})
-	faults := slices.DeleteFunc(slices.Clone(cfg.Problems), func(p spec.Problem) bool {
-		return p.Kind == spec.MissingFile || p.Key != "" && p.Key != "gateway" && !strings.HasPrefix(p.Key, "gateway.")
-	})
-	if len(faults) > 0 && (to.URL == nil || to.Credentials == gatewayproto.Credentials{}) {
-		return to, errors.New(spec.Describe(faults))
+	needsConfig := !hasURL || !hasSecret(credentials)
+	if problems := gatewayProblems(cfg); needsConfig && len(problems) > 0 {
+		return gatewayproto.Endpoint{}, errors.New(spec.Describe(problems))
 	}
 
-	remote, remoteErr := gatewayproto.ParseURL(cfg.Gateway.Remote.URL)
-	local, localErr := configuredURL(cfg.Gateway)
-	if actual := runningURL(ctx, running); actual != nil && (to.URL == nil || same(to.URL, actual)) {
-		local, localErr = actual, nil
+	remoteURL, err := gatewayproto.ParseURL(cfg.Gateway.Remote.URL)
+	if err != nil && !hasURL && cfg.Gateway.Remote.URL != "" {
+		return gatewayproto.Endpoint{}, fmt.Errorf("gateway.remote.url: %w", err)
 	}
-	switch {
-	case to.URL == nil && cfg.Gateway.Remote.URL != "" && remoteErr != nil:
-		return to, fmt.Errorf("gateway.remote.url: %w", remoteErr)
-	case remoteErr == nil && (to.URL == nil || same(to.URL, remote)):
-		to.URL, to.Fingerprint = remote, cfg.Gateway.Remote.TLSFingerprint
-		return f.withSecret(ctx, to, cfg, f.remoteSecret, cfg.Gateway.Remote.Token, cfg.Gateway.Remote.Password)
-	case to.URL == nil && localErr != nil:
-		return to, localErr
-	case localErr == nil && (to.URL == nil || same(to.URL, local)):
-		to.URL = local
-		if to.Fingerprint, localErr = f.localFingerprint(cfg.Gateway.TLS); localErr != nil {
-			return to, localErr
-		}
-		return f.withSecret(ctx, to, cfg, f.localSecret, cfg.Gateway.Auth.Token, cfg.Gateway.Auth.Password)
+	if err == nil && f.allows(remoteURL) {
+		return f.remoteEndpoint(ctx, cfg, remoteURL, credentials)
 	}
-	return to, nil
+
+	localURL, err := f.localURL(ctx, cfg, running)
+	if err != nil && !hasURL {
+		return gatewayproto.Endpoint{}, err
+	}
+	if err == nil && f.allows(localURL) {
+		return f.localEndpoint(ctx, cfg, localURL, credentials)
+	}
+
+	// The config does not know this Gateway, so it gets none of the config's secrets.
+	return fromFlags, nil
 }
 
-// withSecret gives an endpoint that has no secret the one that resolve makes of values.
-func (f *Finder) withSecret(ctx context.Context, to gatewayproto.Endpoint, cfg *spec.Config,
-	resolve func(context.Context, *spec.Config) (gatewayproto.Credentials, error), values ...spec.Value,
-) (_ gatewayproto.Endpoint, err error) {
-	last := &f.executed
-	switch {
-	case to.Credentials != gatewayproto.Credentials{}:
-	case last.hash == cfg.Hash && time.Since(last.at) < execReuse:
-		to.Credentials = last.secret
-	default:
-		to.Credentials, err = resolve(ctx, cfg)
-		if err == nil && slices.ContainsFunc(values, func(v spec.Value) bool { return v.Ref != nil && v.Ref.Source == spec.FromExec }) {
-			last.hash, last.at, last.secret = cfg.Hash, time.Now(), to.Credentials
+// allows reports whether --url is absent or names the given Gateway.
+func (f *Finder) allows(gateway *url.URL) bool {
+	return f.flagURL == nil || sameGateway(f.flagURL, gateway)
+}
+
+// gatewayProblems returns the problems that concern a whole file or the gateway section. A missing file is not one.
+func gatewayProblems(cfg *spec.Config) []spec.Problem {
+	var problems []spec.Problem
+	for _, problem := range cfg.Problems {
+		wholeFile := problem.Key == ""
+		inGateway := problem.Key == "gateway" || strings.HasPrefix(problem.Key, "gateway.")
+		if problem.Kind != spec.MissingFile && (wholeFile || inGateway) {
+			problems = append(problems, problem)
 		}
 	}
-	return to, err
+	return problems
 }
 
-func (f *Finder) remoteSecret(ctx context.Context, cfg *spec.Config) (gatewayproto.Credentials, error) {
-	resolver := secrets.Resolver{State: f.dir, Env: cfg.Env}
-	token, tokenErr := resolver.Resolve(ctx, cfg.Gateway.Remote.Token)
-	password, passwordErr := resolver.Resolve(ctx, cfg.Gateway.Remote.Password)
-	if err := cmp.Or(tokenErr, passwordErr); err != nil {
-		return gatewayproto.Credentials{}, fmt.Errorf("gateway.remote: %w", err)
+// remoteEndpoint returns the Gateway of gateway.remote, with that section's secret unless the flags gave one.
+func (f *Finder) remoteEndpoint(
+	ctx context.Context, cfg *spec.Config, address *url.URL, credentials gatewayproto.Credentials,
+) (gatewayproto.Endpoint, error) {
+	remote := cfg.Gateway.Remote
+	endpoint := gatewayproto.Endpoint{
+		URL:         address,
+		Credentials: credentials,
+		Fingerprint: remote.TLSFingerprint,
 	}
-	return gatewayproto.Credentials{Token: token, Password: password}, nil
-}
-
-func (f *Finder) localSecret(ctx context.Context, cfg *spec.Config) (gatewayproto.Credentials, error) {
-	secret, err := auth.OperatorSecret(ctx, f.dir, cfg)
-	if cfg.Gateway.Auth.Mode == spec.AuthToken {
-		return gatewayproto.Credentials{Token: secret}, err
+	if hasSecret(credentials) {
+		return endpoint, nil
 	}
-	return gatewayproto.Credentials{Password: secret}, err
+	var err error
+	endpoint.Credentials, err = f.resolveCached(ctx, cfg, f.remoteCredentials, remote.Token, remote.Password)
+	return endpoint, err
 }
 
-// runningURL returns where a controller listens, which its flags may have changed, or nil.
+// localEndpoint returns this machine's Gateway, with the operator's secret unless the flags gave one.
+func (f *Finder) localEndpoint(
+	ctx context.Context, cfg *spec.Config, address *url.URL, credentials gatewayproto.Credentials,
+) (gatewayproto.Endpoint, error) {
+	fingerprint, err := f.localFingerprint(cfg.Gateway.TLS)
+	if err != nil {
+		return gatewayproto.Endpoint{}, err
+	}
+	endpoint := gatewayproto.Endpoint{
+		URL:         address,
+		Credentials: credentials,
+		Fingerprint: fingerprint,
+	}
+	if hasSecret(credentials) {
+		return endpoint, nil
+	}
+	operator := cfg.Gateway.Auth
+	endpoint.Credentials, err = f.resolveCached(ctx, cfg, f.localCredentials, operator.Token, operator.Password)
+	return endpoint, err
+}
+
+// localURL returns the address of this machine's Gateway.
+// A running controller's own address comes first, since its flags may have overridden the config.
+func (f *Finder) localURL(ctx context.Context, cfg *spec.Config, running *control.Client) (*url.URL, error) {
+	if actual := runningURL(ctx, running); actual != nil && f.allows(actual) {
+		return actual, nil
+	}
+	return configuredURL(cfg.Gateway)
+}
+
+// runningURL returns where a controller listens, or nil if it does not say.
 func runningURL(ctx context.Context, running *control.Client) *url.URL {
 	if running == nil {
 		return nil
@@ -176,12 +182,17 @@ func runningURL(ctx context.Context, running *control.Client) *url.URL {
 	if err != nil || info.URL == "" {
 		return nil
 	}
+	// The replacement turns http into ws, and https into wss.
 	address, _ := url.Parse(strings.Replace(info.URL, "http", "ws", 1))
 	return address
 }
 
+// configuredURL returns where a Gateway would listen under the config.
 func configuredURL(gateway spec.Gateway) (*url.URL, error) {
 	address, err := auth.ListenAddress(gateway, "", gateway.Port)
+	if err != nil {
+		return nil, err
+	}
 	local := &url.URL{Scheme: "ws", Host: address}
 	if net.ParseIP(local.Hostname()).IsUnspecified() {
 		local.Host = net.JoinHostPort("127.0.0.1", local.Port())
@@ -189,40 +200,58 @@ func configuredURL(gateway spec.Gateway) (*url.URL, error) {
 	if gateway.TLS != nil {
 		local.Scheme = "wss"
 	}
-	return local, err
+	return local, nil
 }
 
-// localFingerprint pins the certificate that the local Gateway serves, which need not name the loopback address.
+// localFingerprint returns the digest of the certificate that the local Gateway serves, or "" without TLS.
+// The client pins it, since the certificate need not name the loopback address.
 func (f *Finder) localFingerprint(tls *spec.TLS) (string, error) {
 	if tls == nil {
 		return "", nil
 	}
 	path := auth.CertificatePath(f.dir, tls)
-	rest, err := os.ReadFile(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
-		return "", fmt.Errorf("read the local Gateway's certificate: %w; start the Gateway, or set gateway.tls.certPath", err)
+		return "", fmt.Errorf("read the local Gateway's certificate: %w; "+
+			"start the Gateway, or set gateway.tls.certPath", err)
 	}
 	for {
-		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
+		block, rest := pem.Decode(content)
+		if block == nil {
 			return "", fmt.Errorf("%s holds no certificate; correct gateway.tls.certPath", path)
 		}
 		if block.Type == "CERTIFICATE" {
 			sum := sha256.Sum256(block.Bytes)
 			return hex.EncodeToString(sum[:]), nil
 		}
+		content = rest
 	}
 }
 
-// same reports whether two URLs name one Gateway.
-func same(a, b *url.URL) bool {
-	canonical := func(u *url.URL) [5]string {
-		host := strings.ToLower(u.Hostname())
-		if host == "localhost" {
-			host = "127.0.0.1"
-		}
-		port := cmp.Or(u.Port(), map[string]string{"ws": "80", "wss": "443"}[u.Scheme])
-		return [5]string{u.Scheme, host, port, strings.TrimSuffix(u.Path, "/"), u.RawQuery}
+// sameGateway reports whether two URLs name one Gateway.
+func sameGateway(a, b *url.URL) bool { return canonicalize(a) == canonicalize(b) }
+
+// canonicalURL is a URL in a form that is equal for every spelling of it.
+type canonicalURL struct {
+	scheme string
+	host   string
+	port   string
+	path   string
+	query  string
+}
+
+var defaultPorts = map[string]string{"ws": "80", "wss": "443"}
+
+func canonicalize(address *url.URL) canonicalURL {
+	host := strings.ToLower(address.Hostname())
+	if host == "localhost" {
+		host = "127.0.0.1"
 	}
-	return canonical(a) == canonical(b)
+	return canonicalURL{
+		scheme: address.Scheme,
+		host:   host,
+		port:   cmp.Or(address.Port(), defaultPorts[address.Scheme]),
+		path:   strings.TrimSuffix(address.Path, "/"),
+		query:  address.RawQuery,
+	}
 }

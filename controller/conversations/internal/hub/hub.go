@@ -5,13 +5,10 @@ package hub
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/coder/websocket"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-logr/logr"
 
@@ -23,13 +20,13 @@ import (
 const (
 	// MaxClients bounds the admitted connections.
 	MaxClients = 1024
-	// MaxHandshakes bounds those that have yet to prove themselves.
+	// MaxHandshakes bounds the connections that have not authenticated yet.
 	MaxHandshakes = 128
 	// MaxRequests bounds the unanswered requests of one client.
 	MaxRequests = 64
 	// MaxBufferedBytes is how far a client may fall behind before it is dropped.
 	MaxBufferedBytes = 50 << 20
-	// closeGrace is how long a client has to take its last frames.
+	// closeGrace is how long a client has to read its last frames.
 	closeGrace = time.Second
 )
 
@@ -40,56 +37,77 @@ type Authenticator interface {
 
 // Peer is the client behind a request.
 type Peer struct {
-	// Principal is who it proved to be, and Name what it calls itself.
-	Principal, Name string
+	// Principal is who the client has authenticated as.
+	Principal string
+	// Name is what the client calls itself.
+	Name string
 }
 
 // Topic is a kind of event, and who receives it.
 type Topic struct {
 	Event string
+	// Scope is what a client needs in order to receive the event.
 	Scope auth.Scopes
-	// Subscribed limits it to the clients that have called gatewayproto.MethodSubscribe.
+	// Subscribed limits the event to the clients that have called gatewayproto.MethodSubscribe.
 	Subscribed bool
 }
 
+// method is a request that clients can make.
 type method struct {
+	// scope is what a client needs in order to call the method.
 	scope auth.Scopes
-	call  func(context.Context, *client, jsontext.Value) (jsontext.Value, error)
+	call  func(ctx context.Context, c *client, params jsontext.Value) (jsontext.Value, error)
 }
 
-// Hub holds the connected clients. Its methods and topics are declared before it serves.
+// Hub holds the connected clients. Its methods and topics must be declared before it serves.
 type Hub struct {
 	gate    Authenticator
 	log     logr.Logger
 	version string
 	methods map[string]method
-	events  []string
+	// events names every event that clients may be sent.
+	events []string
 
+	// handshakes is a semaphore with one slot for each handshake in progress.
 	handshakes chan struct{}
-	stopping   chan struct{}
-	serving    sync.WaitGroup
+	// stopping is closed when the hub begins to stop.
+	stopping chan struct{}
+	// connections counts the calls of ServeHTTP that Start must wait for.
+	connections sync.WaitGroup
 
-	mu      sync.Mutex // guards clients, and the closing of stopping
+	// mu guards clients. It is also held to close stopping, so that no connection is counted after Start has
+	// begun to wait.
+	mu      sync.Mutex
 	clients map[*client]struct{}
 }
 
 // New returns a Hub that tells its clients the given version.
 func New(gate Authenticator, log logr.Logger, version string) *Hub {
-	h := &Hub{
-		gate: gate, log: log, version: version, methods: map[string]method{},
+	return &Hub{
+		gate:    gate,
+		log:     log,
+		version: version,
+		methods: map[string]method{
+			gatewayproto.MethodSubscribe: {scope: auth.Read, call: subscribe},
+		},
 		events:     []string{gatewayproto.EventChallenge, gatewayproto.EventTick, gatewayproto.EventShutdown},
-		handshakes: make(chan struct{}, MaxHandshakes), stopping: make(chan struct{}), clients: map[*client]struct{}{},
+		handshakes: make(chan struct{}, MaxHandshakes),
+		stopping:   make(chan struct{}),
+		clients:    map[*client]struct{}{},
 	}
-	h.methods[gatewayproto.MethodSubscribe] = method{auth.Read, func(_ context.Context, c *client, _ jsontext.Value) (jsontext.Value, error) {
-		c.subscribed.Store(true)
-		return jsontext.Value(`{"subscribed":true}`), nil
-	}}
-	return h
 }
 
-// Handle declares a method. A *gatewayproto.Error from it is sent as it is, and any other error as Unavailable.
-func Handle[Params, Result any](h *Hub, name string, scope auth.Scopes, handler func(context.Context, Peer, Params) (Result, error)) {
-	h.methods[name] = method{scope, func(ctx context.Context, c *client, raw jsontext.Value) (jsontext.Value, error) {
+func subscribe(_ context.Context, c *client, _ jsontext.Value) (jsontext.Value, error) {
+	c.subscribed.Store(true)
+	return jsontext.Value(`{"subscribed":true}`), nil
+}
+
+// Handle declares a method. If the handler returns a *gatewayproto.Error, the client gets it as it is.
+// Any other error is sent with the code Unavailable.
+func Handle[Params, Result any](
+	h *Hub, name string, scope auth.Scopes, handler func(context.Context, Peer, Params) (Result, error),
+) {
+	call := func(ctx context.Context, c *client, raw jsontext.Value) (jsontext.Value, error) {
 		params, err := gatewayproto.Decode[Params](raw)
 		if err != nil {
 			return nil, gatewayproto.Invalid("", "invalid "+name+" params: "+err.Error())
@@ -99,10 +117,11 @@ func Handle[Params, Result any](h *Hub, name string, scope auth.Scopes, handler 
 			return nil, err
 		}
 		return gatewayproto.Encode(result)
-	}}
+	}
+	h.methods[name] = method{scope: scope, call: call}
 }
 
-// Declare declares a topic, and returns the function that publishes to it. That never waits for a client.
+// Declare declares a topic, and returns the function that publishes to it. Publishing never waits for a client.
 func Declare[Payload any](h *Hub, topic Topic) func(Payload) {
 	h.events = append(h.events, topic.Event)
 	return func(payload Payload) {
@@ -116,11 +135,12 @@ func Declare[Payload any](h *Hub, topic Topic) func(Payload) {
 }
 
 func (h *Hub) broadcast(topic Topic, payload jsontext.Value) {
+	frame := eventFrame(topic.Event, payload)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for c := range h.clients {
-		if c.scopes.Has(topic.Scope) && (!topic.Subscribed || c.subscribed.Load()) {
-			c.enqueue(gatewayproto.Frame{Type: gatewayproto.Event, Event: topic.Event, Payload: payload})
+		if c.receives(topic) {
+			c.enqueue(frame)
 		}
 	}
 }
@@ -132,51 +152,66 @@ func (h *Hub) Clients() int {
 	return len(h.clients)
 }
 
-// Start ticks until ctx ends. It then says goodbye to each client, and waits for their requests to end.
+// tick is the payload of the event that shows clients that the Gateway is alive.
+type tick struct {
+	TS int64 `json:"ts"`
+}
+
+// Start sends ticks until ctx ends. It then tells each client that the Gateway is stopping,
+// and waits for their connections and requests to end.
 func (h *Hub) Start(ctx context.Context) {
 	ticker := time.NewTicker(gatewayproto.TickInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case now := <-ticker.C:
-			tick, _ := gatewayproto.Encode(struct {
-				TS int64 `json:"ts"`
-			}{now.UnixMilli()})
-			h.broadcast(Topic{Event: gatewayproto.EventTick}, tick)
+			payload, _ := gatewayproto.Encode(tick{TS: now.UnixMilli()})
+			h.broadcast(Topic{Event: gatewayproto.EventTick}, payload)
 		case <-ctx.Done():
-			h.broadcast(Topic{Event: gatewayproto.EventShutdown}, jsontext.Value(`{"reason":"gateway stopping"}`))
-			h.mu.Lock()
-			close(h.stopping)
-			h.mu.Unlock()
-			h.serving.Wait()
+			h.stop()
 			return
 		}
 	}
 }
 
-// ServeHTTP upgrades a request, whose Origin and Host have been checked, and serves it to its end.
+func (h *Hub) stop() {
+	h.broadcast(Topic{Event: gatewayproto.EventShutdown}, jsontext.Value(`{"reason":"gateway stopping"}`))
+	h.mu.Lock()
+	close(h.stopping)
+	h.mu.Unlock()
+	h.connections.Wait()
+}
+
+// ServeHTTP upgrades a request, and serves the connection until it ends. Origin and Host must have been checked.
 func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if err := h.enter(); err != nil {
-		(&httperr.Error{Status: http.StatusServiceUnavailable, Type: "unavailable", Message: err.Error(), RetryAfter: time.Second}).Write(w)
+	if err := h.beginConnection(); err != nil {
+		refusal := &httperr.Error{
+			Status:     http.StatusServiceUnavailable,
+			Type:       "unavailable",
+			Message:    err.Error(),
+			RetryAfter: time.Second,
+		}
+		refusal.Write(w)
 		return
 	}
-	defer h.serving.Done()
-	c := h.accept(w, r)
-	<-h.handshakes
+	defer h.connections.Done()
+	c := h.handshake(w, r)
+	<-h.handshakes // This frees the slot that beginConnection took.
 	if c == nil {
 		return
 	}
+
 	h.log.V(1).Info("client connected", "principal", c.peer.Principal, "name", c.peer.Name)
-	if errors.Is(c.serve(context.WithoutCancel(r.Context())), errSlow) {
+	err := c.serve(context.WithoutCancel(r.Context()))
+	if errors.Is(err, errSlowClient) {
 		h.log.Info("dropped a client that was not reading", "principal", c.peer.Principal, "name", c.peer.Name)
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.clients, c)
+	h.unregister(c)
 }
 
-// enter takes a handshake's place.
-func (h *Hub) enter() error {
+// beginConnection counts a new connection and takes a handshake slot for it.
+// It fails if the hub is stopping or no slot is free.
+func (h *Hub) beginConnection() error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	select {
@@ -186,50 +221,31 @@ func (h *Hub) enter() error {
 	}
 	select {
 	case h.handshakes <- struct{}{}:
-		h.serving.Add(1)
+		h.connections.Add(1)
 		return nil
 	default:
 		return errors.New("too many handshakes are in progress; try again")
 	}
 }
 
-// admit registers a client. Its hello is queued first, so that no event precedes it and none after it is missed.
-func (h *Hub) admit(c *client, requestID, connID string) *gatewayproto.Error {
-	hello, err := gatewayproto.Encode(gatewayproto.Hello{
-		Type: "hello-ok", Protocol: gatewayproto.Version,
-		Server:   gatewayproto.ServerInfo{Version: h.version, ConnID: connID},
-		Features: gatewayproto.Features{Methods: slices.Sorted(maps.Keys(h.methods)), Events: h.events},
-		Auth:     gatewayproto.Grant{Role: gatewayproto.RoleOperator, Scopes: c.scopes.Names()},
-		Policy: gatewayproto.Limits{
-			MaxPayload: gatewayproto.MaxFrameBytes, MaxBufferedBytes: MaxBufferedBytes, TickIntervalMs: gatewayproto.TickInterval.Milliseconds(),
-		},
-	})
+// register adds a client, unless the hub is full. It queues the hello in the same step,
+// so that no event precedes the hello and the client misses no event after it.
+func (h *Hub) register(c *client, hello gatewayproto.Frame) *gatewayproto.Error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(h.clients) >= MaxClients {
-		return &gatewayproto.Error{Code: gatewayproto.Unavailable, Message: "the gateway has too many clients; close some"}
+		return &gatewayproto.Error{
+			Code:    gatewayproto.Unavailable,
+			Message: "the gateway has too many clients; close some",
+		}
 	}
-	c.socket.SetReadLimit(gatewayproto.MaxFrameBytes)
-	c.enqueue(response(requestID, hello, err))
+	c.enqueue(hello)
 	h.clients[c] = struct{}{}
 	return nil
 }
 
-func response(id string, payload jsontext.Value, err error) gatewayproto.Frame {
-	if err == nil {
-		return gatewayproto.Frame{Type: gatewayproto.Response, ID: id, OK: new(true), Payload: payload}
-	}
-	refusal, ok := errors.AsType[*gatewayproto.Error](err)
-	if !ok {
-		refusal = &gatewayproto.Error{Code: gatewayproto.Unavailable, Message: err.Error()}
-	}
-	return gatewayproto.Frame{Type: gatewayproto.Response, ID: id, OK: new(false), Error: refusal}
-}
-
-func write(ctx context.Context, socket *websocket.Conn, frame gatewayproto.Frame) error {
-	data, err := gatewayproto.Encode(frame)
-	if err != nil {
-		return err
-	}
-	return socket.Write(ctx, websocket.MessageText, data)
+func (h *Hub) unregister(c *client) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.clients, c)
 }

@@ -1,6 +1,8 @@
 package sessions
 
 import (
+	"strings"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/transcripts"
@@ -14,7 +16,7 @@ const (
 	roleTool      = "toolResult"
 )
 
-// Attachment is a file that came with a message, in place or by reference. Its URL is never fetched.
+// Attachment is a file that came with a message, either as Data or as a URL. The URL is never fetched.
 type Attachment struct {
 	MIMEType string `json:"mimeType,omitempty"`
 	FileName string `json:"fileName,omitempty"`
@@ -22,15 +24,26 @@ type Attachment struct {
 	Data     []byte `json:"data,omitempty"`
 }
 
+// blockType returns the type of the block that holds the attachment.
+func (a Attachment) blockType() string {
+	mediaType, _, _ := strings.Cut(a.MIMEType, "/")
+	switch mediaType {
+	case "image", "audio", "video":
+		return mediaType
+	}
+	return "file"
+}
+
 // block is one part of a message's content.
 type block struct {
 	Type string `json:"type"`
 	Text string `json:"text,omitempty"`
 	Attachment
+	// Descriptor is set in the block of an MCP App's view.
 	Descriptor jsontext.Value `json:"descriptor,omitzero"`
 }
 
-// body is what the store keeps of a message beside its columns.
+// body is the JSON that the store keeps for a message, in addition to its id, role, time and sequence number.
 type body struct {
 	Content       []block `json:"content"`
 	SenderID      string  `json:"senderId,omitempty"`
@@ -44,7 +57,13 @@ func render(message transcripts.Message) (jsontext.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	own := stored.Without("content").With("id", wire.Quote(message.ID)).With("seq", wire.Encode(message.Seq))
-	return wire.Object{}.With("role", wire.Quote(message.Role)).With("content", stored.Get("content")).
-		With("timestamp", wire.Encode(message.Time.UnixMilli())).With("__openclaw", own.JSON()).JSON(), nil
+	metadata := stored.Without("content").
+		With("id", wire.Quote(message.ID)).
+		With("seq", wire.Encode(message.Seq))
+	rendered := wire.Object{}.
+		With("role", wire.Quote(message.Role)).
+		With("content", stored.Get("content")).
+		With("timestamp", wire.Encode(message.Time.UnixMilli())).
+		With("__openclaw", metadata.JSON())
+	return rendered.JSON(), nil
 }

@@ -1,5 +1,5 @@
-// Package sessions is the Gateway's view of the transcripts: it records what
-// channels bring and what clients send, and answers the methods and tools that read them.
+// Package sessions records the messages that arrive on channels and the replies that clients send,
+// and serves the Gateway methods and the built-in tools that read those transcripts.
 package sessions
 
 import (
@@ -32,46 +32,59 @@ type Channel interface {
 	Deliver(ctx context.Context, reply Reply) error
 }
 
-// Reply is a message on its way out.
+// Reply is a message to deliver through a channel.
 type Reply struct {
-	ID, SessionKey, Text string
-	Route                transcripts.Route
+	ID         string
+	SessionKey string
+	Text       string
+	Route      transcripts.Route
 }
 
 // Inbound is a message that a channel has admitted.
 type Inbound struct {
-	// Route leads back to the sender, whose id is its To.
-	Route                transcripts.Route
-	ID, SenderName, Text string
-	FromOwner            bool
-	Attachments          []Attachment
+	// Route is where replies go. Its To is the sender's id.
+	Route      transcripts.Route
+	ID         string
+	SenderName string
+	Text       string
+	// FromOwner says that the sender is listed in commands.ownerAllowFrom.
+	FromOwner   bool
+	Attachments []Attachment
 }
 
 // Service owns the sessions of one store.
 type Service struct {
 	store   *transcripts.Store
 	channel Channel
+	// publish announces a new message to the subscribed clients.
 	publish func(gatewayproto.MessageEvent)
 	policy  atomic.Pointer[policy.Policy]
-	sending singleflight.Group
-	lists   listCache
-	// recording keeps events in the order of their transcripts.
-	recording sync.Mutex
+	// deliveries merges concurrent sends of one reply.
+	deliveries singleflight.Group
+	lists      listCache
+	// recordMu is held from storing a message until it is announced, so that events have the transcript's order.
+	recordMu sync.Mutex
 }
 
 // Serve returns a Service that answers the session methods of a hub, and replies through channel.
 func Serve(h *hub.Hub, store *transcripts.Store, channel Channel) *Service {
+	topic := hub.Topic{
+		Event:      gatewayproto.EventMessage,
+		Scope:      auth.Read,
+		Subscribed: true,
+	}
 	s := &Service{
-		store: store, channel: channel,
-		publish: hub.Declare[gatewayproto.MessageEvent](h, hub.Topic{Event: gatewayproto.EventMessage, Scope: auth.Read, Subscribed: true}),
+		store:   store,
+		channel: channel,
+		publish: hub.Declare[gatewayproto.MessageEvent](h, topic),
 	}
 	s.Apply(spec.Policy{})
-	hub.Handle(h, gatewayproto.MethodList, auth.Read, s.list(false))
-	hub.Handle(h, gatewayproto.MethodListRouted, auth.Read, s.list(true))
-	hub.Handle(h, gatewayproto.MethodDescribe, auth.Read, s.describe)
-	hub.Handle(h, gatewayproto.MethodMessages, auth.Read, s.messages)
-	hub.Handle(h, gatewayproto.MethodGetMessage, auth.Read, s.message)
-	hub.Handle(h, gatewayproto.MethodSend, auth.Write, s.send)
+	hub.Handle(h, gatewayproto.MethodList, auth.Read, s.handleList)
+	hub.Handle(h, gatewayproto.MethodListRouted, auth.Read, s.handleListRouted)
+	hub.Handle(h, gatewayproto.MethodDescribe, auth.Read, s.handleDescribe)
+	hub.Handle(h, gatewayproto.MethodMessages, auth.Read, s.handleMessages)
+	hub.Handle(h, gatewayproto.MethodGetMessage, auth.Read, s.handleGetMessage)
+	hub.Handle(h, gatewayproto.MethodSend, auth.Write, s.handleSend)
 	return s
 }
 
@@ -79,37 +92,55 @@ func Serve(h *hub.Hub, store *transcripts.Store, channel Channel) *Service {
 func (s *Service) Apply(source spec.Policy) { s.policy.Store(policy.Compile(source)) }
 
 // Receive records a message in the default agent's session with its sender, and returns that session's key.
-// A message whose id the session already has gives transcripts.ErrDuplicate.
+// If the session already has a message with that id, it returns the key and transcripts.ErrDuplicate.
 func (s *Service) Receive(ctx context.Context, in Inbound) (string, error) {
-	caller, err := s.policy.Load().Resolve(policy.Caller{})
+	defaultCaller, err := s.policy.Load().Resolve(policy.Caller{})
 	if err != nil {
 		return "", err
 	}
-	key := "agent:" + caller.Agent + ":" + in.Route.Channel + ":direct:" + escape(in.Route.To)
-	if in.Route.Thread != "" {
-		key += ":thread:" + escape(in.Route.Thread)
+	address := transcripts.Address{
+		Key:   directSessionKey(defaultCaller.Agent, in.Route),
+		Agent: defaultCaller.Agent,
+		Kind:  kindOther,
+		Route: in.Route,
+		Name:  in.SenderName,
 	}
-	content := body{SenderID: in.Route.To, SenderName: in.SenderName, SenderIsOwner: in.FromOwner}
-	if in.Text != "" {
-		content.Content = append(content.Content, block{Type: "text", Text: in.Text})
-	}
-	for _, attachment := range in.Attachments {
-		kind, _, _ := strings.Cut(attachment.MIMEType, "/")
-		if kind != "image" && kind != "audio" && kind != "video" {
-			kind = "file"
-		}
-		content.Content = append(content.Content, block{Type: kind, Attachment: attachment})
-	}
-	to := transcripts.Address{Key: key, Agent: caller.Agent, Kind: kindOther, Route: in.Route, Name: in.SenderName}
-	return key, s.record(ctx, to, roleUser, in.ID, content)
+	return address.Key, s.record(ctx, address, roleUser, in.ID, in.body())
 }
 
-// escape makes a sender's text one part of a session key. Keys ignore case and are split at colons,
-// so capitals are escaped too: no two senders may share a session, and so a route.
-func escape(text string) string {
+// body returns the message in the form that the store keeps.
+func (in Inbound) body() body {
+	var blocks []block
+	if in.Text != "" {
+		blocks = append(blocks, block{Type: "text", Text: in.Text})
+	}
+	for _, attachment := range in.Attachments {
+		blocks = append(blocks, block{Type: attachment.blockType(), Attachment: attachment})
+	}
+	return body{
+		Content:       blocks,
+		SenderID:      in.Route.To,
+		SenderName:    in.SenderName,
+		SenderIsOwner: in.FromOwner,
+	}
+}
+
+// directSessionKey returns the key of an agent's session with one sender, or with one thread of that sender.
+func directSessionKey(agent string, route transcripts.Route) string {
+	key := "agent:" + agent + ":" + route.Channel + ":direct:" + escapeKeyPart(route.To)
+	if route.Thread != "" {
+		key += ":thread:" + escapeKeyPart(route.Thread)
+	}
+	return key
+}
+
+// escapeKeyPart percent-encodes a text for use as one part of a session key. Keys are split at colons and ignore case,
+// so capitals are encoded too. Otherwise two senders could share a session, and get each other's replies.
+func escapeKeyPart(text string) string {
+	const unescaped = "abcdefghijklmnopqrstuvwxyz0123456789._-+@"
 	var part strings.Builder
 	for _, b := range []byte(text) {
-		if 'a' <= b && b <= 'z' || '0' <= b && b <= '9' || strings.IndexByte("._-+@", b) >= 0 {
+		if strings.IndexByte(unescaped, b) >= 0 {
 			part.WriteByte(b)
 		} else {
 			fmt.Fprintf(&part, "%%%02x", b)
@@ -118,28 +149,46 @@ func escape(text string) string {
 	return part.String()
 }
 
-// record stores a message, whose content is not empty, and then announces it.
-func (s *Service) record(ctx context.Context, to transcripts.Address, role, id string, content body) (err error) {
-	message := transcripts.Message{ID: id, Role: role, Body: wire.Encode(content)}
+// record stores a message and then announces it. The message must have at least one block.
+func (s *Service) record(ctx context.Context, address transcripts.Address, role, id string, content body) error {
+	message := transcripts.Message{
+		ID:   id,
+		Role: role,
+		Body: wire.Encode(content),
+	}
 	first := content.Content[0]
-	s.recording.Lock()
-	defer s.recording.Unlock()
+	summary := cmp.Or(first.Text, "["+first.Type+"]")
+
+	s.recordMu.Lock()
+	defer s.recordMu.Unlock()
 	message.Time = time.Now()
-	if message.Seq, err = s.store.Append(ctx, to, message, cmp.Or(first.Text, "["+first.Type+"]")); err != nil {
+	seq, err := s.store.Append(ctx, address, message, summary)
+	if err != nil {
 		return err
 	}
+	message.Seq = seq
 	rendered, err := render(message)
-	if err == nil {
-		s.publish(gatewayproto.MessageEvent{
-			SessionKey: to.Key, Message: rendered, MessageID: id, MessageSeq: message.Seq,
-			SenderIsOwner: content.SenderIsOwner, LastRoute: gatewayproto.LastRoute(routeOf(to.Route)),
-		})
+	if err != nil {
+		return err
 	}
-	return err
+	s.publish(gatewayproto.MessageEvent{
+		SessionKey:    address.Key,
+		Message:       rendered,
+		MessageID:     id,
+		MessageSeq:    seq,
+		SenderIsOwner: content.SenderIsOwner,
+		LastRoute:     gatewayproto.LastRoute(routeOf(address.Route)),
+	})
+	return nil
 }
 
+// routeOf converts a stored route to the protocol's form.
 func routeOf(route transcripts.Route) gatewayproto.Route {
-	return gatewayproto.Route{Channel: route.Channel, To: route.To, ThreadID: gatewayproto.ThreadID(route.Thread)}
+	return gatewayproto.Route{
+		Channel:  route.Channel,
+		To:       route.To,
+		ThreadID: gatewayproto.ThreadID(route.Thread),
+	}
 }
 
-func missing(err error) bool { return errors.Is(err, transcripts.ErrNotFound) }
+func isNotFound(err error) bool { return errors.Is(err, transcripts.ErrNotFound) }

@@ -24,12 +24,15 @@ const (
 )
 
 // AppendDescriptor adds the descriptor of a view to the caller's session, under the id of the call that made it.
-func (s *Service) AppendDescriptor(ctx context.Context, caller policy.Caller, callID string, descriptor jsontext.Value) error {
+func (s *Service) AppendDescriptor(
+	ctx context.Context, caller policy.Caller, callID string, descriptor jsontext.Value,
+) error {
 	switch {
 	case callID == "" || len(callID) > MaxID:
 		return fmt.Errorf("a call id must have 1 to %d bytes", MaxID)
 	case len(descriptor) > MaxDescriptorBytes:
-		return fmt.Errorf("a view's descriptor has %d bytes, and may have at most %d", len(descriptor), MaxDescriptorBytes)
+		return fmt.Errorf("a view's descriptor has %d bytes, and may have at most %d",
+			len(descriptor), MaxDescriptorBytes)
 	case !descriptor.IsValid():
 		return errors.New("a view's descriptor must be JSON")
 	}
@@ -38,13 +41,26 @@ func (s *Service) AppendDescriptor(ctx context.Context, caller policy.Caller, ca
 	if err != nil {
 		return err
 	}
-	to := transcripts.Address{Key: caller.SessionKey, Agent: caller.Agent, Kind: kindOther}
-	if main, _ := rules.Resolve(policy.Caller{Agent: caller.Agent}); main.SessionKey == to.Key {
-		to.Kind = kindMain
-	} else if strings.Contains(to.Key, ":group:") || strings.Contains(to.Key, ":channel:") {
-		to.Kind = kindGroup
+	address := transcripts.Address{
+		Key:   caller.SessionKey,
+		Agent: caller.Agent,
+		Kind:  sessionKind(rules, caller),
 	}
-	return s.record(ctx, to, roleTool, callID, body{Content: []block{{Type: "mcp_app", Descriptor: descriptor}}})
+	content := body{Content: []block{{Type: "mcp_app", Descriptor: descriptor}}}
+	return s.record(ctx, address, roleTool, callID, content)
+}
+
+// sessionKind classifies the session of a resolved caller.
+func sessionKind(rules *policy.Policy, caller policy.Caller) string {
+	// A caller that names no session resolves to its agent's main session.
+	main, _ := rules.Resolve(policy.Caller{Agent: caller.Agent})
+	switch {
+	case caller.SessionKey == main.SessionKey:
+		return kindMain
+	case strings.Contains(caller.SessionKey, ":group:"), strings.Contains(caller.SessionKey, ":channel:"):
+		return kindGroup
+	}
+	return kindOther
 }
 
 // Descriptor returns what AppendDescriptor added, or an error that matches transcripts.ErrNotFound.

@@ -32,6 +32,7 @@ type Inbox interface {
 	Receive(ctx context.Context, in sessions.Inbound) (sessionKey string, err error)
 }
 
+// inbound is the body of a request.
 type inbound struct {
 	ID          string                `json:"id"`
 	Sender      string                `json:"sender"`
@@ -41,11 +42,13 @@ type inbound struct {
 	Attachments []sessions.Attachment `json:"attachments"`
 }
 
+// receipt is the body of a successful response.
 type receipt struct {
 	OK         bool   `json:"ok"`
 	SessionKey string `json:"sessionKey"`
 	MessageID  string `json:"messageId"`
-	Duplicate  bool   `json:"duplicate"`
+	// Duplicate says that the session already had a message with this id, so nothing was added.
+	Duplicate bool `json:"duplicate"`
 }
 
 // Handler serves POST /channels/webhook. It acknowledges a message only once inbox has it.
@@ -57,82 +60,129 @@ func (c *Channel) Handler(inbox Inbox) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "application/json; charset=utf-8")
-		_ = json.MarshalWrite(w, accepted) // A failed write means that the sender has gone.
+		// A failed write means that the sender has gone, so there is nobody to tell.
+		_ = json.MarshalWrite(w, accepted)
 	})
 }
 
-func refuse(status int, kind, message string) *httperr.Error {
-	return &httperr.Error{Status: status, Type: kind, Message: message}
-}
-
 func (c *Channel) receive(w http.ResponseWriter, r *http.Request, inbox Inbox) (receipt, *httperr.Error) {
-	if r.Method != http.MethodPost {
-		w.Header().Set("Allow", http.MethodPost)
-		return receipt{}, refuse(http.StatusMethodNotAllowed, "method_not_allowed", "use POST")
-	}
-	if c.settings.Load() == nil {
-		return receipt{}, errOff()
-	}
-	identity, refusal := c.gate.Authenticate(r)
-	if refusal = cmp.Or(refusal, identity.Require(auth.Write)); refusal != nil {
+	if refusal := c.admit(w, r); refusal != nil {
 		return receipt{}, refusal
 	}
 	message, refusal := readMessage(w, r)
-	current := c.settings.Load()
-	switch {
-	case refusal != nil:
+	if refusal != nil {
 		return receipt{}, refusal
-	case current == nil:
-		return receipt{}, errOff()
-	case !current.allows(message.Sender):
-		return receipt{}, refuse(http.StatusForbidden, "forbidden", "the sender is not in channels.webhook.allowFrom")
 	}
+	// The settings are loaded only now, since the config may have changed while the body was being read.
+	current := c.settings.Load()
+	if current == nil {
+		return receipt{}, channelOff()
+	}
+	if !current.allows(message.Sender) {
+		return receipt{}, httperr.Forbidden("the sender is not in channels.webhook.allowFrom")
+	}
+
 	id := cmp.Or(message.ID, rand.Text())
-	key, err := inbox.Receive(r.Context(), sessions.Inbound{
-		Route: transcripts.Route{Channel: Name, To: message.Sender, Thread: message.Thread},
-		ID:    id, SenderName: message.SenderName, Text: message.Text, Attachments: message.Attachments, FromOwner: current.isOwner(message.Sender),
+	sessionKey, err := inbox.Receive(r.Context(), sessions.Inbound{
+		Route: transcripts.Route{
+			Channel: Name,
+			To:      message.Sender,
+			Thread:  message.Thread,
+		},
+		ID:          id,
+		SenderName:  message.SenderName,
+		Text:        message.Text,
+		Attachments: message.Attachments,
+		FromOwner:   current.isOwner(message.Sender),
 	})
 	duplicate := errors.Is(err, transcripts.ErrDuplicate)
 	if err != nil && !duplicate {
 		c.log.Error(err, "cannot record a message")
-		return receipt{}, refuse(http.StatusServiceUnavailable, "unavailable", "the message was not recorded, and the gateway's log says why; send it again later")
+		return receipt{}, &httperr.Error{
+			Status:  http.StatusServiceUnavailable,
+			Type:    "unavailable",
+			Message: "the message was not recorded, and the gateway's log says why; send it again later",
+		}
 	}
-	return receipt{OK: true, SessionKey: key, MessageID: id, Duplicate: duplicate}, nil
+	return receipt{
+		OK:         true,
+		SessionKey: sessionKey,
+		MessageID:  id,
+		Duplicate:  duplicate,
+	}, nil
 }
 
-func errOff() *httperr.Error {
-	return refuse(http.StatusNotFound, "not_found", "the webhook channel is off; set channels.webhook with a secret of its own")
+// admit makes the checks that must pass before the body is read.
+func (c *Channel) admit(w http.ResponseWriter, r *http.Request) *httperr.Error {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		return &httperr.Error{
+			Status:  http.StatusMethodNotAllowed,
+			Type:    "method_not_allowed",
+			Message: "use POST",
+		}
+	}
+	if c.settings.Load() == nil {
+		return channelOff()
+	}
+	identity, refusal := c.gate.Authenticate(r)
+	if refusal != nil {
+		return refusal
+	}
+	return identity.Require(auth.Write)
 }
 
-func readMessage(w http.ResponseWriter, r *http.Request) (message inbound, _ *httperr.Error) {
+func channelOff() *httperr.Error {
+	return httperr.NotFound("the webhook channel is off; set channels.webhook with a secret of its own")
+}
+
+// readMessage reads and validates the body of a request.
+func readMessage(w http.ResponseWriter, r *http.Request) (inbound, *httperr.Error) {
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBodyBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return message, refuse(http.StatusRequestEntityTooLarge, "payload_too_large",
-			fmt.Sprintf("a message may have at most %d bytes; give large attachments by url", MaxBodyBytes))
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return message, refuse(http.StatusRequestTimeout, "request_timeout", "the body came too slowly")
-	}
-	if err == nil {
-		// An unknown key is refused, since ignoring a misspelt one would lose what it holds.
-		err = json.Unmarshal(data, &message, json.RejectUnknownMembers(true))
-	}
 	if err != nil {
-		err = fmt.Errorf("the body must be {sender, text, id?, senderName?, thread?, attachments?}: %w", err)
+		return inbound{}, bodyError(err)
 	}
-	if err = cmp.Or(err, message.validate()); err != nil {
-		return message, refuse(http.StatusBadRequest, "invalid_request", err.Error())
+	var message inbound
+	// An unknown key is refused, since ignoring a misspelled one would lose what it holds.
+	if err := json.Unmarshal(data, &message, json.RejectUnknownMembers(true)); err != nil {
+		return inbound{}, bodyError(err)
+	}
+	if err := message.validate(); err != nil {
+		return inbound{}, httperr.BadRequest(err.Error())
 	}
 	return message, nil
 }
 
-func (m inbound) validate() error {
-	for _, field := range [][2]string{{"id", m.ID}, {"sender", m.Sender}, {"senderName", m.SenderName}, {"thread", m.Thread}} {
-		if value := field[1]; len(value) > sessions.MaxID || strings.ContainsFunc(value, unicode.IsControl) || value != strings.TrimSpace(value) {
-			return fmt.Errorf("%s may have at most %d bytes, with no control character and no space at either end", field[0], sessions.MaxID)
+// bodyError returns the response to a body that could not be read or decoded.
+func bodyError(err error) *httperr.Error {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return &httperr.Error{
+			Status:  http.StatusRequestEntityTooLarge,
+			Type:    "payload_too_large",
+			Message: fmt.Sprintf("a message may have at most %d bytes; give large attachments by url", MaxBodyBytes),
 		}
 	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return &httperr.Error{
+			Status:  http.StatusRequestTimeout,
+			Type:    "request_timeout",
+			Message: "the body came too slowly",
+		}
+	}
+	const shape = "{sender, text, id?, senderName?, thread?, attachments?}"
+	return httperr.BadRequest("the body must be " + shape + ": " + err.Error())
+}
+
+func (m inbound) validate() error {
+	err := cmp.Or(
+		validateName("id", m.ID),
+		validateName("sender", m.Sender),
+		validateName("senderName", m.SenderName),
+		validateName("thread", m.Thread),
+	)
 	switch {
+	case err != nil:
+		return err
 	case m.Sender == "":
 		return errors.New("sender is required")
 	case m.Text == "" && len(m.Attachments) == 0:
@@ -144,6 +194,17 @@ func (m inbound) validate() error {
 		if attachment.URL == "" && len(attachment.Data) == 0 {
 			return fmt.Errorf("attachments[%d] needs a url, or data in base64", i)
 		}
+	}
+	return nil
+}
+
+// validateName checks a field that identifies a message, a sender or a thread. It may be empty.
+func validateName(field, value string) error {
+	hasControl := strings.ContainsFunc(value, unicode.IsControl)
+	hasOuterSpace := value != strings.TrimSpace(value)
+	if len(value) > sessions.MaxID || hasControl || hasOuterSpace {
+		return fmt.Errorf("%s may have at most %d bytes, with no control character and no space at either end",
+			field, sessions.MaxID)
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ const (
 	SignatureHeader = "X-Openclaw-Signature"
 )
 
+// outbound is the body of a reply.
 type outbound struct {
 	ID         string `json:"id"`
 	SessionKey string `json:"sessionKey"`
@@ -35,31 +36,22 @@ type outbound struct {
 	Text       string `json:"text"`
 }
 
-// Deliver POSTs a reply to the configured URL, once, following no redirect. Its errors leave out the URL's path and query.
+// Deliver POSTs a reply to the configured URL. It tries once and follows no redirect.
+// Its errors leave out the URL's path and query, which may hold a secret.
 func (c *Channel) Deliver(ctx context.Context, reply sessions.Reply) error {
 	current := c.settings.Load()
-	switch {
-	case current == nil || current.url == "":
+	if current == nil || current.url == "" {
 		return errors.New("the reply was not sent: set channels.webhook.url and channels.webhook.secret")
-	case !current.allows(reply.Route.To):
+	}
+	if !current.allows(reply.Route.To) {
 		return errors.New("the reply was not sent: its recipient is no longer in channels.webhook.allowFrom")
 	}
-	body := wire.Encode(outbound{ID: reply.ID, SessionKey: reply.SessionKey, To: reply.Route.To, Thread: reply.Route.Thread, Text: reply.Text})
 	ctx, cancel := context.WithTimeout(ctx, DeliveryTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, current.url, bytes.NewReader(body))
+	request, err := current.newRequest(ctx, reply)
 	if err != nil {
-		return errors.New("the reply was not sent: channels.webhook.url is not a URL")
+		return err
 	}
-	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
-	mac := hmac.New(sha256.New, []byte(current.secret))
-	mac.Write([]byte(timestamp + "."))
-	mac.Write(body)
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set(TimestampHeader, timestamp)
-	request.Header.Set(SignatureHeader, "sha256="+hex.EncodeToString(mac.Sum(nil)))
-	// A kept connection may have been closed by the receiver, and then nobody could tell whether the reply arrived.
-	request.Close = true
 
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
@@ -67,17 +59,49 @@ func (c *Channel) Deliver(ctx context.Context, reply sessions.Reply) error {
 		return deliveryError(err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the reply was not accepted: channels.webhook.url answered with status %d", response.StatusCode)
+	if response.StatusCode < http.StatusOK || response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("the reply was not accepted: channels.webhook.url answered with status %d",
+			response.StatusCode)
 	}
 	return nil
 }
 
-func deliveryError(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
+// newRequest returns the signed request that carries a reply.
+func (s *settings) newRequest(ctx context.Context, reply sessions.Reply) (*http.Request, error) {
+	body := wire.Encode(outbound{
+		ID:         reply.ID,
+		SessionKey: reply.SessionKey,
+		To:         reply.Route.To,
+		Thread:     reply.Route.Thread,
+		Text:       reply.Text,
+	})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, errors.New("the reply was not sent: channels.webhook.url is not a URL")
 	}
-	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
+	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set(TimestampHeader, timestamp)
+	request.Header.Set(SignatureHeader, sign(s.secret, timestamp, body))
+	// Connections are not reused. If the receiver had closed an idle one, nobody could tell whether the reply arrived.
+	request.Close = true
+	return request, nil
+}
+
+// sign returns the value of SignatureHeader.
+func sign(secret, timestamp string, body []byte) string {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(timestamp + "."))
+	mac.Write(body)
+	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
+}
+
+// deliveryError removes the URL from a failure, and says whether the reply may have arrived all the same.
+func deliveryError(err error) error {
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		err = urlErr.Err
+	}
+	if opErr, ok := errors.AsType[*net.OpError](err); ok && opErr.Op == "dial" {
 		return fmt.Errorf("the reply was not sent: cannot reach channels.webhook.url: %w", err)
 	}
 	return fmt.Errorf("channels.webhook.url did not confirm the reply, which may have arrived: %w", err)

@@ -3,6 +3,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,39 +22,54 @@ import (
 // Name is the channel's name in routes, session keys and commands.ownerAllowFrom.
 const Name = "webhook"
 
-// Channel holds the settings in force. It is off until Apply gives it some.
+// Channel receives messages and delivers replies. It is off until Apply gives it settings.
 type Channel struct {
 	dir statedir.Dir
 	log logr.Logger
-	// gate knows only the channel's secret, and counts wrong guesses at it apart from those at the operator's.
-	gate     *auth.Gate
+	// gate accepts only the channel's secret. It counts wrong guesses separately from the operator's gate.
+	gate *auth.Gate
+	// settings is nil while the channel is off.
 	settings atomic.Pointer[settings]
 }
 
+// settings is the channel's config, with its secret resolved.
 type settings struct {
-	secret, url     string
-	senders, owners []string
+	secret string
+	// url is where replies are sent.
+	url string
+	// allowedSenders is channels.webhook.allowFrom.
+	allowedSenders []string
+	// owners is commands.ownerAllowFrom, which holds the owners of every channel.
+	owners []string
 }
 
 func (s *settings) allows(sender string) bool {
-	return slices.Contains(s.senders, "*") || slices.Contains(s.senders, sender)
+	return slices.Contains(s.allowedSenders, "*") || slices.Contains(s.allowedSenders, sender)
 }
 
-// isOwner takes no wildcard, and no id that does not name this channel.
+// isOwner reports whether a sender is listed as "webhook:<sender>". A wildcard or a bare id makes nobody an owner.
 func (s *settings) isOwner(sender string) bool { return slices.Contains(s.owners, Name+":"+sender) }
 
 // New returns a Channel whose secret references resolve in dir.
 func New(dir statedir.Dir, log logr.Logger) *Channel {
 	log = log.WithValues("channel", Name)
-	return &Channel{dir: dir, log: log, gate: auth.New(dir, log, nil)}
+	return &Channel{
+		dir:  dir,
+		log:  log,
+		gate: auth.New(dir, log, nil),
+	}
 }
 
-// Files returns the files whose change calls for another Apply of cfg.
+func (c *Channel) resolver(cfg *spec.Config) secrets.Resolver {
+	return secrets.Resolver{State: c.dir, Env: cfg.Env}
+}
+
+// Files returns the files that the channel's secret is read from. When one changes, Apply must be called again.
 func (c *Channel) Files(cfg *spec.Config) []string {
 	if cfg.Webhook == nil {
 		return nil
 	}
-	return secrets.Resolver{State: c.dir, Env: cfg.Env}.Files(cfg.Webhook.Secret)
+	return c.resolver(cfg).Files(cfg.Webhook.Secret)
 }
 
 // Apply puts channels.webhook in force. If its secret cannot be read, the rest applies under the last good secret.
@@ -62,34 +78,43 @@ func (c *Channel) Apply(ctx context.Context, cfg *spec.Config) error {
 		c.settings.Store(nil)
 		return nil
 	}
-	secret, err := secrets.Resolver{State: c.dir, Env: cfg.Env}.Resolve(ctx, cfg.Webhook.Secret)
-	if last := c.settings.Load(); err != nil && last != nil {
-		secret = last.secret
+	secret, readErr := c.resolver(cfg).Resolve(ctx, cfg.Webhook.Secret)
+	if previous := c.settings.Load(); readErr != nil && previous != nil {
+		secret = previous.secret
 	}
-	secret = strings.TrimSpace(secret)
-	if refusal := c.guard(ctx, cfg, secret); refusal != nil {
+	enableErr := c.enable(ctx, cfg, strings.TrimSpace(secret))
+	if enableErr != nil {
 		c.settings.Store(nil)
-		if err == nil {
-			err = refusal
-		}
-	} else {
-		c.settings.Store(&settings{secret: secret, url: cfg.Webhook.URL, senders: cfg.Webhook.AllowFrom, owners: cfg.OwnerAllowFrom})
 	}
-	if err != nil {
+	if err := cmp.Or(readErr, enableErr); err != nil {
 		return fmt.Errorf("channels.webhook.secret: %w", err)
 	}
 	return nil
 }
 
-// guard makes the gate accept a secret, unless it is unfit.
-func (c *Channel) guard(ctx context.Context, cfg *spec.Config, secret string) error {
+// enable turns the channel on under a secret, unless the secret is blank or is the operator's.
+func (c *Channel) enable(ctx context.Context, cfg *spec.Config, secret string) error {
 	if secret == "" {
 		return errors.New("it is blank, so the channel is off; give it a value")
 	}
-	if operator, _ := auth.OperatorSecret(ctx, c.dir, cfg); operator == secret {
+	if operatorSecret, _ := auth.OperatorSecret(ctx, c.dir, cfg); operatorSecret == secret {
 		return errors.New("it is the operator's secret, so the channel is off; give it one of its own")
 	}
-	own := cfg.Gateway
-	own.Auth = spec.Auth{Mode: spec.AuthToken, Token: spec.Value{Text: secret}, RateLimit: own.Auth.RateLimit}
-	return c.gate.Apply(ctx, &spec.Config{Gateway: own})
+	// The channel's gate shares the Gateway's other settings, such as its trusted proxies and its rate limit.
+	gateway := cfg.Gateway
+	gateway.Auth = spec.Auth{
+		Mode:      spec.AuthToken,
+		Token:     spec.Value{Text: secret},
+		RateLimit: cfg.Gateway.Auth.RateLimit,
+	}
+	if err := c.gate.Apply(ctx, &spec.Config{Gateway: gateway}); err != nil {
+		return err
+	}
+	c.settings.Store(&settings{
+		secret:         secret,
+		url:            cfg.Webhook.URL,
+		allowedSenders: cfg.Webhook.AllowFrom,
+		owners:         cfg.OwnerAllowFrom,
+	})
+	return nil
 }
