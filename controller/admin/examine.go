@@ -11,24 +11,22 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// Examine runs doctor on the named entries of cfg. With probe, it connects to each that is enabled and whose entry shows no error.
+// Examine runs doctor's checks on the named entries of cfg.
+// With probe, it also connects to each one that is enabled and whose entry shows no error.
 func (r *Registry) Examine(ctx context.Context, cfg *spec.Config, names []string, probe bool) (doctor.Report, error) {
 	for _, name := range names {
 		if _, err := Find(cfg, name); err != nil {
 			return doctor.Report{}, err
 		}
 	}
-	patient := doctor.Patient{Config: cfg, StateDir: r.Sources.StateDir, Tools: map[string][]pool.Item{}, Probes: map[string]doctor.Probe{}}
+	patient := doctor.Patient{
+		Config:   cfg,
+		StateDir: r.Sources.StateDir,
+		Tools:    map[string][]pool.Item{},
+		Probes:   map[string]doctor.Probe{},
+	}
 	if r.Controller != nil {
-		if err := r.Controller.Sync(ctx); err != nil {
-			return doctor.Report{}, err
-		}
-		live, err := r.Controller.Status(ctx)
-		if err != nil {
-			return doctor.Report{}, err
-		}
-		patient.Live = &live
-		if patient.Tools, err = r.liveTools(ctx); err != nil {
+		if err := r.addLiveState(ctx, &patient); err != nil {
 			return doctor.Report{}, err
 		}
 	}
@@ -36,17 +34,11 @@ func (r *Registry) Examine(ctx context.Context, cfg *spec.Config, names []string
 	if !probe {
 		return report, nil
 	}
-	// A failure that only the controller has seen is a reason to probe, as it may have been mended since.
-	static := doctor.Examine(ctx, doctor.Patient{Config: cfg, StateDir: r.Sources.StateDir}, names)
-	var sound []string
-	for i, server := range report.Servers {
-		if (server.OK || static.Servers[i].OK) && cfg.Servers[server.Name].Enabled {
-			sound = append(sound, server.Name)
-		}
-	}
-	probes, err := r.Probe(ctx, cfg, sound...)
+
+	probes, err := r.Probe(ctx, cfg, r.worthProbing(ctx, cfg, names, report)...)
 	for name, probed := range probes.Servers {
-		patient.Tools[name], patient.Probes[name] = probed.Items, doctor.Probe{Tools: probed.Tools, Notices: probed.Notices}
+		patient.Tools[name] = probed.Items
+		patient.Probes[name] = doctor.Probe{Tools: probed.Tools, Notices: probed.Notices}
 	}
 	for _, failed := range probes.Diagnostics {
 		patient.Probes[failed.ServerName] = doctor.Probe{Failure: failed.Message}
@@ -54,12 +46,43 @@ func (r *Registry) Examine(ctx context.Context, cfg *spec.Config, names []string
 	return doctor.Examine(ctx, patient, names), err
 }
 
-// KnownTools returns each server's tools without starting any: the controller's, or else those that it last saved.
+// addLiveState adds the running controller's status and tools to patient, once it has read the current files.
+func (r *Registry) addLiveState(ctx context.Context, patient *doctor.Patient) error {
+	if err := r.Controller.Sync(ctx); err != nil {
+		return err
+	}
+	live, err := r.Controller.Status(ctx)
+	if err != nil {
+		return err
+	}
+	patient.Live = &live
+	patient.Tools, err = r.liveTools(ctx)
+	return err
+}
+
+// worthProbing returns the enabled servers that pass doctor's checks, either in report or on their entries alone.
+// A failure that only the controller has seen does not rule a server out, as it may have been fixed since.
+func (r *Registry) worthProbing(ctx context.Context, cfg *spec.Config, names []string, report doctor.Report) []string {
+	static := doctor.Examine(ctx, doctor.Patient{Config: cfg, StateDir: r.Sources.StateDir}, names)
+	var chosen []string
+	for i, server := range report.Servers {
+		passes := server.OK || static.Servers[i].OK
+		if passes && cfg.Servers[server.Name].Enabled {
+			chosen = append(chosen, server.Name)
+		}
+	}
+	return chosen
+}
+
+// KnownTools returns each server's tools without starting any server.
+// It asks the running controller or, if there is none, reads the catalogs that a controller last saved.
 func (r *Registry) KnownTools(ctx context.Context, cfg *spec.Config) (map[string][]pool.Item, error) {
 	if r.Controller != nil {
 		return r.liveTools(ctx)
 	}
-	view, err := inventory(cfg, func(name string) *upstream.Catalog { return servers.LastCatalog(statedir.In(r.Sources.StateDir), name) })
+	view, err := inventory(cfg, func(name string) *upstream.Catalog {
+		return servers.LastCatalog(statedir.In(r.Sources.StateDir), name)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -70,12 +93,18 @@ func (r *Registry) KnownTools(ctx context.Context, cfg *spec.Config) (map[string
 	return tools, nil
 }
 
+// liveTools returns the running controller's tools, by server.
 func (r *Registry) liveTools(ctx context.Context) (map[string][]pool.Item, error) {
 	all, err := r.Controller.Tools(ctx, "")
 	tools := map[string][]pool.Item{}
-	for _, t := range all {
-		tools[t.Server] = append(tools[t.Server], pool.Item{
-			Name: t.Name, OwnName: t.OwnName, Hidden: t.Hidden, Filtered: t.Filtered, Unpinned: t.Unpinned, Utility: t.Utility,
+	for _, tool := range all {
+		tools[tool.Server] = append(tools[tool.Server], pool.Item{
+			Name:     tool.Name,
+			OwnName:  tool.OwnName,
+			Hidden:   tool.Hidden,
+			Filtered: tool.Filtered,
+			Unpinned: tool.Unpinned,
+			Utility:  tool.Utility,
 		})
 	}
 	return tools, err

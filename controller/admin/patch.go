@@ -3,19 +3,14 @@ package admin
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/document"
 	"github.com/openclaw-go/openclaw-mcp/spec/edit"
-	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
-// Launch says how a new server is reached: by a command or by a URL.
+// Launch says how a new server is reached: either by a command or by a URL.
 type Launch struct {
 	Command string
 	Args    []string
@@ -27,16 +22,25 @@ type Launch struct {
 	Headers   []Pair
 }
 
-// Pair is a variable or a header.
-type Pair struct{ Name, Value string }
+// Pair is an environment variable or a header.
+type Pair struct {
+	Name  string
+	Value string
+}
 
+func (l Launch) isStdio() bool { return l.Command != "" }
+
+// check refuses a launch that mixes the settings of a command with those of a URL.
 func (l Launch) check() error {
-	switch local := l.Command != ""; {
-	case local == (l.URL != ""):
+	hasURL := l.URL != ""
+	hasHTTPSettings := len(l.Headers) > 0 || cmp.Or(l.Transport, spec.Stdio) != spec.Stdio
+	hasStdioSettings := len(l.Args) > 0 || len(l.Env) > 0 || l.Cwd != "" || l.Transport == spec.Stdio
+	switch {
+	case l.isStdio() == hasURL:
 		return errors.New("give exactly one of --command and --url")
-	case local && (len(l.Headers) > 0 || cmp.Or(l.Transport, spec.Stdio) != spec.Stdio):
+	case l.isStdio() && hasHTTPSettings:
 		return errors.New("--header and an HTTP --transport go with --url, not with --command")
-	case !local && (len(l.Args)+len(l.Env) > 0 || l.Cwd != "" || l.Transport == spec.Stdio):
+	case hasURL && hasStdioSettings:
 		return errors.New("--arg, --env, --cwd and --transport stdio go with --command, not with --url")
 	}
 	return nil
@@ -44,9 +48,7 @@ func (l Launch) check() error {
 
 func (l Launch) write(d *draft) {
 	d.setText(l.Command, "command")
-	if len(l.Args) > 0 {
-		d.set(wire.Encode(l.Args), "args")
-	}
+	d.setList(l.Args, "args")
 	for _, variable := range l.Env {
 		d.set(wire.Quote(variable.Value), "env", variable.Name)
 	}
@@ -60,38 +62,68 @@ func (l Launch) write(d *draft) {
 	}
 }
 
-// Patch names the settings of an entry to change. A zero field changes nothing, and clearing comes before setting.
+// Patch names the settings of an entry to change. A zero field changes nothing.
 type Patch struct {
-	Enabled, Parallel                 *bool
-	RequestTimeout, ConnectionTimeout time.Duration
-	Include, Exclude                  []string
+	Enabled *bool
+	// Parallel is supportsParallelToolCalls.
+	Parallel          *bool
+	RequestTimeout    time.Duration
+	ConnectionTimeout time.Duration
+	// Include and Exclude are the lists of toolFilter.
+	Include []string
+	Exclude []string
 	// Approval is codex.defaultToolsApprovalMode.
 	Approval string
 
-	// These are for HTTP servers only.
-	OAuth                                 bool
-	Scope, RedirectURL, ClientMetadataURL string
-	SSLVerify                             *bool
-	ClientCert, ClientKey                 string
+	// The OAuth and TLS settings are for HTTP servers only.
+	OAuth             bool
+	Scope             string
+	RedirectURL       string
+	ClientMetadataURL string
+	SSLVerify         *bool
+	ClientCert        string
+	ClientKey         string
 
-	ClearTools, ClearTimeouts, ClearAuth, ClearTLS bool
+	// Each of these removes a group of settings before the fields above are applied.
+	ClearTools    bool
+	ClearTimeouts bool
+	ClearAuth     bool
+	ClearTLS      bool
 }
 
+func (p Patch) hasHTTPSettings() bool {
+	setsOAuth := p.OAuth || p.Scope != "" || p.RedirectURL != "" || p.ClientMetadataURL != ""
+	setsTLS := p.SSLVerify != nil || p.ClientCert != "" || p.ClientKey != ""
+	return setsOAuth || setsTLS
+}
+
+// write adds the patch to a draft. New keys appear in the file in the order in which they are set here.
 func (p Patch) write(d *draft, stdio bool) error {
-	if stdio && (p.OAuth || p.SSLVerify != nil || p.Scope+p.RedirectURL+p.ClientMetadataURL+p.ClientCert+p.ClientKey != "") {
+	if stdio && p.hasHTTPSettings() {
 		return errors.New("the OAuth and TLS flags are for a server with a url, and this one runs a command")
 	}
 	p.clear(d)
 	if p.Enabled != nil {
-		d.enable(*p.Enabled)
+		d.setEnabled(*p.Enabled)
 	}
 	d.setTimeout(p.RequestTimeout, "requestTimeoutMs", "timeout")
 	d.setTimeout(p.ConnectionTimeout, "connectionTimeoutMs", "connectTimeout")
-	if p.Parallel != nil && *p.Parallel {
-		d.set(wire.Encode(true), "supportsParallelToolCalls")
-	} else if p.Parallel != nil {
-		d.remove("supportsParallelToolCalls")
+	if p.Parallel != nil {
+		d.setParallel(*p.Parallel)
 	}
+	p.writeHTTPSettings(d)
+	d.setList(p.Include, "toolFilter", "include")
+	d.setList(p.Exclude, "toolFilter", "exclude")
+	d.setText(p.Approval, "codex", "defaultToolsApprovalMode")
+
+	// An entry that held nothing but its switch is removed, rather than left as an empty object.
+	if p.Enabled != nil && d.leavesEntryEmpty() {
+		d.changes = []edit.Change{{Path: entryPath(d.name)}}
+	}
+	return nil
+}
+
+func (p Patch) writeHTTPSettings(d *draft) {
 	if p.OAuth {
 		d.setText("oauth", "auth")
 	}
@@ -103,17 +135,6 @@ func (p Patch) write(d *draft, stdio bool) error {
 	}
 	d.setText(p.ClientCert, "clientCert")
 	d.setText(p.ClientKey, "clientKey")
-	if len(p.Include) > 0 {
-		d.set(wire.Encode(p.Include), "toolFilter", "include")
-	}
-	if len(p.Exclude) > 0 {
-		d.set(wire.Encode(p.Exclude), "toolFilter", "exclude")
-	}
-	d.setText(p.Approval, "codex", "defaultToolsApprovalMode")
-	if p.Enabled != nil && d.emptied() {
-		d.changes = []edit.Change{{Path: entryPath(d.name)}}
-	}
-	return nil
 }
 
 func (p Patch) clear(d *draft) {
@@ -129,78 +150,4 @@ func (p Patch) clear(d *draft) {
 	if p.ClearTLS {
 		d.remove("sslVerify", "clientCert", "clientKey")
 	}
-}
-
-// draft gathers changes to single keys of an entry, so that the others stay as written.
-type draft struct {
-	name string
-	// entry holds the keys as written, less those removed so far. It is nil for a new entry.
-	entry   *document.Node
-	changes []edit.Change
-}
-
-func (d *draft) set(value jsontext.Value, keys ...string) {
-	d.removeSynonyms(keys...)
-	d.changes = append(d.changes, edit.Change{Path: entryPath(d.name, keys...), Value: value})
-}
-
-func (d *draft) setText(text string, keys ...string) {
-	if text != "" {
-		d.set(wire.Quote(text), keys...)
-	}
-}
-
-// setTimeout writes milliseconds, unless the entry counts in seconds.
-func (d *draft) setTimeout(timeout time.Duration, milliseconds, seconds string) {
-	switch inSeconds := cmp.Or(d.entry.Get("timeout"), d.entry.Get("connectTimeout"), d.entry.Get("connect_timeout")) != nil; {
-	case timeout == 0:
-	case inSeconds && d.entry.Get(milliseconds) == nil:
-		d.remove(milliseconds)
-		d.set(wire.Encode(timeout.Seconds()), seconds)
-	default:
-		d.set(wire.Encode(max(1, timeout.Round(time.Millisecond).Milliseconds())), milliseconds)
-	}
-}
-
-// enable keeps to "disabled" in an entry that has it, since another client may read that.
-func (d *draft) enable(enabled bool) {
-	switch {
-	case enabled:
-		d.remove("enabled")
-	case d.entry.Get("disabled") != nil:
-		d.set(wire.Encode(true), "disabled")
-	default:
-		d.set(wire.Encode(false), "enabled")
-	}
-}
-
-// remove deletes keys, in whichever spelling the entry has them.
-func (d *draft) remove(keys ...string) {
-	for _, key := range keys {
-		d.removeSynonyms(key)
-		d.drop(key)
-	}
-}
-
-// removeSynonyms deletes the keys of other clients that stand for a path of ours.
-func (d *draft) removeSynonyms(path ...string) {
-	if !d.entry.Is(document.Object) {
-		return
-	}
-	for _, member := range slices.Clone(d.entry.Children) {
-		if member.Key != path[0] && load.Respell(d.entry.WithChildren([]*document.Node{member})).Get(path...) != nil {
-			d.drop(member.Key)
-		}
-	}
-}
-
-func (d *draft) drop(key string) {
-	if index := d.entry.Index(key); index >= 0 {
-		d.entry.Children = slices.Delete(d.entry.Children, index, index+1)
-		d.changes = append(d.changes, edit.Change{Path: entryPath(d.name, key)})
-	}
-}
-
-func (d *draft) emptied() bool {
-	return d.entry.Is(document.Object) && len(d.entry.Children) == 0 && !slices.ContainsFunc(d.changes, func(c edit.Change) bool { return c.Value != nil })
 }

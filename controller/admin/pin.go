@@ -5,13 +5,15 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/edit"
 )
 
-// Pinning sets the tools that a server lists now against its entry's pins. The names are the server's own.
+// Pinning compares the tools that a server lists now with the pins in its entry. The names are the server's own.
 type Pinning struct {
 	Server    string   `json:"server"`
 	New       []string `json:"new"`
@@ -19,49 +21,62 @@ type Pinning struct {
 	Gone      []string `json:"gone"`
 	Unchanged []string `json:"unchanged"`
 
+	// digests holds the digest of each tool's definition, as it was reviewed.
 	digests map[string]string
 }
 
-// Review asks a controller that runs the server what pinning it would accept.
+// Review reports what pinning a server would accept. The client's controller must be running that server.
 func Review(ctx context.Context, client *control.Client, cfg *spec.Config, name string) (Pinning, error) {
-	p := Pinning{Server: name}
 	server, err := findEnabled(cfg, name)
-	if err == nil {
-		err = client.Sync(ctx)
-	}
-	if err == nil {
-		p.digests, err = client.Pins(ctx, name)
-	}
 	if err != nil {
-		return p, err
+		return Pinning{}, err
 	}
-	pins := server.Settings.Access.Pins
-	for _, tool := range slices.Sorted(maps.Keys(p.digests)) {
+	if err := client.Sync(ctx); err != nil {
+		return Pinning{}, err
+	}
+	digests, err := client.Pins(ctx, name)
+	if err != nil {
+		return Pinning{}, err
+	}
+	return comparePins(name, server.Settings.Access.Pins, digests), nil
+}
+
+func comparePins(server string, pins, digests map[string]string) Pinning {
+	pinning := Pinning{Server: server, digests: digests}
+	for _, tool := range slices.Sorted(maps.Keys(digests)) {
 		switch pin, pinned := pins[tool]; {
 		case !pinned:
-			p.New = append(p.New, tool)
-		case pin != p.digests[tool]:
-			p.Changed = append(p.Changed, tool)
+			pinning.New = append(pinning.New, tool)
+		case pin != digests[tool]:
+			pinning.Changed = append(pinning.Changed, tool)
 		default:
-			p.Unchanged = append(p.Unchanged, tool)
+			pinning.Unchanged = append(pinning.Unchanged, tool)
 		}
 	}
-	p.Gone = slices.DeleteFunc(slices.Sorted(maps.Keys(pins)), func(tool string) bool { return p.digests[tool] != "" })
-	return p, nil
+	for _, tool := range slices.Sorted(maps.Keys(pins)) {
+		if digests[tool] == "" {
+			pinning.Gone = append(pinning.Gone, tool)
+		}
+	}
+	return pinning
 }
 
 // Pin accepts the definitions that a Review saw, and no others.
 func (r *Registry) Pin(ctx context.Context, reviewed Pinning) (Saved, error) {
-	return r.apply(ctx, func(cfg *spec.Config) ([]edit.Change, error) {
-		_, err := Find(cfg, reviewed.Server)
-		return []edit.Change{{Path: entryPath(reviewed.Server, "pins"), Value: wire.Encode(reviewed.digests)}}, err
-	})
+	return r.setPins(ctx, reviewed.Server, wire.Encode(reviewed.digests))
 }
 
-// Unpin lets a server offer whatever it lists.
+// Unpin removes a server's pins, so that it may offer whatever it lists.
 func (r *Registry) Unpin(ctx context.Context, name string) (Saved, error) {
+	return r.setPins(ctx, name, nil)
+}
+
+// setPins replaces the pins of an entry. A nil value removes them.
+func (r *Registry) setPins(ctx context.Context, name string, pins jsontext.Value) (Saved, error) {
 	return r.apply(ctx, func(cfg *spec.Config) ([]edit.Change, error) {
-		_, err := Find(cfg, name)
-		return []edit.Change{{Path: entryPath(name, "pins")}}, err
+		if _, err := Find(cfg, name); err != nil {
+			return nil, err
+		}
+		return []edit.Change{{Path: entryPath(name, "pins"), Value: pins}}, nil
 	})
 }

@@ -20,32 +20,40 @@ const Redacted = "__OPENCLAW_REDACTED__"
 
 // Value returns what the config has at a path, with references as written and literal secrets redacted.
 func (r *Registry) Value(path []string) (jsontext.Value, error) {
-	// An argument is a secret by the flag before it, so the whole entry or section is redacted first.
-	whole, rest := path[:1], path[1:]
+	// Whether a value is secret can depend on its neighbours, as an argument does on the flag before it.
+	// So the whole entry or section is redacted first, and the value is looked up in the result.
+	outer, inner := path[:1], path[1:]
 	if name, within, ok := load.SplitServerPath(path); ok {
-		whole, rest = entryPath(name), within
+		outer, inner = entryPath(name), within
 	}
-	value, err := load.Get(r.Sources, whole)
-	if err != nil && !errors.Is(err, load.ErrNotSet) {
+	value, err := load.Get(r.Sources, outer)
+	if errors.Is(err, load.ErrNotSet) {
+		return nil, r.notSetError(path)
+	}
+	if err != nil {
 		return nil, err
 	}
-	var root *document.Node
-	if err == nil {
-		if root, err = document.ParseJSON5("", string(redact.JSONAt(whole, value, Redacted))); err != nil {
-			return nil, err
-		}
+	redacted, err := document.ParseJSON5("", string(redact.JSONAt(outer, value, Redacted)))
+	if err != nil {
+		return nil, err
 	}
-	if found := root.Get(rest...); found != nil {
-		return found.JSON(), nil
+	found := redacted.Get(inner...)
+	if found == nil {
+		return nil, r.notSetError(path)
 	}
-	return nil, fmt.Errorf("%s is %w in %s%s", load.FormatPath(path), load.ErrNotSet, r.Sources.Config, r.suggest(path))
+	return found.JSON(), nil
 }
 
-// suggest looks for the key that the first unknown one of a path was meant to be.
-func (r *Registry) suggest(path []string) string {
+func (r *Registry) notSetError(path []string) error {
+	return fmt.Errorf("%s is %w in %s%s", load.FormatPath(path), load.ErrNotSet, r.Sources.Config, r.suggestKey(path))
+}
+
+// suggestKey returns a hint for the first key of a path that the config lacks, or "" if no key there resembles it.
+func (r *Registry) suggestKey(path []string) string {
 	node, _ := load.Merged(r.Sources.Config, nil)
-	for ; len(path) > 1 && node.Get(path[0]) != nil; path = path[1:] {
+	for len(path) > 1 && node.Get(path[0]) != nil {
 		node = node.Get(path[0])
+		path = path[1:]
 	}
 	var keys []string
 	if node.Is(document.Object) {
@@ -53,16 +61,17 @@ func (r *Registry) suggest(path []string) string {
 			keys = append(keys, member.Key)
 		}
 	}
-	if near := spec.Nearest(path[0], keys); near != "" {
-		return fmt.Sprintf("; did you mean %q for %q?", near, path[0])
+	if nearest := spec.Nearest(path[0], keys); nearest != "" {
+		return fmt.Sprintf("; did you mean %q for %q?", nearest, path[0])
 	}
 	return ""
 }
 
-// ParseValue reads a value from the command line: JSON if strict, and otherwise JSON5 or, failing that, a string.
+// ParseValue reads a value from the command line. If strict, it must be JSON.
+// Otherwise it is read as JSON5 or, failing that, as a string.
 func ParseValue(text string, strict bool) (jsontext.Value, error) {
 	if strict {
-		if err := strictJSON(jsontext.Value(text)); err != nil {
+		if err := checkStrictJSON(jsontext.Value(text)); err != nil {
 			return nil, fmt.Errorf("the value is %w; put a string in double quotes, or leave out --strict-json", err)
 		}
 		return jsontext.Value(text), nil
@@ -73,32 +82,44 @@ func ParseValue(text string, strict bool) (jsontext.Value, error) {
 	return jsontext.Value(document.Quote(text)), nil
 }
 
+// checkStrictJSON says where a text stops being JSON. It does not quote the text, which may hold a secret.
+func checkStrictJSON(raw jsontext.Value) error {
+	scratch := raw.Clone()
+	err := scratch.Compact(jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false))
+	if syntaxErr, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("not strict JSON: %w, at byte %d", syntaxErr.Err, syntaxErr.ByteOffset+1)
+	}
+	return nil
+}
+
 // SetValue saves a value at a path of the config.
 func (r *Registry) SetValue(ctx context.Context, path []string, value jsontext.Value) (Saved, error) {
 	if bytes.Contains(value, []byte(Redacted)) {
-		return Saved{}, fmt.Errorf("the value holds %s in place of a secret, which would be lost; set only the keys that should change", Redacted)
+		return Saved{}, fmt.Errorf(
+			"the value holds %s in place of a secret, which would be lost; set only the keys that should change",
+			Redacted)
 	}
-	return r.noteUnusedLogins(r.apply(ctx, func(*spec.Config) ([]edit.Change, error) { return []edit.Change{{Path: path, Value: value}}, nil }))
-}
-
-// UnsetValue removes the value at a path of the config, which must have one.
-func (r *Registry) UnsetValue(ctx context.Context, path []string) (Saved, error) {
-	return r.noteUnusedLogins(r.apply(ctx, func(*spec.Config) ([]edit.Change, error) {
-		_, err := r.Value(path)
-		return []edit.Change{{Path: path}}, err
-	}))
-}
-
-// Repair turns other clients' spellings into ours, in every entry that can be edited. It returns the names of those changed.
-func (r *Registry) Repair(ctx context.Context) (saved Saved, repaired []string, err error) {
-	saved, err = r.apply(ctx, func(cfg *spec.Config) (changes []edit.Change, _ error) {
-		repaired = nil
-		for _, name := range cfg.Names() {
-			if repairs := edit.Repairs(cfg.Servers[name]); len(repairs) > 0 && cfg.Servers[name].Origin.Fixed == "" {
-				changes, repaired = append(changes, repairs...), append(repaired, name)
-			}
-		}
-		return changes, nil
+	return r.editValue(ctx, func(*spec.Config) ([]edit.Change, error) {
+		return []edit.Change{{Path: path, Value: value}}, nil
 	})
-	return saved, repaired, err
+}
+
+// UnsetValue removes the value at a path of the config. It fails if there is none.
+func (r *Registry) UnsetValue(ctx context.Context, path []string) (Saved, error) {
+	return r.editValue(ctx, func(*spec.Config) ([]edit.Change, error) {
+		if _, err := r.Value(path); err != nil {
+			return nil, err
+		}
+		return []edit.Change{{Path: path}}, nil
+	})
+}
+
+// editValue applies an edit that ends no login, but warns of each login that it leaves without an entry.
+func (r *Registry) editValue(ctx context.Context, change editFunc) (Saved, error) {
+	saved, err := r.apply(ctx, change)
+	if err != nil {
+		return Saved{}, err
+	}
+	r.warnOfUnusedLogins(&saved)
+	return saved, nil
 }
