@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/admin"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
@@ -19,85 +17,106 @@ import (
 // completionTimeout bounds how long a key press waits for the controller.
 const completionTimeout = 2 * time.Second
 
-// addCompletionCommand adds cobra's own command, with an example for each shell.
+// addCompletionCommand adds cobra's own completion command, with an example for each shell.
 func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
-	examples := map[string]string{
-		"bash": "  source <(openclaw completion bash)", "zsh": "  source <(openclaw completion zsh)",
-		"fish": "  openclaw completion fish | source", "powershell": "  openclaw completion powershell | Out-String | Invoke-Expression",
+	byShell := map[string]string{
+		"bash":       "source <(openclaw completion bash)",
+		"zsh":        "source <(openclaw completion zsh)",
+		"fish":       "openclaw completion fish | source",
+		"powershell": "openclaw completion powershell | Out-String | Invoke-Expression",
 	}
-	completion.Example = examples["bash"] + "\n" + examples["fish"]
+	completion.Example = examples(byShell["bash"], byShell["fish"])
 	for _, shell := range completion.Commands() {
-		shell.Example = examples[shell.Name()]
+		shell.Example = examples(byShell[shell.Name()])
 	}
 }
 
-// addCompletion teaches a tree of commands to complete by their usage lines: under mcp, a first
-// argument called name is a server and one called tool is a tool. Completing starts no server.
+// addCompletion sets up the completion of arguments and flags for a tree of commands. Completing starts no server.
 func (a *app) addCompletion(cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
 		a.addCompletion(child)
 	}
-	if words := strings.Fields(cmd.Use); len(words) > 1 && cmd.Parent().Name() == "mcp" {
-		switch strings.Trim(words[1], "<>[].") {
-		case "name":
-			cmd.ValidArgsFunction = a.completer(strings.Contains(words[1], "..."), serverNames)
-		case "tool":
-			cmd.ValidArgsFunction = a.completer(false, pooledNames)
-		}
-	}
+	a.addArgumentCompletion(cmd)
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		// Registering fails only for a flag that has a completion of its own.
-		if _, ok := flag.Value.(*globs); ok {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, a.completeFilter)
-		} else if words := flag.Value.Type(); strings.Contains(words, "|") {
-			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(strings.Split(words, "|"), cobra.ShellCompDirectiveNoFileComp))
+		if complete := a.flagCompleter(flag); complete != nil {
+			// This fails only for a flag that already has a completion.
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete)
 		}
 	})
 }
 
-// nameSource lists candidates. One that cannot has none, since a completion has no place for an error.
-type nameSource func(context.Context, *admin.Registry, *spec.Config) []string
-
-func (a *app) completer(repeats bool, source nameSource) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(args) > 0 && !repeats {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return a.candidates(cmd.Context(), source, typed, args), cobra.ShellCompDirectiveNoFileComp
+// addArgumentCompletion goes by the usage line of an mcp command:
+// a first argument called "name" is a server, and one called "tool" is a tool.
+func (a *app) addArgumentCompletion(cmd *cobra.Command) {
+	words := strings.Fields(cmd.Use)
+	if len(words) < 2 || cmd.Parent().Name() != "mcp" {
+		return
+	}
+	argument := words[1]
+	switch strings.Trim(argument, "<>[].") {
+	case "name":
+		repeatable := strings.Contains(argument, "...")
+		cmd.ValidArgsFunction = a.argumentCompleter(serverNames, repeatable)
+	case "tool":
+		cmd.ValidArgsFunction = a.argumentCompleter(pooledToolNames, false)
 	}
 }
 
-// completeFilter completes the last item of a list of the named server's own tools.
-func (a *app) completeFilter(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+// flagCompleter returns the completion for a tool filter or for a flag whose type reads "a|b", and otherwise nil.
+func (a *app) flagCompleter(flag *pflag.Flag) cobra.CompletionFunc {
+	if _, ok := flag.Value.(*globsFlag); ok {
+		return a.completeFilter
+	}
+	if words := strings.Split(flag.Value.Type(), "|"); len(words) > 1 {
+		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+	}
+	return nil
+}
+
+// nameLister lists names to complete. On a failure it lists none, since a completion cannot show an error.
+type nameLister func(context.Context, *admin.Registry, *spec.Config) []string
+
+func (a *app) argumentCompleter(list nameLister, repeatable bool) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 && !repeatable {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return a.matchingNames(cmd.Context(), list, typed, args), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completeFilter completes the last item of a comma-separated list with the named server's own tools.
+func (a *app) completeFilter(
+	cmd *cobra.Command, args []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) == 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	done := typed[:strings.LastIndex(typed, ",")+1]
-	names := a.candidates(cmd.Context(), func(ctx context.Context, reg *admin.Registry, cfg *spec.Config) (names []string) {
-		tools, _ := reg.KnownTools(ctx, cfg)
-		for _, item := range tools[args[0]] {
-			names = append(names, item.OwnName)
-		}
-		return names
-	}, typed[len(done):], strings.Split(done, ","))
-	for i := range names {
-		names[i] = done + names[i]
+	lastStart := strings.LastIndex(typed, ",") + 1
+	earlier, last := typed[:lastStart], typed[lastStart:]
+	names := a.matchingNames(cmd.Context(), ownToolNames(args[0]), last, strings.Split(earlier, ","))
+	for i, name := range names {
+		names[i] = earlier + name
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
-func (a *app) candidates(ctx context.Context, source nameSource, typed string, taken []string) []string {
+// matchingNames returns, sorted, the listed names that start with prefix, are not taken and are safe for a terminal.
+func (a *app) matchingNames(ctx context.Context, list nameLister, prefix string, taken []string) []string {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	reg, err := a.registry(ctx)
 	if err != nil {
 		return nil
 	}
-	names := slices.DeleteFunc(source(ctx, reg, load.Load(reg.Sources)), func(name string) bool {
-		return !strings.HasPrefix(name, typed) || slices.Contains(taken, name) || printable(name) != name
-	})
+	var names []string
+	for _, name := range list(ctx, reg, load.Load(reg.Sources)) {
+		if strings.HasPrefix(name, prefix) && !slices.Contains(taken, name) && printable(name) == name {
+			names = append(names, name)
+		}
+	}
 	slices.Sort(names)
 	return names
 }
@@ -106,12 +125,28 @@ func serverNames(_ context.Context, _ *admin.Registry, cfg *spec.Config) []strin
 	return cfg.Names()
 }
 
-func pooledNames(ctx context.Context, reg *admin.Registry, cfg *spec.Config) (names []string) {
+// pooledToolNames lists the tools that can be called, by their pooled names.
+func pooledToolNames(ctx context.Context, reg *admin.Registry, cfg *spec.Config) []string {
 	tools, _ := reg.KnownTools(ctx, cfg)
-	for items := range maps.Values(tools) {
-		for _, item := range slices.DeleteFunc(items, func(item pool.Item) bool { return item.Hidden != "" }) {
-			names = append(names, item.Name)
+	var names []string
+	for _, items := range tools {
+		for _, item := range items {
+			if item.Hidden == "" {
+				names = append(names, item.Name)
+			}
 		}
 	}
 	return names
+}
+
+// ownToolNames lists all of one server's tools, hidden or not, by the server's own names.
+func ownToolNames(server string) nameLister {
+	return func(ctx context.Context, reg *admin.Registry, cfg *spec.Config) []string {
+		tools, _ := reg.KnownTools(ctx, cfg)
+		var names []string
+		for _, item := range tools[server] {
+			names = append(names, item.OwnName)
+		}
+		return names
+	}
 }

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/admin"
@@ -16,12 +15,16 @@ import (
 
 func (a *app) configCommand() *cobra.Command {
 	return group("config", "Read, change and validate the config",
-		a.configGetCommand(), a.configSetCommand(), a.configUnsetCommand(), a.configValidateCommand())
+		a.configGetCommand(),
+		a.configSetCommand(),
+		a.configUnsetCommand(),
+		a.configValidateCommand(),
+	)
 }
 
-// onPath is onRegistry for a command whose first argument is a path in the config.
-func (a *app) onPath(run func(ctx context.Context, reg *admin.Registry, path, rest []string) error) func(*cobra.Command, []string) error {
-	return a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
+// withPath is like withRegistry, for a command whose first argument is a path in the config.
+func (a *app) withPath(run func(ctx context.Context, reg *admin.Registry, path, otherArgs []string) error) runFunc {
+	return a.withRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 		path, err := load.ParsePath(args[0])
 		if err != nil {
 			return err
@@ -31,44 +34,62 @@ func (a *app) onPath(run func(ctx context.Context, reg *admin.Registry, path, re
 }
 
 func (a *app) configGetCommand() *cobra.Command {
-	return a.withOutput(&cobra.Command{
-		Use: "get <path>", Short: "Print a value as written, with literal secrets redacted", Args: takes(1, 1),
-		Example: "  openclaw config get gateway.port\n  openclaw config get 'mcp.servers[\"docs.v2\"].args[0]' --json",
-		RunE: a.onPath(func(_ context.Context, reg *admin.Registry, path, _ []string) error {
+	cmd := &cobra.Command{
+		Use:   "get <path>",
+		Short: "Print a value as written, with literal secrets redacted",
+		Example: examples(
+			"openclaw config get gateway.port",
+			`openclaw config get 'mcp.servers["docs.v2"].args[0]' --json`,
+		),
+		Args: exactArgs(1),
+		RunE: a.withPath(func(_ context.Context, reg *admin.Registry, path, _ []string) error {
 			value, err := reg.Value(path)
 			if err != nil {
 				return err
-			} else if value.Kind() != '"' {
-				a.output = cmp.Or(a.output, asJSON)
 			}
-			return render(a, value, func() {
-				text := wire.Unquote(value)
-				if isTerminal(a.stdout) {
-					text = indented(text)
-				}
-				fmt.Fprintln(a.stdout, text)
-			})
+			return a.printValue(value)
 		}),
-	})
+	}
+	a.addOutputFlags(cmd)
+	return cmd
+}
+
+// printValue prints a string without its quotes, unless --json or -o was given, and anything else as data.
+func (a *app) printValue(value jsontext.Value) error {
+	if isString := value.Kind() == '"'; !isString || a.output != asText {
+		return printData(a, value)
+	}
+	text := wire.Unquote(value)
+	if isTerminal(a.stdout) {
+		text = indented(text)
+	}
+	fmt.Fprintln(a.stdout, text)
+	return nil
 }
 
 func (a *app) configSetCommand() *cobra.Command {
 	var strict bool
 	cmd := &cobra.Command{
-		Use: "set <path> <value>", Short: "Save a value, if the config stays valid", Args: takes(2, 2),
-		Long: "Save a value in the file that defines its path. The value is read as JSON5, or else as a string.",
-		Example: "  openclaw config set gateway.port 19000\n  openclaw config set gateway.auth.token '${GATEWAY_TOKEN}'\n" +
-			"  openclaw config set mcp.apps.enabled true --strict-json",
-		RunE: a.onPath(func(ctx context.Context, reg *admin.Registry, path, rest []string) error {
-			value, err := admin.ParseValue(rest[0], strict)
+		Use:   "set <path> <value>",
+		Short: "Save a value, if the config stays valid",
+		Long:  "Save a value in the file that defines its path. The value is read as JSON5, or else as a string.",
+		Example: examples(
+			"openclaw config set gateway.port 19000",
+			"openclaw config set gateway.auth.token '${GATEWAY_TOKEN}'",
+			"openclaw config set mcp.apps.enabled true --strict-json",
+		),
+		Args: exactArgs(2),
+		RunE: a.withPath(func(ctx context.Context, reg *admin.Registry, path, otherArgs []string) error {
+			value, err := admin.ParseValue(otherArgs[0], strict)
 			if err != nil {
 				return err
 			}
 			saved, err := reg.SetValue(ctx, path, value)
-			if err == nil {
-				a.reportValue(saved, "Set", path)
+			if err != nil {
+				return err
 			}
-			return err
+			a.reportSavedValue(saved, "Set", path)
+			return nil
 		}),
 	}
 	cmd.Flags().BoolVar(&strict, "strict-json", false, "refuse a value that is not JSON")
@@ -78,51 +99,70 @@ func (a *app) configSetCommand() *cobra.Command {
 
 func (a *app) configUnsetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "unset <path>", Short: "Remove a value, if the config stays valid", Args: takes(1, 1),
-		Example: "  openclaw config unset mcp.servers.docs.toolFilter.exclude",
-		RunE: a.onPath(func(ctx context.Context, reg *admin.Registry, path, _ []string) error {
+		Use:     "unset <path>",
+		Short:   "Remove a value, if the config stays valid",
+		Example: examples("openclaw config unset mcp.servers.docs.toolFilter.exclude"),
+		Args:    exactArgs(1),
+		RunE: a.withPath(func(ctx context.Context, reg *admin.Registry, path, _ []string) error {
 			saved, err := reg.UnsetValue(ctx, path)
-			if err == nil {
-				a.reportValue(saved, "Removed", path)
+			if err != nil {
+				return err
 			}
-			return err
+			a.reportSavedValue(saved, "Removed", path)
+			return nil
 		}),
 	}
 }
 
-func (a *app) reportValue(saved admin.Saved, verb string, path []string) {
+func (a *app) reportSavedValue(saved admin.Saved, verb string, path []string) {
 	fmt.Fprintf(a.stdout, "%s %s in %s.\n", verb, printable(load.FormatPath(path)), saved.File)
 	a.warn(saved.Warnings...)
 }
 
 func (a *app) configValidateCommand() *cobra.Command {
-	return a.withOutput(&cobra.Command{
-		Use: "validate", Short: "Check every source, needing no secret and starting nothing", Args: takes(0, 0),
-		Long:    "Check the text of every source, and exit 1 if one is invalid or missing. An unset variable is only a warning,\nso that it passes in CI.",
-		Example: "  openclaw config validate\n  openclaw config validate --config deploy/openclaw.yaml --json\n  openclaw config validate --manifests deploy/servers",
-		RunE: a.onRegistry(func(_ context.Context, reg *admin.Registry, _ []string) error {
-			src := reg.Sources
-			mainRequired := a.flags.Config+os.Getenv("OPENCLAW_CONFIG_PATH") != "" || len(src.MCPConfigs)+len(src.Manifests)+len(src.PluginDirs) == 0
-			cfg := load.Load(src)
-			result := doctor.Validate(cfg, mainRequired)
-			if err := render(a, result, func() { a.printValidation(result, len(cfg.Servers)) }); err != nil || result.Valid {
-				return err
-			}
-			return exitCode(1)
+	cmd := &cobra.Command{
+		Use:   "validate",
+		Short: "Check every source, needing no secret and starting nothing",
+		Long: "Check the text of every source, and exit 1 if one is invalid or missing. " +
+			"An unset variable is only a warning,\nso that it passes in CI.",
+		Example: examples(
+			"openclaw config validate",
+			"openclaw config validate --config deploy/openclaw.yaml --json",
+			"openclaw config validate --manifests deploy/servers",
+		),
+		Args: exactArgs(0),
+		RunE: a.withRegistry(func(_ context.Context, reg *admin.Registry, _ []string) error {
+			return a.validate(reg.Sources)
 		}),
-	})
+	}
+	a.addOutputFlags(cmd)
+	return cmd
 }
 
-func (a *app) printValidation(result doctor.Validation, servers int) {
+func (a *app) validate(sources load.Sources) error {
+	hasOtherSources := len(sources.MCPConfigs)+len(sources.Manifests)+len(sources.PluginDirs) > 0
+	mainFileRequired := a.configIsNamed() || !hasOtherSources
+	cfg := load.Load(sources)
+	result := doctor.Validate(cfg, mainFileRequired)
+	if err := render(a, result, func() { a.printValidation(result, len(cfg.Servers)) }); err != nil {
+		return err
+	}
+	if !result.Valid {
+		return exitCode(1)
+	}
+	return nil
+}
+
+func (a *app) printValidation(result doctor.Validation, serverCount int) {
 	for _, warning := range result.Warnings {
 		a.warn(warning.Error())
 	}
 	for _, issue := range result.Issues {
-		fmt.Fprintln(a.stderr, paint(a.stderr, red, "error:"), indented(issue.Error()))
+		a.printError(indented(issue.Error()))
 	}
-	if result.Valid {
-		fmt.Fprintf(a.stdout, "The config is valid, with %s: %s\n", counted(servers, "server"), result.Path)
-	} else {
-		fmt.Fprintf(a.stdout, "The config is invalid, with %s: %s\n", counted(len(result.Issues), "error"), result.Path)
+	verdict := "valid, with " + pluralize(serverCount, "server")
+	if !result.Valid {
+		verdict = "invalid, with " + pluralize(len(result.Issues), "error")
 	}
+	fmt.Fprintf(a.stdout, "The config is %s: %s\n", verdict, result.Path)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -11,88 +10,99 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
-	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
-// helloTimeout bounds the wait for a controller that holds the socket and does not answer.
-const helloTimeout = 5 * time.Second
+// infoTimeout bounds the wait for a controller that holds the socket and does not answer.
+const infoTimeout = 5 * time.Second
 
-// locate returns the sources that a command works on, and a client of the controller that reads them, or nil.
-// A command that names no source takes those of the running controller.
+var errNoAnswer = errors.New("the running controller does not answer; it may be stopped or still starting")
+
+// locate returns the sources that a command works on, and a client of the controller that reads them.
+// The client is nil if no such controller is running. A command that names no source uses those of the running one.
 func (a *app) locate(ctx context.Context) (load.Sources, *control.Client, error) {
 	sources, err := load.Locate(a.flags)
 	if err != nil {
 		return sources, nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, helloTimeout, errors.New("the running controller does not answer; it may be stopped or still starting"))
+	ctx, cancel := context.WithTimeoutCause(ctx, infoTimeout, errNoAnswer)
 	defer cancel()
 	client := control.New(statedir.In(sources.StateDir))
 	info, err := client.Info(ctx)
-	if errors.Is(err, control.ErrNotRunning) {
+	switch {
+	case errors.Is(err, control.ErrNotRunning):
 		return sources, nil, nil
-	} else if err != nil {
+	case err != nil:
 		return sources, nil, err
-	}
-	agrees := func(named, read []string) bool { return len(named) == 0 || slices.Equal(named, read) }
-	configNamed := a.flags.Config != "" || os.Getenv("OPENCLAW_CONFIG_PATH") != ""
-	if (!configNamed || sources.Config == info.Sources.Config) && agrees(sources.MCPConfigs, info.Sources.MCPConfigs) &&
-		agrees(sources.Manifests, info.Sources.Manifests) && agrees(sources.PluginDirs, info.Sources.PluginDirs) {
+	case a.sourcesMatch(sources, info.Sources):
 		return info.Sources, client, nil
 	}
 	return sources, nil, nil
 }
 
-// loadParts loads the sources for a command that uses some parts of them. It fails on a fault of a file or
-// section that touches those, but not on one of an entry. It warns of other faults, except variables that are not set here.
-func (a *app) loadParts(sources load.Sources, parts spec.Parts) (*spec.Config, error) {
-	cfg := load.Load(sources)
-	if faults := cfg.ProblemsOf(parts); len(faults) > 0 {
-		return nil, configError(faults)
+// sourcesMatch reports whether each kind of source that the user named is the same as the controller's.
+func (a *app) sourcesMatch(ours, controllers load.Sources) bool {
+	if a.configIsNamed() && ours.Config != controllers.Config {
+		return false
 	}
-	for _, problem := range cfg.Problems {
-		if problem.Kind != spec.UnsetVariable {
-			a.warn(problem.Error())
-		}
-	}
-	return cfg, nil
+	unnamedOrEqual := func(named, read []string) bool { return len(named) == 0 || slices.Equal(named, read) }
+	return unnamedOrEqual(ours.MCPConfigs, controllers.MCPConfigs) &&
+		unnamedOrEqual(ours.Manifests, controllers.Manifests) &&
+		unnamedOrEqual(ours.PluginDirs, controllers.PluginDirs)
 }
 
-// server returns an entry, or an error that suggests a near name.
-func (a *app) server(cfg *spec.Config, name string) (*spec.Server, error) {
-	return admin.Find(cfg, name)
-}
-
-func unknownServer(name string, names []string) error {
-	return &admin.UnknownServerError{Name: name, Known: names}
-}
-
-// running returns a client of the running controller, or control.ErrNotRunning.
-func (a *app) running(ctx context.Context) (*control.Client, error) {
+// runningController returns a client of the running controller, or control.ErrNotRunning.
+func (a *app) runningController(ctx context.Context) (*control.Client, error) {
 	_, client, err := a.locate(ctx)
-	if err == nil && client == nil {
-		err = control.ErrNotRunning
+	if err != nil {
+		return nil, err
 	}
-	return client, err
+	if client == nil {
+		return nil, control.ErrNotRunning
+	}
+	return client, nil
 }
 
-// withController calls use with the running controller or, if there is none, with a private one that runs the chosen servers meanwhile.
-func (a *app) withController(ctx context.Context, only func(server string) bool, use func(*control.Client) error) error {
+// controllerOf is like runningController, but also fails if the controller does not know the server.
+func (a *app) controllerOf(ctx context.Context, server string) (*control.Client, error) {
+	client, err := a.runningController(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report, err := client.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if names := report.Names(); !slices.Contains(names, server) {
+		return nil, &spec.UnknownServerError{Name: server, Known: names}
+	}
+	return client, nil
+}
+
+// withController calls use with a client of the running controller.
+// If there is none, it runs a private one meanwhile, which starts only the servers that are needed.
+func (a *app) withController(
+	ctx context.Context, needed func(server string) bool, use func(*control.Client) error,
+) error {
 	sources, client, err := a.locate(ctx)
 	if err != nil {
 		return err
-	} else if client != nil {
+	}
+	if client != nil {
 		return use(client)
 	}
-	return runPrivate(ctx, daemon.Options{Sources: sources, Only: only, Log: logr.Discard()}, func(private *daemon.Daemon) error {
-		return use(private.Client())
-	})
+	options := daemon.Options{
+		Sources: sources,
+		Only:    needed,
+		Log:     logr.Discard(),
+	}
+	return runPrivate(ctx, options, func(private *daemon.Daemon) error { return use(private.Client()) })
 }
 
-// runPrivate runs a private controller for as long as use takes.
+// runPrivate runs a private controller until use returns, even if ctx ends sooner.
 func runPrivate(ctx context.Context, options daemon.Options, use func(*daemon.Daemon) error) error {
 	options.Version = version()
 	if err := proxy.MarkOfSources(options.Sources).ExportToChildren(); err != nil {
@@ -102,9 +112,9 @@ func runPrivate(ctx context.Context, options daemon.Options, use func(*daemon.Da
 	if err != nil {
 		return err
 	}
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	runCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan error, 1)
-	go func() { stopped <- private.Start(life) }()
+	go func() { stopped <- private.Start(runCtx) }()
 	err = use(private)
 	stop()
 	return errors.Join(err, <-stopped)

@@ -11,12 +11,18 @@ import (
 
 func (a *app) doctorCommand() *cobra.Command {
 	var fix bool
-	cmd := a.withOutput(&cobra.Command{
-		Use: "doctor", Short: "Check the config and every server; with --fix, repair spellings", Args: takes(0, 0),
-		Long: "Make the checks of mcp doctor. With --fix, first rewrite other clients' spellings, such as \"type\": \"http\" and\n" +
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the config and every server; with --fix, repair spellings",
+		Long: "Make the checks of mcp doctor. " +
+			"With --fix, first rewrite other clients' spellings, such as \"type\": \"http\" and\n" +
 			"\"disabled\", as ours. Their meaning stays the same, and an mcpServers map is left as it is.",
-		Example: "  openclaw doctor\n  openclaw doctor --fix",
-		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, _ []string) error {
+		Example: examples(
+			"openclaw doctor",
+			"openclaw doctor --fix",
+		),
+		Args: exactArgs(0),
+		RunE: a.withRegistry(func(ctx context.Context, reg *admin.Registry, _ []string) error {
 			if fix {
 				if err := a.repair(ctx, reg); err != nil {
 					return err
@@ -24,7 +30,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			}
 			return a.examine(ctx, reg, nil, false)
 		}),
-	})
+	}
+	a.addOutputFlags(cmd)
 	cmd.Flags().BoolVar(&fix, "fix", false, "rewrite other clients' spellings in place")
 	return cmd
 }
@@ -35,8 +42,8 @@ func (a *app) repair(ctx context.Context, reg *admin.Registry) error {
 		return err
 	}
 	out := a.stdout
-	if a.output != "" {
-		out = a.stderr
+	if a.output != asText {
+		out = a.stderr // Stdout is kept for the report.
 	}
 	if len(repaired) == 0 {
 		fmt.Fprintln(out, "No spelling needs repair.")

@@ -2,13 +2,10 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 )
 
@@ -16,71 +13,63 @@ import (
 type choice struct {
 	value   string
 	allowed []string
+	// onSet, if not nil, is called with each word that is accepted.
+	onSet func(word string)
+}
+
+// choiceFunc returns a choice with no default, which passes the chosen word to onSet.
+func choiceFunc(allowed []string, onSet func(word string)) *choice {
+	return &choice{allowed: allowed, onSet: onSet}
 }
 
 func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
 
 func (c *choice) Set(value string) error {
-	if value = strings.ToLower(value); !slices.Contains(c.allowed, value) {
+	word := strings.ToLower(value)
+	if !slices.Contains(c.allowed, word) {
 		return fmt.Errorf("use %s", strings.Join(c.allowed, " or "))
 	}
-	c.value = value
+	c.value = word
+	if c.onSet != nil {
+		c.onSet(word)
+	}
 	return nil
 }
 
-// variableOf returns the environment variable that stands in for a flag.
-func variableOf(flag string) string {
+// envVariableOf returns the name of the environment variable that stands in for a flag.
+func envVariableOf(flag string) string {
 	return "OPENCLAW_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// withVariables notes in each flag's help the variable that applyVariables reads for it.
-func withVariables(flags *pflag.FlagSet) *pflag.FlagSet {
-	flags.VisitAll(func(flag *pflag.Flag) { flag.Usage += " ($" + variableOf(flag.Name) + ")" })
-	return flags
+// documentEnvVariables adds to each flag's help the variable that applyEnvVariables reads for it.
+func documentEnvVariables(flags *pflag.FlagSet) {
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Usage += " ($" + envVariableOf(flag.Name) + ")" })
 }
 
-// applyVariables gives each flag that was not set the value of its variable.
-func applyVariables(flags *pflag.FlagSet) (err error) {
+// applyEnvVariables gives each flag that was not set the value of its variable. It stops at the first invalid one.
+func applyEnvVariables(flags *pflag.FlagSet) error {
+	var failure error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if value := os.Getenv(variableOf(flag.Name)); value != "" && !flag.Changed && err == nil {
-			if err = flag.Value.Set(value); err != nil {
-				err = fmt.Errorf("%s: %w", variableOf(flag.Name), err)
-			}
+		variable := envVariableOf(flag.Name)
+		value := os.Getenv(variable)
+		if failure != nil || flag.Changed || value == "" {
+			return
+		}
+		if err := flag.Value.Set(value); err != nil {
+			failure = fmt.Errorf("%s: %w", variable, err)
 		}
 	})
-	return err
+	return failure
 }
 
 // checkDurations refuses a negative duration, for which no flag has a meaning.
-func checkDurations(flags *pflag.FlagSet) (err error) {
+func checkDurations(flags *pflag.FlagSet) error {
+	var failure error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if value, _ := flags.GetDuration(flag.Name); value < 0 {
-			err = fmt.Errorf("--%s cannot be negative; give a duration such as 15s", flag.Name)
+		if value, err := flags.GetDuration(flag.Name); err == nil && value < 0 {
+			failure = fmt.Errorf("--%s cannot be negative; give a duration such as 15s", flag.Name)
 		}
 	})
-	return err
-}
-
-// logFlags choose how a long-running command logs.
-type logFlags struct{ format, level choice }
-
-func (l *logFlags) addTo(flags *pflag.FlagSet, level string) {
-	l.format, l.level = choice{"text", []string{"text", "json"}}, choice{level, []string{"debug", "info", "error"}}
-	flags.Var(&l.format, "log-format", "how logs are written")
-	flags.Var(&l.level, "log-level", "debug adds each reconcile and the servers' own output")
-}
-
-func (l *logFlags) logger(to io.Writer) logr.Logger {
-	options := &slog.HandlerOptions{Level: map[string]slog.Level{"debug": slog.LevelDebug, "error": slog.LevelError}[l.level.value]}
-	options.ReplaceAttr = func(_ []string, attr slog.Attr) slog.Attr {
-		if level, ok := attr.Value.Any().(slog.Level); ok && level < slog.LevelInfo {
-			attr.Value = slog.AnyValue(slog.LevelDebug) // logr's V(1) would read DEBUG+3.
-		}
-		return attr
-	}
-	if l.format.value == "json" {
-		return logr.FromSlogHandler(slog.NewJSONHandler(to, options))
-	}
-	return logr.FromSlogHandler(slog.NewTextHandler(to, options))
+	return failure
 }

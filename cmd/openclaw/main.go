@@ -14,18 +14,23 @@ import (
 
 func main() { os.Exit(run(os.Args[1:])) }
 
-// exitCode ends a command that has already said what there is to say.
+// exitCode is the error of a command that has already printed its outcome. It sets the exit status and is not printed.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
+// run runs a command line and returns the exit status.
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	defer oauth.Settle()
 
-	cli := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	cli := &app{
+		stdin:  os.Stdin,
+		stdout: os.Stdout,
+		stderr: os.Stderr,
+	}
 	root := cli.rootCommand()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -33,8 +38,14 @@ func run(args []string) int {
 		return int(code)
 	}
 	if err != nil {
-		cli.printError(err)
+		cli.reportFailure(err)
 		return 1
 	}
 	return 0
+}
+
+// survivePipeErrors makes a write to a closed stdout or stderr return an error instead of killing the process.
+// Unlike signal.Ignore, this is not inherited by child processes.
+func survivePipeErrors() {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 }

@@ -6,61 +6,89 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
+type addFlags struct {
+	launch admin.Launch
+	patch  admin.Patch
+	// env and headers are as typed. They are split later, because pflag's errors would quote their values.
+	env     []string
+	headers []string
+	noProbe bool
+}
+
 func (a *app) mcpAddCommand() *cobra.Command {
-	var (
-		launch       admin.Launch
-		patch        admin.Patch
-		env, headers []string
-		noProbe      bool
-	)
+	var flags addFlags
 	cmd := &cobra.Command{
-		Use: "add <new-name>", Short: "Add a server, once it has connected", Args: takes(1, 1),
-		Long: "Add a server that runs a command or has a URL. It is probed first, and saved only if it connects; one that is\n" +
+		Use:   "add <new-name>",
+		Short: "Add a server, once it has connected",
+		Long: "Add a server that runs a command or has a URL. " +
+			"It is probed first, and saved only if it connects; one that is\n" +
 			"disabled or uses OAuth is saved untried. Quote a ${VARIABLE} to keep the secret out of the config.",
-		Example: "  openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory\n" +
-			"  openclaw mcp add git --command git-mcp --env 'GITHUB_TOKEN=${GITHUB_TOKEN}' --exclude 'delete_*'\n" +
-			"  openclaw mcp add docs --url https://mcp.example.com/mcp --transport streamable-http --auth oauth",
-		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
-			var envErr, headerErr, commandErr error
-			launch.Env, envErr = splitPairs("env", env, "=")
-			launch.Headers, headerErr = splitPairs("header", headers, "=:")
-			if program, _, _ := strings.Cut(launch.Command, " "); launch.Cwd == "" && strings.Contains(program, "/") {
-				commandErr = (*typedPath)(&launch.Command).Set(launch.Command)
-			}
-			if err := errors.Join(envErr, headerErr, commandErr); err != nil {
-				return err
-			}
-			name := strings.TrimSpace(args[0])
-			saved, err := reg.Add(ctx, name, launch, patch, !noProbe)
-			if err == nil {
-				a.reportSaved(ctx, reg, saved, "Added", name)
-			}
-			if strings.Contains(launch.Command, " ") && len(launch.Args) == 0 {
-				return adviseOnProbe(err, "--command takes the program alone; give each argument with --arg")
-			}
-			return adviseOnProbe(err, "to save it all the same, add --no-probe")
+		Example: examples(
+			"openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory",
+			"openclaw mcp add git --command git-mcp --env 'GITHUB_TOKEN=${GITHUB_TOKEN}' --exclude 'delete_*'",
+			"openclaw mcp add docs --url https://mcp.example.com/mcp --transport streamable-http --auth oauth",
+		),
+		Args: exactArgs(1),
+		RunE: a.withRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
+			return a.addServer(ctx, reg, strings.TrimSpace(args[0]), flags)
 		}),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&launch.Command, "command", "", "the `program` to run, with no shell")
-	flags.StringArrayVar(&launch.Args, "arg", nil, "one `argument` of the program; repeatable")
-	flags.StringArrayVar(&env, "env", nil, "a variable for the program, as `NAME=value`; repeatable")
-	flags.Var((*typedPath)(&launch.Cwd), "cwd", "the program's working folder")
-	flags.StringVar(&launch.URL, "url", "", "the `url` of an HTTP server")
-	flags.Var(oneOf(func(word string) {
-		if launch.Transport = spec.Transport(word); word == "http" {
-			launch.Transport = spec.StreamableHTTP
-		}
-	}, "streamable-http", "http", "sse", "stdio"), "transport", "by default a URL is tried as streamable HTTP, then as SSE")
-	flags.StringArrayVar(&headers, "header", nil, "a header for each request, as `Name=value`; repeatable")
-	addPatchFlags(flags, &patch)
-	addSwitch(flags, "disabled", &patch.Enabled, false, "save the server switched off")
-	flags.BoolVar(&noProbe, "no-probe", false, "save without connecting")
+	flags.addTo(cmd.Flags())
 	return cmd
+}
+
+func (f *addFlags) addTo(flags *pflag.FlagSet) {
+	transport := choiceFunc([]string{"streamable-http", "http", "sse", "stdio"}, func(word string) {
+		f.launch.Transport = spec.Transport(word)
+		if word == "http" {
+			f.launch.Transport = spec.StreamableHTTP
+		}
+	})
+	flags.SortFlags = false
+	flags.StringVar(&f.launch.Command, "command", "", "the `program` to run, with no shell")
+	flags.StringArrayVar(&f.launch.Args, "arg", nil, "one `argument` of the program; repeatable")
+	flags.StringArrayVar(&f.env, "env", nil, "a variable for the program, as `NAME=value`; repeatable")
+	flags.Var((*pathFlag)(&f.launch.Cwd), "cwd", "the program's working folder")
+	flags.StringVar(&f.launch.URL, "url", "", "the `url` of an HTTP server")
+	flags.Var(transport, "transport", "by default a URL is tried as streamable HTTP, then as SSE")
+	flags.StringArrayVar(&f.headers, "header", nil, "a header for each request, as `Name=value`; repeatable")
+	addPatchFlags(flags, &f.patch)
+	addSwitch(flags, "disabled", &f.patch.Enabled, false, "save the server switched off")
+	flags.BoolVar(&f.noProbe, "no-probe", false, "save without connecting")
+}
+
+// parseLaunch returns the launch that the flags describe.
+func (f *addFlags) parseLaunch() (admin.Launch, error) {
+	launch := f.launch
+	var envErr, headerErr, commandErr error
+	launch.Env, envErr = splitPairs("env", f.env, "=")
+	launch.Headers, headerErr = splitPairs("header", f.headers, "=:")
+	// Without --cwd, a program that is given as a path is relative to the shell's folder.
+	program, _, _ := strings.Cut(launch.Command, " ")
+	if launch.Cwd == "" && strings.Contains(program, "/") {
+		launch.Command, commandErr = anchorPath(launch.Command)
+	}
+	return launch, errors.Join(envErr, headerErr, commandErr)
+}
+
+func (a *app) addServer(ctx context.Context, reg *admin.Registry, name string, flags addFlags) error {
+	launch, err := flags.parseLaunch()
+	if err != nil {
+		return err
+	}
+	saved, err := reg.Add(ctx, name, launch, flags.patch, !flags.noProbe)
+	if err != nil {
+		if strings.Contains(launch.Command, " ") && len(launch.Args) == 0 {
+			return withProbeAdvice(err, "--command takes the program alone; give each argument with --arg")
+		}
+		return withProbeAdvice(err, "to save it all the same, add --no-probe")
+	}
+	a.reportSaved(ctx, reg, saved, "Added", name)
+	return nil
 }

@@ -16,19 +16,25 @@ func (a *app) mcpConfigureCommand() *cobra.Command {
 		probe bool
 	)
 	cmd := &cobra.Command{
-		Use: "configure <name>", Short: "Change some of a server's settings, and keep the rest", Args: takes(1, 1),
-		Example: "  openclaw mcp configure docs --timeout 20 --connect-timeout 5 --include 'search,read_*'\n" +
-			"  openclaw mcp configure docs --auth oauth --oauth-scope docs.read\n" +
-			"  openclaw mcp configure memory --enable --probe",
-		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
+		Use:   "configure <name>",
+		Short: "Change some of a server's settings, and keep the rest",
+		Example: examples(
+			"openclaw mcp configure docs --timeout 20 --connect-timeout 5 --include 'search,read_*'",
+			"openclaw mcp configure docs --auth oauth --oauth-scope docs.read",
+			"openclaw mcp configure memory --enable --probe",
+		),
+		Args: exactArgs(1),
+		RunE: a.withRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
 			if reflect.ValueOf(patch).IsZero() && !probe {
 				return errors.New("no flag says what to change; see openclaw mcp configure --help")
 			}
-			saved, err := reg.Configure(ctx, args[0], patch, probe)
-			if err == nil {
-				a.reportSaved(ctx, reg, saved, "Updated", args[0])
+			name := args[0]
+			saved, err := reg.Configure(ctx, name, patch, probe)
+			if err != nil {
+				return withProbeAdvice(err, "to save it all the same, leave out --probe")
 			}
-			return adviseOnProbe(err, "to save it all the same, leave out --probe")
+			a.reportSaved(ctx, reg, saved, "Updated", name)
+			return nil
 		}),
 	}
 	flags := cmd.Flags()

@@ -1,10 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,60 +16,84 @@ import (
 
 func (a *app) mcpDoctorCommand() *cobra.Command {
 	var probe bool
-	cmd := a.withOutput(&cobra.Command{
-		Use: "doctor [name]", Short: "Find what is wrong with a server, or with all, and say what mends it", Args: takes(0, 1),
-		Long: "Check the config, and the conditions of a running controller. It connects to no server unless --probe is given,\n" +
-			"and exits 1 if it finds an error.",
-		Example: "  openclaw mcp doctor\n  openclaw mcp doctor files --probe\n  openclaw mcp doctor --json",
-		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, names []string) error {
+	cmd := &cobra.Command{
+		Use:   "doctor [name]",
+		Short: "Find what is wrong with a server, or with all, and say what mends it",
+		Long: "Check the config, and the conditions of a running controller. " +
+			"It connects to no server unless --probe is given,\nand exits 1 if it finds an error.",
+		Example: examples(
+			"openclaw mcp doctor",
+			"openclaw mcp doctor files --probe",
+			"openclaw mcp doctor --json",
+		),
+		Args: rangeArgs(0, 1),
+		RunE: a.withRegistry(func(ctx context.Context, reg *admin.Registry, names []string) error {
 			return a.examine(ctx, reg, names, probe)
 		}),
-	})
+	}
+	a.addOutputFlags(cmd)
 	cmd.Flags().BoolVar(&probe, "probe", false, "also connect to each enabled server")
 	return cmd
 }
 
-// examine prints doctor's findings on the named servers, or on all.
+// examine prints doctor's findings on the named servers or, with no names, on all of them.
 func (a *app) examine(ctx context.Context, reg *admin.Registry, names []string, probe bool) error {
 	cfg := load.Load(reg.Sources)
 	if len(names) == 0 {
 		names = status.Sorted(cfg.Names())
-	} else if faults := cfg.ProblemsOf(spec.ServersPart); cfg.Servers[names[0]] == nil && len(faults) > 0 {
-		return configError(faults)
+	} else if cfg.Servers[names[0]] == nil {
+		// The server may be missing only because its file cannot be read, which is then the better error.
+		if problems := cfg.ProblemsOf(spec.ServersPart); len(problems) > 0 {
+			return configError(problems)
+		}
 	}
 	report, err := reg.Examine(ctx, cfg, names, probe)
-	if err == nil {
-		err = render(a, report, func() { a.printFindings(report) })
+	if err != nil {
+		return err
 	}
-	if err == nil && !report.OK {
+	if err := render(a, report, func() { a.printFindings(report) }); err != nil {
+		return err
+	}
+	if !report.OK {
 		return exitCode(1)
 	}
-	return err
+	return nil
+}
+
+var issueColours = map[doctor.Level]colour{
+	doctor.Error:   red,
+	doctor.Warning: yellow,
+	doctor.Info:    green,
 }
 
 func (a *app) printFindings(report doctor.Report) {
-	var out strings.Builder
+	out := bufio.NewWriter(a.stdout)
+	defer out.Flush()
 	counts := map[doctor.Level]int{}
-	list := func(issues doctor.Issues) {
-		colours := map[doctor.Level]colour{doctor.Error: red, doctor.Warning: yellow, doctor.Info: green}
+	printAndCount := func(issues doctor.Issues) {
 		for _, issue := range issues {
 			counts[issue.Level]++
-			fmt.Fprintf(&out, "  %s %s\n", paint(a.stdout, colours[issue.Level], string(issue.Level)+":"), indented(issue.Message))
+			level := paint(a.stdout, issueColours[issue.Level], string(issue.Level)+":")
+			fmt.Fprintf(out, "  %s %s\n", level, indented(issue.Message))
 		}
 	}
-	fmt.Fprintf(&out, "Config: %s\n", report.Path)
-	list(report.Issues)
+
+	fmt.Fprintf(out, "Config: %s\n", report.Path)
+	printAndCount(report.Issues)
 	if !report.Running {
-		out.WriteString("No controller is running for it, so there is no live state to check; start one with openclaw gateway run.\n")
+		fmt.Fprintln(out, "No controller is running for it, so there is no live state to check; "+
+			"start one with openclaw gateway run.")
 	}
 	for _, server := range report.Servers {
 		verdict := paint(a.stdout, green, "ok")
 		if !server.OK {
 			verdict = paint(a.stdout, red, "failed")
 		}
-		fmt.Fprintf(&out, "%s: %s\n", printable(server.Name), verdict)
-		list(server.Issues)
+		fmt.Fprintf(out, "%s: %s\n", printable(server.Name), verdict)
+		printAndCount(server.Issues)
 	}
-	fmt.Fprintf(&out, "%s checked: %s, %s.\n", counted(len(report.Servers), "server"), counted(counts[doctor.Error], "error"), counted(counts[doctor.Warning], "warning"))
-	_, _ = io.WriteString(a.stdout, out.String())
+	fmt.Fprintf(out, "%s checked: %s, %s.\n",
+		pluralize(len(report.Servers), "server"),
+		pluralize(counts[doctor.Error], "error"),
+		pluralize(counts[doctor.Warning], "warning"))
 }

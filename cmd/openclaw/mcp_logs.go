@@ -1,56 +1,50 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
 func (a *app) mcpLogsCommand() *cobra.Command {
-	var follow, asLines bool
+	var follow, jsonLines bool
 	cmd := &cobra.Command{
-		Use: "logs <name>", Short: "Print a server's recent stderr, stray stdout and log messages", Args: takes(1, 1),
-		Example: "  openclaw mcp logs memory\n  openclaw mcp logs memory -f",
+		Use:   "logs <name>",
+		Short: "Print a server's recent stderr, stray stdout and log messages",
+		Example: examples(
+			"openclaw mcp logs memory",
+			"openclaw mcp logs memory -f",
+		),
+		Args: exactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := a.runningWith(cmd.Context(), args[0])
+			ctx := cmd.Context()
+			name := args[0]
+			client, err := a.controllerOf(ctx, name)
 			if err != nil {
 				return err
 			}
-			err = client.Logs(cmd.Context(), args[0], follow, func(line status.LogLine) bool {
-				text := fmt.Sprintf("%s %-8s %s", line.Time.Local().Format(time.TimeOnly), line.Stream, indented(line.Text))
-				if asLines {
-					text = string(wire.Encode(line))
-				}
-				_, err := fmt.Fprintln(a.stdout, text)
+			err = client.Logs(ctx, name, follow, func(line status.LogLine) bool {
+				_, err := fmt.Fprintln(a.stdout, formatLogLine(line, jsonLines))
 				return err == nil
 			})
-			if cmd.Context().Err() != nil {
-				return nil // An interrupt is how following ends.
+			if ctx.Err() != nil {
+				return nil // An interrupt is the normal way to stop following.
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing, across restarts")
-	cmd.Flags().BoolVar(&asLines, "json", false, "print a JSON object a line")
+	cmd.Flags().BoolVar(&jsonLines, "json", false, "print a JSON object a line")
 	return cmd
 }
 
-// runningWith returns a client of the running controller, which must know the server.
-func (a *app) runningWith(ctx context.Context, server string) (*control.Client, error) {
-	client, err := a.running(ctx)
-	if err != nil {
-		return nil, err
+func formatLogLine(line status.LogLine, jsonLines bool) string {
+	if jsonLines {
+		return string(wire.Encode(line))
 	}
-	report, err := client.Status(ctx)
-	if names := report.Names(); err == nil && !slices.Contains(names, server) {
-		err = unknownServer(server, names)
-	}
-	return client, err
+	return fmt.Sprintf("%s %-8s %s", line.Time.Local().Format(time.TimeOnly), line.Stream, indented(line.Text))
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"runtime"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -18,73 +16,110 @@ import (
 
 func (a *app) mcpProxyCommand() *cobra.Command {
 	var (
-		wanted         control.Attachment
-		url, tokenFile string
-		logs           logFlags
+		attachment control.Attachment
+		url        string
+		tokenFile  string
+		logs       logFlags
 	)
 	cmd := &cobra.Command{
-		Use: "proxy [name]", Short: "Serve every server's tools, or one server, to an agent over stdio", Args: takes(0, 1),
-		Long: "Serve every server's tools as server__tool, or one server under its own names, to an agent over stdio.\n" +
+		Use:   "proxy [name]",
+		Short: "Serve every server's tools, or one server, to an agent over stdio",
+		Long: "Serve every server's tools as server__tool, or one server under its own names, " +
+			"to an agent over stdio.\n" +
 			"It uses the running controller and outlives its restarts. With none running, it runs the servers itself.",
-		Example: "  claude mcp add openclaw -- openclaw mcp proxy\n  openclaw mcp proxy memory --agent reviewer\n" +
-			"  openclaw mcp proxy --url https://tools.example.com --token-file ~/.openclaw/team.token",
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		Example: examples(
+			"claude mcp add openclaw -- openclaw mcp proxy",
+			"openclaw mcp proxy memory --agent reviewer",
+			"openclaw mcp proxy --url https://tools.example.com --token-file ~/.openclaw/team.token",
+		),
+		Args: rangeArgs(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				if wanted.Server = args[0]; wanted.Server == "" {
+				if args[0] == "" {
 					return errors.New("the server's name is empty; leave it out to serve every server")
 				}
+				attachment.Server = args[0]
 			}
-			// An agent that goes away ends the session in good order.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			defer a.pollStdin()()
-			relay := proxy.Options{In: a.stdin, Out: a.stdout, Log: logs.logger(a.stderr)}
-			switch remote := cmd.Flags().Changed("url"); {
-			case !remote && tokenFile != "":
+			remote := cmd.Flags().Changed("url")
+			if !remote && tokenFile != "" {
 				return errors.New("--token-file needs --url; the local controller takes no token")
-			case !remote:
-				return a.proxyLocally(cmd.Context(), relay, wanted)
 			}
-			if relay.Controller, err = proxy.Remote(url, tokenFile, wanted); err != nil {
-				return err
+			// If the agent goes away, the session must still be shut down cleanly.
+			survivePipeErrors()
+			restoreStdin := a.pollStdin()
+			defer restoreStdin()
+			relay := proxy.Options{
+				In:  a.stdin,
+				Out: a.stdout,
+				Log: logs.logger(a.stderr),
 			}
-			if err := proxy.MarkOfURL(url).Check(); err != nil {
-				return err
+			if remote {
+				return proxyRemotely(cmd.Context(), relay, attachment, url, tokenFile)
 			}
-			return proxy.Run(cmd.Context(), relay)
+			return a.proxyLocally(cmd.Context(), relay, attachment)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&wanted.Agent, "agent", "", "apply the policy of the agent with this `id`")
-	flags.BoolVar(&wanted.Search, "search", false, "offer a tool search and a generic call in place of the tools")
+	flags.StringVar(&attachment.Agent, "agent", "", "apply the policy of the agent with this `id`")
+	flags.BoolVar(&attachment.Search, "search", false, "offer a tool search and a generic call in place of the tools")
 	flags.StringVar(&url, "url", "", "use the controller at this `address`; with http:// the token travels in clear")
 	flags.StringVar(&tokenFile, "token-file", "", "`file` that holds the bearer token for --url")
-	logs.addTo(flags, "info")
+	logs.addTo(flags)
 	return cmd
 }
 
-// pollStdin has an agent's pipe read by the poller, which answers sooner than a thread that blocks on it.
-// Others may share the pipe after us, so the returned function undoes that.
+// pollStdin makes a piped stdin non-blocking, so that Go's poller reads it, which answers sooner than a blocked thread.
+// The mode is shared with any process that uses the pipe after us, so the returned function restores it.
 func (a *app) pollStdin() (restore func()) {
-	in, err := a.stdin.Stat()
-	out, _ := a.stdout.Stat()
-	// kqueue misses the end of a named pipe.
-	if err != nil || runtime.GOOS != "linux" || in.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0 || os.SameFile(in, out) {
-		return func() {}
+	unchanged := func() {}
+	if !a.stdinIsPollable() {
+		return unchanged
 	}
 	original := a.stdin
-	if flags, err := unix.FcntlInt(original.Fd(), unix.F_GETFL, 0); err != nil || flags&unix.O_NONBLOCK != 0 {
-		return func() {} // It is polled already, and its owner wants it so.
+	flags, err := unix.FcntlInt(original.Fd(), unix.F_GETFL, 0)
+	if err != nil || flags&unix.O_NONBLOCK != 0 {
+		return unchanged // A non-blocking pipe is polled already, and must stay as its owner set it.
 	}
+	// Go decides whether to poll a file when it is opened, so this takes a new os.File.
 	fd, err := unix.FcntlInt(original.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return func() {}
+		return unchanged
 	}
 	_ = unix.SetNonblock(fd, true) // If it stays blocking, it is only slower.
 	a.stdin = os.NewFile(uintptr(fd), original.Name())
 	return func() { _ = unix.SetNonblock(int(original.Fd()), false) }
 }
 
-func (a *app) proxyLocally(ctx context.Context, relay proxy.Options, wanted control.Attachment) error {
+// stdinIsPollable reports whether stdin is a pipe or socket whose mode can change without affecting stdout.
+func (a *app) stdinIsPollable() bool {
+	if runtime.GOOS != "linux" {
+		return false // kqueue does not report the end of a named pipe.
+	}
+	in, err := a.stdin.Stat()
+	if err != nil {
+		return false
+	}
+	out, _ := a.stdout.Stat()
+	isPipeOrSocket := in.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
+	return isPipeOrSocket && !os.SameFile(in, out)
+}
+
+func proxyRemotely(
+	ctx context.Context, relay proxy.Options, attachment control.Attachment, url, tokenFile string,
+) error {
+	remote, err := proxy.Remote(url, tokenFile, attachment)
+	if err != nil {
+		return err
+	}
+	if err := proxy.MarkOfURL(url).Check(); err != nil {
+		return err
+	}
+	relay.Controller = remote
+	return proxy.Run(ctx, relay)
+}
+
+// proxyLocally relays to the running controller or, if there is none, serves the agent from a private one.
+func (a *app) proxyLocally(ctx context.Context, relay proxy.Options, attachment control.Attachment) error {
 	sources, client, err := a.locate(ctx)
 	if err != nil {
 		return err
@@ -93,14 +128,21 @@ func (a *app) proxyLocally(ctx context.Context, relay proxy.Options, wanted cont
 		return err
 	}
 	if client != nil {
-		relay.Controller = proxy.Local(client, wanted)
+		relay.Controller = proxy.Local(client, attachment)
 		if err := proxy.Run(ctx, relay); !errors.Is(err, control.ErrNotRunning) {
 			return err
 		}
+		// The controller stopped before the relay could attach to it.
 	}
-	options := daemon.Options{Sources: sources, Log: relay.Log, ConfigRequired: a.flags.Config != ""}
-	if wanted.Server != "" {
-		options.Only = func(server string) bool { return server == wanted.Server }
+	options := daemon.Options{
+		Sources:        sources,
+		Log:            relay.Log,
+		ConfigRequired: a.flags.Config != "",
 	}
-	return runPrivate(ctx, options, func(private *daemon.Daemon) error { return private.ServeLines(ctx, a.stdin, a.stdout, wanted) })
+	if attachment.Server != "" {
+		options.Only = func(server string) bool { return server == attachment.Server }
+	}
+	return runPrivate(ctx, options, func(private *daemon.Daemon) error {
+		return private.ServeLines(ctx, a.stdin, a.stdout, attachment)
+	})
 }

@@ -13,34 +13,42 @@ import (
 
 type serveFlags struct {
 	endpoint.Flags
-	claudeMode            choice
-	allApprovals, verbose bool
+	claudeMode   choice
+	allApprovals bool
+	verbose      bool
 }
 
 func (a *app) mcpServeCommand() *cobra.Command {
-	flags := serveFlags{claudeMode: choice{"auto", []string{"auto", "on", "off"}}}
+	flags := serveFlags{claudeMode: choice{value: "auto", allowed: []string{"auto", "on", "off"}}}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a Gateway's conversations and approvals to an agent, over stdio",
-		Example: "  openclaw mcp serve\n" +
-			"  openclaw mcp serve --url wss://gateway-host:18789 --token-file ~/.openclaw/gateway.token",
-		Args: takes(0, 0),
+		Example: examples(
+			"openclaw mcp serve",
+			"openclaw mcp serve --url wss://gateway-host:18789 --token-file ~/.openclaw/gateway.token",
+		),
+		Args: exactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveConversations(cmd.Context(), flags) },
 	}
 	set := cmd.Flags()
-	set.StringVar(&flags.URL, "url", "", "the Gateway's WebSocket `URL` (default: gateway.remote.url, or the local Gateway)")
-	set.StringVar(&flags.Token, "token", "", "the Gateway's `token`; other users can see it, so prefer --token-file")
+	set.StringVar(&flags.URL, "url", "",
+		"the Gateway's WebSocket `URL` (default: gateway.remote.url, or the local Gateway)")
+	set.StringVar(&flags.Token, "token", "",
+		"the Gateway's `token`; other users can see it, so prefer --token-file")
 	set.StringVar(&flags.TokenFile, "token-file", "", "`file` that holds the Gateway's token")
-	set.StringVar(&flags.Password, "password", "", "the Gateway's `password`; other users can see it, so prefer --password-file")
+	set.StringVar(&flags.Password, "password", "",
+		"the Gateway's `password`; other users can see it, so prefer --password-file")
 	set.StringVar(&flags.PasswordFile, "password-file", "", "`file` that holds the Gateway's password")
 	set.Var(&flags.claudeMode, "claude-channel-mode", "send Claude's channel notifications; auto is on")
-	set.BoolVar(&flags.allApprovals, "all-approvals", false, "ask for the admin scope, which OpenClaw needs to show its agent's approvals")
+	set.BoolVar(&flags.allApprovals, "all-approvals", false,
+		"ask for the admin scope, which OpenClaw needs to show its agent's approvals")
 	set.BoolVarP(&flags.verbose, "verbose", "v", false, "log more to stderr")
 	cmd.MarkFlagsMutuallyExclusive("token", "token-file")
 	cmd.MarkFlagsMutuallyExclusive("password", "password-file")
 	return cmd
 }
 
+// serveConversations bridges the agent on stdio to the Gateway, until the agent leaves or ctx ends.
 func (a *app) serveConversations(ctx context.Context, flags serveFlags) error {
 	dir, err := a.stateDir()
 	if err != nil {
@@ -61,8 +69,14 @@ func (a *app) serveConversations(ctx context.Context, flags serveFlags) error {
 		device = gatewayproto.NewDevice()
 	}
 	bridge := conversations.New(conversations.Options{
-		In: a.stdin, Out: a.stdout, Endpoint: finder.Find, Device: device,
-		Claude: flags.claudeMode.value != "off", AllApprovals: flags.allApprovals, Version: version(), Log: log,
+		In:           a.stdin,
+		Out:          a.stdout,
+		Endpoint:     finder.Find,
+		Device:       device,
+		Claude:       flags.claudeMode.value != "off",
+		AllApprovals: flags.allApprovals,
+		Version:      version(),
+		Log:          log,
 	})
 	manager := controller.NewManager(log)
 	manager.Add("gateway connection", controller.Func(bridge.Connect))

@@ -4,18 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -23,93 +17,54 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
+const clearScreen = "\x1b[H\x1b[2J"
+
 func (a *app) mcpStatusCommand() *cobra.Command {
 	var verbose, watch bool
-	cmd := a.withOutput(&cobra.Command{
-		Use: "status", Short: "Show each server's state, without connecting to any", Args: takes(0, 0),
-		Example: "  openclaw mcp status\n  openclaw mcp status --verbose\n  openclaw mcp status --watch\n  openclaw mcp status -o yaml",
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show each server's state, without connecting to any",
+		Example: examples(
+			"openclaw mcp status",
+			"openclaw mcp status --verbose",
+			"openclaw mcp status --watch",
+			"openclaw mcp status -o yaml",
+		),
+		Args: exactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report, err := a.report(cmd.Context())
+			// A watch also starts with this, so that it fails at once on bad flags or a bad config.
+			report, err := a.currentStatus(cmd.Context())
 			if err != nil {
 				return err
 			}
 			if watch {
 				return a.watchStatus(cmd.Context(), verbose)
 			}
-			return render(a, report, func() { a.printStatus(report, verbose) })
+			return a.renderStatus(report, verbose)
 		},
-	})
-	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "add each server's launch, timeouts, filter, conditions and hidden tools")
-	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "print again after each change, across restarts of the controller")
+	}
+	a.addOutputFlags(cmd)
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false,
+		"add each server's launch, timeouts, filter, conditions and hidden tools")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false,
+		"print again after each change, across restarts of the controller")
 	return cmd
 }
 
-// watchStatus prints each status that differs from the last, until it is interrupted.
-func (a *app) watchStatus(ctx context.Context, verbose bool) (err error) {
-	var last []byte
-	show := func(report status.Report) bool {
-		for _, server := range report.Servers {
-			if server.Live != nil {
-				server.Resolving = false // It comes and goes with every reload, and changes nothing by itself.
-			}
-		}
-		if now := wire.Encode(report); !bytes.Equal(now, last) {
-			last = now
-			if _, err = io.WriteString(a.stdout, a.statusSeparator()); err == nil {
-				err = render(a, report, func() { a.printStatus(report, verbose) })
-			}
-		}
-		return err == nil
-	}
-	// While a controller restarts, the watch stays with its sources, which the flags need not name.
-	var watched load.Sources
-	find := func(ctx context.Context) (*control.Client, error) {
-		sources, client, err := a.locate(ctx)
-		if client != nil || watched.Config == "" {
-			watched = sources
-		}
-		if err == nil && client == nil {
-			err = control.ErrNotRunning
-		}
-		return client, err
-	}
-	control.Follow(ctx, find, show, func(why error) bool {
-		// A controller that is stopping, or a file in mid-edit, gives no report. The next look will.
-		if !errors.Is(why, control.ErrNotRunning) {
-			return true
-		}
-		report, unavailable := a.describe(watched)
-		return unavailable != nil || show(report)
-	})
-	return err
-}
-
-// statusSeparator returns what goes before each report of a watch.
-func (a *app) statusSeparator() string {
-	switch {
-	case a.output == asJSON:
-		return ""
-	case a.output == asYAML:
-		return "---\n"
-	case isTerminal(a.stdout):
-		return "\x1b[H\x1b[2J" + time.Now().Format("As of "+time.TimeOnly+"\n")
-	}
-	return time.Now().Format("--- " + time.RFC3339 + "\n")
-}
-
-// report returns the running controller's status, or else what the config says.
-func (a *app) report(ctx context.Context) (status.Report, error) {
+// currentStatus returns the running controller's status or, if none is running, what the config says.
+func (a *app) currentStatus(ctx context.Context) (status.Report, error) {
 	sources, client, err := a.locate(ctx)
 	if err != nil {
 		return status.Report{}, err
-	} else if client != nil {
+	}
+	if client != nil {
 		return client.Status(ctx)
 	}
-	return a.describe(sources)
+	return a.statusFromConfig(sources)
 }
 
-// describe returns what the config says, as the status of no controller.
-func (a *app) describe(sources load.Sources) (status.Report, error) {
+// statusFromConfig returns the status of sources for which no controller is running.
+func (a *app) statusFromConfig(sources load.Sources) (status.Report, error) {
 	cfg, err := a.loadParts(sources, spec.ServersPart)
 	if err != nil {
 		return status.Report{}, err
@@ -117,120 +72,85 @@ func (a *app) describe(sources load.Sources) (status.Report, error) {
 	return status.Describe(cfg, upstream.Resolver(sources.StateDir).Store()), nil
 }
 
-func (a *app) printStatus(report status.Report, verbose bool) {
-	var out strings.Builder
-	if report.Running {
-		fmt.Fprintf(&out, "Config: %s (hash %.12s)\n", report.Path, report.ConfigHash)
-	} else {
-		fmt.Fprintf(&out, "Config: %s\nNo controller is running for it, so no server is connected; start one with openclaw gateway run.\n", report.Path)
+func (a *app) renderStatus(report status.Report, verbose bool) error {
+	return render(a, report, func() { a.printStatus(report, verbose) })
+}
+
+// watchStatus prints each status that differs from the last, until it is interrupted or cannot print.
+func (a *app) watchStatus(ctx context.Context, verbose bool) error {
+	watch := &statusWatch{app: a, verbose: verbose}
+	control.Follow(ctx, watch.findController, watch.onStatus, watch.onNoAnswer)
+	return watch.printErr
+}
+
+// statusWatch holds the state of status --watch. Its two handlers return whether the watch should go on.
+type statusWatch struct {
+	app     *app
+	verbose bool
+	// sources are those of the controller that was seen last. The flags need not name them,
+	// so they are remembered for the time while that controller restarts.
+	sources load.Sources
+	// lastPrinted is the last report that was printed, as JSON.
+	lastPrinted []byte
+	printErr    error
+}
+
+func (w *statusWatch) findController(ctx context.Context) (*control.Client, error) {
+	sources, client, err := w.app.locate(ctx)
+	if client != nil || w.sources.Config == "" {
+		w.sources = sources
 	}
-	for _, condition := range report.Conditions {
-		if !report.Conditions.True(condition.Type) {
-			fmt.Fprintf(&out, "%s %s\n", paint(a.stdout, red, string(condition.Type)+"=False:"), indented(condition.Message))
-		}
+	if err == nil && client == nil {
+		return nil, control.ErrNotRunning
 	}
-	if len(report.Servers) == 0 {
-		out.WriteString("\nNo servers are configured; add one with openclaw mcp add.\n")
-	} else {
-		a.printTable(&out, report)
-	}
+	return client, err
+}
+
+func (w *statusWatch) onStatus(report status.Report) bool {
+	// Resolving turns on and off with every reload, which alone is not a change worth printing.
 	for _, server := range report.Servers {
-		details := troubles(server)
-		if verbose {
-			details = particulars(server)
-		}
-		if len(details) > 0 {
-			fmt.Fprintf(&out, "\n%s:\n", printable(server.Name))
-		}
-		for _, detail := range details {
-			fmt.Fprintf(&out, "  %s\n", indented(detail))
+		if server.Live != nil {
+			server.Live.Resolving = false
 		}
 	}
-	_, _ = io.WriteString(a.stdout, out.String())
+	encoded := wire.Encode(report)
+	if bytes.Equal(encoded, w.lastPrinted) {
+		return true
+	}
+	w.lastPrinted = encoded
+	w.printErr = w.printReport(report)
+	return w.printErr == nil
 }
 
-func (a *app) printTable(out io.Writer, report status.Report) {
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	defer table.Flush()
-	if !report.Running {
-		fmt.Fprintln(table, "\nNAME\tTRANSPORT\tSTATE\tLAUNCH")
-		for _, s := range report.Servers {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable(s.Name), orDash(string(s.Transport)), entryState(s.Enabled, s.OK), orDash(printable(s.Launch)))
-		}
-		return
+// onNoAnswer shows what the config says while no controller is running.
+// A controller that is stopping, or a file that is half written, gives no report, and is left for the next attempt.
+func (w *statusWatch) onNoAnswer(reason error) bool {
+	if !errors.Is(reason, control.ErrNotRunning) {
+		return true
 	}
-	// Colour codes would count as width, so only the last column has them.
-	fmt.Fprintln(table, "\nNAME\tTRANSPORT\tREADY\tUP-TO-DATE\tTOOLS\tRESTARTS\tAGE\tREASON")
-	for _, s := range report.Servers {
-		ready, upToDate := s.Conditions.Find(conditions.Ready), s.Conditions.Find(conditions.UpToDate)
-		reason, tint := ready.Reason, red
-		switch {
-		case !s.Enabled:
-			tint = yellow
-		case !s.Conditions.True(conditions.Ready):
-		case s.Conditions.True(conditions.UpToDate):
-			tint = green
-		default:
-			reason, tint = upToDate.Reason, yellow
-		}
-		tools := strconv.Itoa(s.Tools)
-		if len(s.HiddenTools) > 0 {
-			tools += "/" + strconv.Itoa(s.Tools+len(s.HiddenTools))
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n", printable(s.Name), orDash(string(s.Transport)), ready.Status, upToDate.Status,
-			tools, s.Restarts, duration.HumanDuration(time.Since(ready.LastTransitionTime)), paint(a.stdout, tint, string(reason)))
+	report, err := w.app.statusFromConfig(w.sources)
+	if err != nil {
+		return true
 	}
+	return w.onStatus(report)
 }
 
-// troubles says, once each, what is wrong with a server.
-func troubles(s status.Server) []string {
-	if s.Live == nil {
-		if s.Enabled && len(s.Problems) > 0 {
-			return []string{spec.Describe(s.Problems)}
-		}
-		return nil
+func (w *statusWatch) printReport(report status.Report) error {
+	if _, err := io.WriteString(w.app.stdout, w.separator()); err != nil {
+		return err
 	}
-	var lines []string
-	said := map[string]bool{}
-	for _, c := range s.Conditions {
-		calm := !s.Enabled || c.Reason == conditions.Idle || c.Reason == conditions.Starting
-		if !s.Conditions.True(c.Type) && !calm && !said[c.Message] {
-			lines, said[c.Message] = append(lines, string(c.Type)+"=False: "+c.Message), true
-		}
-	}
-	if len(s.HiddenTools) > 0 {
-		lines = append(lines, fmt.Sprintf("hidden tools: %d; see why with openclaw mcp status --verbose", len(s.HiddenTools)))
-	}
-	return append(lines, s.Notices...)
+	return w.app.renderStatus(report, w.verbose)
 }
 
-func particulars(s status.Server) []string {
-	lines := []string{
-		"launch: " + orDash(s.Launch), "defined at: " + orDash(s.Source),
-		fmt.Sprintf("timeouts: request %s, connection %s", time.Duration(s.RequestTimeoutMs)*time.Millisecond, time.Duration(s.ConnectionTimeoutMs)*time.Millisecond),
-		fmt.Sprintf("parallel calls hint: %t", s.SupportsParallelToolCalls),
+// separator returns what is printed before each report.
+func (w *statusWatch) separator() string {
+	switch {
+	case w.app.output == asJSON:
+		return ""
+	case w.app.output == asYAML:
+		return "---\n"
+	case isTerminal(w.app.stdout):
+		return clearScreen + "As of " + time.Now().Format(time.TimeOnly) + "\n"
 	}
-	if filter := s.ToolFilter; filter != nil {
-		lines = append(lines, fmt.Sprintf("filter: include %s; exclude %s", orDash(strings.Join(filter.Include, ", ")), orDash(strings.Join(filter.Exclude, ", "))))
-	}
-	if s.AuthStatus != nil {
-		lines = append(lines, "auth: oauth, "+s.AuthStatus.State)
-	}
-	if s.Live == nil {
-		return append(lines, troubles(s)...)
-	}
-	if s.ProtocolVersion != "" {
-		// About four bytes of JSON make one token.
-		lines = append(lines, fmt.Sprintf("catalog: %d tools, %d bytes (about %d tokens), MCP %s", s.Tools, s.CatalogBytes, s.CatalogBytes/4, s.ProtocolVersion))
-	}
-	if s.PID != 0 {
-		lines = append(lines, "pid: "+strconv.Itoa(s.PID))
-	}
-	for _, c := range s.Conditions {
-		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s=%s (%s): %s", c.Type, c.Status, c.Reason, c.Message), ": "))
-	}
-	for _, hidden := range s.HiddenTools {
-		lines = append(lines, fmt.Sprintf("hidden: %s: %s", hidden.Name, hidden.Reason))
-	}
-	return append(lines, s.Notices...)
+	return "--- " + time.Now().Format(time.RFC3339) + "\n"
 }

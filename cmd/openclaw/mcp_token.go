@@ -15,16 +15,21 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
+type tokenOutput struct {
+	Agent string `json:"agent"`
+	Token string `json:"token"`
+}
+
 func (a *app) mcpTokenCommand() *cobra.Command {
-	return a.withOutput(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "token <agent>",
 		Short: "Print a token that works only on /mcp, under one agent's policy",
 		Long: `Print a token that works only on /mcp, under one agent's policy.
 
 The token is derived from the gateway's token or password, and is valid until that is
 replaced. With no controller running, it needs the environment that the gateway will have.`,
-		Example: "  openclaw mcp token ci",
-		Args:    takes(1, 1),
+		Example: examples("openclaw mcp token ci"),
+		Args:    exactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			agent, err := policy.AgentID(args[0])
 			if err != nil {
@@ -34,38 +39,47 @@ replaced. With no controller running, it needs the environment that the gateway 
 			if err != nil {
 				return err
 			}
-			return render(a, struct {
-				Agent string `json:"agent"`
-				Token string `json:"token"`
-			}{agent, token}, func() { fmt.Fprintln(a.stdout, token) })
+			return render(a, tokenOutput{Agent: agent, Token: token}, func() { fmt.Fprintln(a.stdout, token) })
 		},
-	})
+	}
+	a.addOutputFlags(cmd)
+	return cmd
 }
 
-// agentToken asks the running controller, or else derives the token that one started here would take.
+// agentToken asks the running controller for an agent's token.
+// If none is running, it derives the token that a controller started here would accept.
 func (a *app) agentToken(ctx context.Context, agent string) (string, error) {
 	sources, client, err := a.locate(ctx)
 	if err != nil {
 		return "", err
 	}
 	cfg := load.Load(sources)
-	if faults := cfg.ProblemsOf(spec.GatewayPart); client == nil && len(faults) > 0 {
-		return "", configError(faults)
+	if problems := cfg.ProblemsOf(spec.GatewayPart); client == nil && len(problems) > 0 {
+		return "", configError(problems)
 	}
-	if !slices.ContainsFunc(cfg.Policy.Agents, func(known spec.Agent) bool { return strings.EqualFold(strings.TrimSpace(known.ID), agent) }) {
-		fmt.Fprintf(a.stderr, "%s the config has no agent %q, so only the global policy applies to this token\n", paint(a.stderr, yellow, "note:"), agent)
+	if !hasAgent(cfg, agent) {
+		a.note(fmt.Sprintf("the config has no agent %q, so only the global policy applies to this token", agent))
 	}
 	if client != nil {
 		return client.AgentToken(ctx, agent)
 	}
+
 	secret, err := auth.OperatorSecret(ctx, statedir.In(sources.StateDir), cfg)
 	if err != nil {
 		return "", err
-	} else if secret == "" {
+	}
+	if secret == "" {
 		return "", auth.NoSecretError(cfg.Gateway.Auth.Mode)
 	}
 	if auth.UsesGeneratedToken(cfg.Gateway.Auth) {
-		fmt.Fprintln(a.stderr, paint(a.stderr, yellow, "note:"), "derived from the generated gateway token; if the gateway is to run with OPENCLAW_GATEWAY_TOKEN or _PASSWORD, set it here too")
+		a.note("derived from the generated gateway token; " +
+			"if the gateway is to run with OPENCLAW_GATEWAY_TOKEN or _PASSWORD, set it here too")
 	}
 	return auth.AgentToken(secret, agent), nil
+}
+
+func hasAgent(cfg *spec.Config, id string) bool {
+	return slices.ContainsFunc(cfg.Policy.Agents, func(agent spec.Agent) bool {
+		return strings.EqualFold(strings.TrimSpace(agent.ID), id)
+	})
 }

@@ -10,17 +10,20 @@ import (
 
 func (a *app) mcpUnsetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "unset <name>", Short: "Remove a server, and end its login", Args: takes(1, 1),
+		Use:        "unset <name>",
+		Short:      "Remove a server, and end its login",
+		Example:    examples("openclaw mcp unset context7"),
 		SuggestFor: []string{"remove", "rm", "delete"},
-		Example:    "  openclaw mcp unset context7",
-		RunE: a.onRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
-			saved, err := reg.Unset(ctx, args[0])
+		Args:       exactArgs(1),
+		RunE: a.withRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
+			name := args[0]
+			saved, err := reg.Unset(ctx, name)
 			if err != nil {
 				return err
 			}
-			a.reportSaved(ctx, reg, saved, "Removed", args[0])
-			if twin := saved.Config.Servers[args[0]]; twin != nil {
-				a.warn("the name is also defined at " + twin.Origin.String() + ", and that entry stays")
+			a.reportSaved(ctx, reg, saved, "Removed", name)
+			if remaining := saved.Config.Servers[name]; remaining != nil {
+				a.warn("the name is also defined at " + remaining.Origin.String() + ", and that entry stays")
 			}
 			return nil
 		}),

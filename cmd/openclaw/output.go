@@ -4,23 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
-// outputFormat is the value of -o. The zero value is text for people.
+// outputFormat is the value of -o.
 type outputFormat string
 
 const (
+	// asText is the default, which is meant for people.
+	asText outputFormat = ""
 	asJSON outputFormat = "json"
 	asYAML outputFormat = "yaml"
 )
@@ -37,8 +36,8 @@ func (f *outputFormat) Set(value string) error {
 	return nil
 }
 
-// withOutput gives a read command --json and -o.
-func (a *app) withOutput(cmd *cobra.Command) *cobra.Command {
+// addOutputFlags gives a command --json and -o.
+func (a *app) addOutputFlags(cmd *cobra.Command) {
 	cmd.Flags().VarP(&a.output, "output", "o", "print for programs")
 	cmd.Flags().BoolFunc("json", "the same as -o json", func(value string) error {
 		if value != "false" {
@@ -46,75 +45,86 @@ func (a *app) withOutput(cmd *cobra.Command) *cobra.Command {
 		}
 		return nil
 	})
-	return cmd
 }
 
-// render prints value as --json or -o ask, and otherwise calls text.
-func render[T any](a *app, value T, text func()) error {
-	if a.output == "" {
-		text()
+// render prints value in the format that --json or -o asks for. Without either, it calls printText.
+func render[T any](a *app, value T, printText func()) error {
+	if a.output == asText {
+		printText()
 		return nil
 	}
-	data, err := json.Marshal(value, json.Deterministic(true), jsontext.WithIndent("  "),
-		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+	return printData(a, value)
+}
+
+// printDataIfAsked prints value only if --json or -o was given.
+func printDataIfAsked[T any](a *app, value T) error {
+	return render(a, value, func() {})
+}
+
+// printData prints value as YAML if -o asks for that, and otherwise as JSON.
+func printData[T any](a *app, value T) error {
+	a.output = cmp.Or(a.output, asJSON) // A later failure is then reported in the same format.
+	data, err := json.Marshal(value,
+		json.Deterministic(true),
+		jsontext.WithIndent("  "),
+		jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true),
+		jsontext.PreserveRawStrings(true),
+	)
+	if err != nil {
+		return err
+	}
 	data = append(data, '\n')
-	if err == nil && a.output == asYAML {
+	if a.output == asYAML {
 		data, err = yaml.JSONToYAML(data)
+		if err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		_, err = a.stdout.Write(data)
-	}
+	_, err = a.stdout.Write(data)
 	return err
 }
 
-// configError is a failure that comes down to problems in the config.
+// configError is a failure that is caused by problems in the config.
 type configError []spec.Problem
 
 func (e configError) Error() string { return spec.Describe(e) }
 
-// printError reports a failure on stderr, and under --json or -o also on stdout, in OpenClaw's shape.
-func (a *app) printError(err error) {
-	type detail struct {
+// failureOutput is how a failure is printed for programs. It has the same shape as OpenClaw's.
+type failureOutput struct {
+	OK    bool `json:"ok"`
+	Error struct {
 		Type    string `json:"type"`
 		Message string `json:"message"`
-	}
-	issues, _ := errors.AsType[configError](err)
-	_ = render(a, struct {
-		OK     bool           `json:"ok"`
-		Error  detail         `json:"error"`
-		Issues []spec.Problem `json:"issues,omitempty"`
-	}{Error: detail{"cli_error", err.Error()}, Issues: issues}, func() {})
-	fmt.Fprintln(a.stderr, paint(a.stderr, red, "error:"), err)
+	} `json:"error"`
+	Issues []spec.Problem `json:"issues,omitempty"`
 }
 
-type colour string
-
-const (
-	red    colour = "31"
-	green  colour = "32"
-	yellow colour = "33"
-)
-
-// paint colours text that is bound for a terminal, unless NO_COLOR is set.
-func paint(to *os.File, c colour, text string) string {
-	if os.Getenv("NO_COLOR") != "" || !isTerminal(to) {
-		return text
+// reportFailure prints a command's error on stderr and, with --json or -o, also on stdout.
+func (a *app) reportFailure(err error) {
+	var failure failureOutput
+	failure.Error.Type = "cli_error"
+	failure.Error.Message = err.Error()
+	if problems, ok := errors.AsType[configError](err); ok {
+		failure.Issues = problems
 	}
-	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+	_ = printDataIfAsked(a, failure) // The error reaches stderr in any case.
+	a.printError(err.Error())
 }
 
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-// printable keeps a user's or a server's text from acting on the terminal.
-func printable(text string) string { return redact.Printable(text) }
-
-// indented is printable for text of several lines, which it sets under the first.
-func indented(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = printable(line)
-	}
-	return strings.Join(lines, "\n    ")
+// printError prints an error on stderr. The message must already be safe for a terminal.
+func (a *app) printError(message string) {
+	fmt.Fprintln(a.stderr, paint(a.stderr, red, "error:"), message)
 }
 
-func orDash(text string) string { return cmp.Or(text, "-") }
+// warn prints each message as a warning on stderr.
+func (a *app) warn(messages ...string) {
+	for _, message := range messages {
+		fmt.Fprintln(a.stderr, paint(a.stderr, yellow, "warning:"), indented(message))
+	}
+}
+
+// note prints a remark of one line on stderr.
+func (a *app) note(message string) {
+	fmt.Fprintln(a.stderr, paint(a.stderr, yellow, "note:"), printable(message))
+}

@@ -10,16 +10,25 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/doctor"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // registry returns the registry of the sources that a command works on.
 func (a *app) registry(ctx context.Context) (*admin.Registry, error) {
 	sources, client, err := a.locate(ctx)
-	return &admin.Registry{Sources: sources, Controller: client, Version: version(), Progress: progressOn(a.stderr)}, err
+	if err != nil {
+		return nil, err
+	}
+	return &admin.Registry{
+		Sources:    sources,
+		Controller: client,
+		Version:    version(),
+		Progress:   probeProgress(a.stderr),
+	}, nil
 }
 
-// onRegistry makes a command's RunE of a function that needs the registry.
-func (a *app) onRegistry(run func(context.Context, *admin.Registry, []string) error) func(*cobra.Command, []string) error {
+// withRegistry adapts a function that needs the registry to a command's RunE.
+func (a *app) withRegistry(run func(ctx context.Context, reg *admin.Registry, args []string) error) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		reg, err := a.registry(cmd.Context())
 		if err != nil {
@@ -29,11 +38,21 @@ func (a *app) onRegistry(run func(context.Context, *admin.Registry, []string) er
 	}
 }
 
-// reportSaved says what an edit did to an entry, and then what would keep that entry from working well.
+// loadServers returns the registry, and its config as loadParts loads it for work on the entries.
+func (a *app) loadServers(ctx context.Context) (*admin.Registry, *spec.Config, error) {
+	reg, err := a.registry(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	cfg, err := a.loadParts(reg.Sources, spec.ServersPart)
+	return reg, cfg, err
+}
+
+// reportSaved says what an edit did to an entry, and then warns of anything that would keep the entry from working.
 func (a *app) reportSaved(ctx context.Context, reg *admin.Registry, saved admin.Saved, verb, name string) {
 	fmt.Fprintf(a.stdout, "%s %q in %s.\n", verb, name, saved.File)
 	if saved.Probed != nil {
-		fmt.Fprintf(a.stdout, "It connected, and offers %s.\n", counted(saved.Probed.Tools, "tool"))
+		fmt.Fprintf(a.stdout, "It connected, and offers %s.\n", pluralize(saved.Probed.Tools, "tool"))
 	}
 	a.warn(saved.Warnings...)
 	if server := saved.Config.Servers[name]; server == nil || !server.Enabled {
@@ -43,30 +62,19 @@ func (a *app) reportSaved(ctx context.Context, reg *admin.Registry, saved admin.
 	if saved.Probed != nil {
 		patient.Tools = map[string][]pool.Item{name: saved.Probed.Items}
 	}
-	for _, issue := range doctor.Examine(ctx, patient, []string{name}).Servers[0].Issues {
+	report := doctor.Examine(ctx, patient, []string{name})
+	for _, issue := range report.Servers[0].Issues {
 		if issue.Level != doctor.Info {
 			a.warn(issue.Message)
 		}
 	}
 }
 
-func (a *app) warn(messages ...string) {
-	for _, message := range messages {
-		fmt.Fprintln(a.stderr, paint(a.stderr, yellow, "warning:"), indented(message))
-	}
-}
-
-// adviseOnProbe makes a failed probe, which quotes the server, fit for a terminal, and adds the way around it.
-func adviseOnProbe(err error, advice string) error {
+// withProbeAdvice adds advice to the error of a failed probe, and returns any other error as it is.
+// The message of a failed probe quotes the server, so it is also made safe for a terminal.
+func withProbeAdvice(err error, advice string) error {
 	if _, ok := errors.AsType[*admin.ProbeError](err); ok {
 		return errors.New(indented(err.Error() + "\n" + advice))
 	}
 	return err
-}
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
 }

@@ -10,13 +10,19 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
-// app is what all commands share: the standard streams and the global flags.
+// app holds what all commands share: the standard streams and the global flags.
 type app struct {
-	stdin, stdout, stderr *os.File
+	stdin  *os.File
+	stdout *os.File
+	stderr *os.File
 
+	// flags choose the sources of the config.
 	flags  load.Flags
 	output outputFormat
 }
+
+// runFunc is the type of cobra.Command.RunE.
+type runFunc = func(cmd *cobra.Command, args []string) error
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("openclaw", "Keep MCP servers running from a config file, and serve their tools",
@@ -28,12 +34,17 @@ func (a *app) rootCommand() *cobra.Command {
 		a.versionCommand(),
 		a.securityCommand(),
 	)
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.Example = examples(
+		"openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory",
+		"openclaw gateway run",
+		"openclaw mcp status",
+		"openclaw mcp call memory__read_graph",
+	)
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.PersistentFlags().AddFlagSet(a.sourceFlags())
-	root.SetFlagErrorFunc(explainFlag)
-	root.Example = "  openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory\n" +
-		"  openclaw gateway run\n  openclaw mcp status\n  openclaw mcp call memory__read_graph"
-	explainArguments(root)
+	root.SetFlagErrorFunc(explainFlagError)
+	explainArgumentErrors(root)
 	a.addCompletion(root)
 	addCompletionCommand(root)
 	return root
@@ -71,24 +82,35 @@ func (a *app) mcpCommand() *cobra.Command {
 // group makes a command that only holds others. Unlike cobra's own, it fails on a mistyped subcommand.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: use, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				return fmt.Errorf("unknown command %q; did you mean %s %s?", args[0], cmd.CommandPath(), near[0])
-			}
-			return fmt.Errorf("unknown command %q; see %s --help", args[0], cmd.CommandPath())
-		},
+		Use:                        use,
+		Short:                      short,
+		Example:                    firstExamples(commands),
+		Args:                       cobra.ArbitraryArgs,
+		SuggestionsMinimumDistance: 2,
+		RunE:                       runGroup,
 	}
 	cmd.AddCommand(commands...)
-	const mostExamples = 4
-	var examples []string
-	for _, command := range commands[:min(len(commands), mostExamples)] {
-		first, _, _ := strings.Cut(command.Example, "\n")
-		examples = append(examples, first)
-	}
-	cmd.Example = strings.Join(examples, "\n")
 	return cmd
+}
+
+// runGroup runs only if the arguments name no subcommand.
+func runGroup(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	if suggestions := cmd.SuggestionsFor(args[0]); len(suggestions) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s %s?", args[0], cmd.CommandPath(), suggestions[0])
+	}
+	return fmt.Errorf("unknown command %q; see %s --help", args[0], cmd.CommandPath())
+}
+
+// firstExamples returns the first example of each of the first few commands.
+func firstExamples(commands []*cobra.Command) string {
+	const maxExamples = 4
+	var lines []string
+	for _, command := range commands[:min(len(commands), maxExamples)] {
+		first, _, _ := strings.Cut(command.Example, "\n")
+		lines = append(lines, first)
+	}
+	return strings.Join(lines, "\n")
 }

@@ -11,20 +11,25 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// explainFlag follows a fault in the flags with the flag that was probably meant, or else with the way to the help.
-func explainFlag(cmd *cobra.Command, err error) error {
+// examples formats command lines for cobra.Command.Example.
+func examples(commandLines ...string) string {
+	return "  " + strings.Join(commandLines, "\n  ")
+}
+
+// explainFlagError adds to an error in the flags either the flag that was probably meant or a pointer to the help.
+func explainFlagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-		if near := spec.Nearest(unknown.GetSpecifiedName(), names); near != "" {
-			return fmt.Errorf("%w; did you mean --%s?", err, near)
+		if nearest := spec.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
+			return fmt.Errorf("%w; did you mean --%s?", err, nearest)
 		}
 	}
 	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 }
 
-// takes accepts a count of arguments in a range. Its error quotes none, since they may be secret.
-func takes(least, most int) cobra.PositionalArgs {
+// rangeArgs is like cobra.RangeArgs, with our own messages. They quote no argument, since one may be a secret.
+func rangeArgs(least, most int) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
@@ -38,17 +43,23 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// explainArguments makes a tree of commands answer wrong arguments with the usage line and the examples.
-func explainArguments(cmd *cobra.Command) {
+func exactArgs(count int) cobra.PositionalArgs { return rangeArgs(count, count) }
+
+// explainArgumentErrors makes every command of a tree answer wrong arguments with its usage line and examples.
+func explainArgumentErrors(cmd *cobra.Command) {
 	for _, child := range cmd.Commands() {
-		explainArguments(child)
+		explainArgumentErrors(child)
 	}
-	if check := cmd.Args; check != nil {
-		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			if err := check(cmd, args); err != nil {
-				return fmt.Errorf("%w; usage: %s%s", err, cmd.UseLine(), strings.TrimSuffix("\n"+cmd.Example, "\n"))
-			}
+	check := cmd.Args
+	if check == nil {
+		return
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		err := check(cmd, args)
+		if err == nil {
 			return nil
 		}
+		usage := strings.TrimSuffix(cmd.UseLine()+"\n"+cmd.Example, "\n")
+		return fmt.Errorf("%w; usage: %s", err, usage)
 	}
 }

@@ -21,17 +21,29 @@ func version() string {
 	return "dev"
 }
 
+type versionOutput struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
 func (a *app) versionCommand() *cobra.Command {
-	return a.withOutput(&cobra.Command{
-		Use: "version", Short: "Print the version", Args: takes(0, 0),
-		Example: "  openclaw version --json",
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: examples("openclaw version --json"),
+		Args:    exactArgs(0),
 		RunE: func(*cobra.Command, []string) error {
-			build := struct {
-				Version  string `json:"version"`
-				Go       string `json:"go"`
-				Platform string `json:"platform"`
-			}{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return render(a, build, func() { fmt.Fprintf(a.stdout, "openclaw-mcp %s (%s, %s)\n", build.Version, build.Go, build.Platform) })
+			build := versionOutput{
+				Version:  version(),
+				Go:       runtime.Version(),
+				Platform: runtime.GOOS + "/" + runtime.GOARCH,
+			}
+			return render(a, build, func() {
+				fmt.Fprintf(a.stdout, "openclaw-mcp %s (%s, %s)\n", build.Version, build.Go, build.Platform)
+			})
 		},
-	})
+	}
+	a.addOutputFlags(cmd)
+	return cmd
 }

@@ -1,0 +1,191 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// bytesPerToken is about how many bytes of JSON make one token of a model's context.
+const bytesPerToken = 4
+
+// printStatus prints a report for people. It writes once, so that a watch never shows half a report.
+func (a *app) printStatus(report status.Report, verbose bool) {
+	var out strings.Builder
+	a.writeStatusHeading(&out, report)
+	fmt.Fprintln(&out)
+	switch {
+	case len(report.Servers) == 0:
+		fmt.Fprintln(&out, "No servers are configured; add one with openclaw mcp add.")
+	case report.Running:
+		a.writeLiveTable(&out, report.Servers)
+	default:
+		writeConfigTable(&out, report.Servers)
+	}
+	for _, server := range report.Servers {
+		lines := problemLines(server)
+		if verbose {
+			lines = verboseLines(server)
+		}
+		if len(lines) > 0 {
+			fmt.Fprintf(&out, "\n%s:\n", printable(server.Name))
+		}
+		for _, line := range lines {
+			fmt.Fprintf(&out, "  %s\n", indented(line))
+		}
+	}
+	fmt.Fprint(a.stdout, out.String())
+}
+
+// writeStatusHeading names the config, and lists the controller's own conditions that are not true.
+func (a *app) writeStatusHeading(out io.Writer, report status.Report) {
+	if report.Running {
+		fmt.Fprintf(out, "Config: %s (hash %.12s)\n", report.Path, report.ConfigHash)
+	} else {
+		fmt.Fprintf(out, "Config: %s\n", report.Path)
+		fmt.Fprintln(out,
+			"No controller is running for it, so no server is connected; start one with openclaw gateway run.")
+	}
+	for _, condition := range report.Conditions {
+		if !report.Conditions.True(condition.Type) {
+			label := paint(a.stdout, red, string(condition.Type)+"=False:")
+			fmt.Fprintf(out, "%s %s\n", label, indented(condition.Message))
+		}
+	}
+}
+
+// writeConfigTable lists the servers when no controller is running.
+func writeConfigTable(out io.Writer, servers []status.Server) {
+	table := newTable(out, 3)
+	defer table.Flush()
+	printRow(table, "NAME", "TRANSPORT", "STATE", "LAUNCH")
+	for _, server := range servers {
+		printRow(table,
+			printable(server.Name),
+			orDash(string(server.Transport)),
+			entryState(server.Enabled, server.OK),
+			orDash(printable(server.Launch)),
+		)
+	}
+}
+
+// writeLiveTable lists the servers of a running controller.
+// Only the last column is coloured, because the table would count colour codes as width.
+func (a *app) writeLiveTable(out io.Writer, servers []status.Server) {
+	table := newTable(out, 3)
+	defer table.Flush()
+	printRow(table, "NAME", "TRANSPORT", "READY", "UP-TO-DATE", "TOOLS", "RESTARTS", "AGE", "REASON")
+	for _, server := range servers {
+		ready := server.Conditions.Find(conditions.Ready)
+		upToDate := server.Conditions.Find(conditions.UpToDate)
+		tools := strconv.Itoa(server.Tools)
+		if hidden := len(server.HiddenTools); hidden > 0 {
+			tools += "/" + strconv.Itoa(server.Tools+hidden)
+		}
+		printRow(table,
+			printable(server.Name),
+			orDash(string(server.Transport)),
+			string(ready.Status),
+			string(upToDate.Status),
+			tools,
+			strconv.Itoa(server.Restarts),
+			duration.HumanDuration(time.Since(ready.LastTransitionTime)),
+			a.reasonCell(server),
+		)
+	}
+}
+
+// reasonCell returns the coloured reason of the condition that says most about a server.
+func (a *app) reasonCell(server status.Server) string {
+	readyReason := string(server.Conditions.Find(conditions.Ready).Reason)
+	switch {
+	case !server.Enabled:
+		return paint(a.stdout, yellow, readyReason)
+	case !server.Conditions.True(conditions.Ready):
+		return paint(a.stdout, red, readyReason)
+	case !server.Conditions.True(conditions.UpToDate):
+		return paint(a.stdout, yellow, string(server.Conditions.Find(conditions.UpToDate).Reason))
+	}
+	return paint(a.stdout, green, readyReason)
+}
+
+// problemLines says what is wrong with a server. A message that several conditions share appears once.
+func problemLines(server status.Server) []string {
+	if server.Live == nil {
+		if server.Enabled && len(server.Problems) > 0 {
+			return []string{spec.Describe(server.Problems)}
+		}
+		return nil
+	}
+	var lines []string
+	seen := map[string]bool{}
+	for _, condition := range server.Conditions {
+		expected := !server.Enabled || condition.Reason == conditions.Idle || condition.Reason == conditions.Starting
+		if server.Conditions.True(condition.Type) || expected || seen[condition.Message] {
+			continue
+		}
+		seen[condition.Message] = true
+		lines = append(lines, string(condition.Type)+"=False: "+condition.Message)
+	}
+	if hidden := len(server.HiddenTools); hidden > 0 {
+		lines = append(lines, fmt.Sprintf("hidden tools: %d; see why with openclaw mcp status --verbose", hidden))
+	}
+	return append(lines, server.Notices...)
+}
+
+// verboseLines says all that is known of a server.
+func verboseLines(server status.Server) []string {
+	if server.Live == nil {
+		return append(settingLines(server), problemLines(server)...)
+	}
+	return append(settingLines(server), liveLines(server)...)
+}
+
+// settingLines describes a server's entry.
+func settingLines(server status.Server) []string {
+	requestTimeout := time.Duration(server.RequestTimeoutMs) * time.Millisecond
+	connectionTimeout := time.Duration(server.ConnectionTimeoutMs) * time.Millisecond
+	lines := []string{
+		"launch: " + orDash(server.Launch),
+		"defined at: " + orDash(server.Source),
+		fmt.Sprintf("timeouts: request %s, connection %s", requestTimeout, connectionTimeout),
+		fmt.Sprintf("parallel calls hint: %t", server.SupportsParallelToolCalls),
+	}
+	if filter := server.ToolFilter; filter != nil {
+		include := orDash(strings.Join(filter.Include, ", "))
+		exclude := orDash(strings.Join(filter.Exclude, ", "))
+		lines = append(lines, fmt.Sprintf("filter: include %s; exclude %s", include, exclude))
+	}
+	if server.AuthStatus != nil {
+		lines = append(lines, "auth: oauth, "+server.AuthStatus.State)
+	}
+	return lines
+}
+
+// liveLines describes what the running controller knows of a server.
+func liveLines(server status.Server) []string {
+	var lines []string
+	if server.ProtocolVersion != "" {
+		lines = append(lines, fmt.Sprintf("catalog: %d tools, %d bytes (about %d tokens), MCP %s",
+			server.Tools, server.CatalogBytes, server.CatalogBytes/bytesPerToken, server.ProtocolVersion))
+	}
+	if server.PID != 0 {
+		lines = append(lines, "pid: "+strconv.Itoa(server.PID))
+	}
+	for _, condition := range server.Conditions {
+		line := fmt.Sprintf("%s=%s (%s): %s", condition.Type, condition.Status, condition.Reason, condition.Message)
+		lines = append(lines, strings.TrimSuffix(line, ": "))
+	}
+	for _, hidden := range server.HiddenTools {
+		lines = append(lines, fmt.Sprintf("hidden: %s: %s", hidden.Name, hidden.Reason))
+	}
+	return append(lines, server.Notices...)
+}
