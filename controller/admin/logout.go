@@ -86,7 +86,6 @@ func (r *Registry) endLogin(ctx context.Context, old *spec.Server, saved *Saved)
 	}
 	account := r.newAccount(saved.Config, old, base)
 	account.server.Config.AuthProfileID = ""
-	account.server.Headers = nil
 	result, err := account.store.Logout(ctx, account.server)
 	if err := errors.Join(err, result.RevokeErr); err != nil {
 		saved.warn("the server's old login may still be valid: " + strings.TrimSpace(account.scrub(err).Error()))
