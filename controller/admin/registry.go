@@ -48,9 +48,6 @@ func (s *Saved) warn(message string) {
 	s.Warnings = append(s.Warnings, message)
 }
 
-// UnknownServerError is the name by which controller/ui knows spec.UnknownServerError.
-type UnknownServerError = spec.UnknownServerError
-
 // Find returns the entry of a name, or a *spec.UnknownServerError.
 func Find(cfg *spec.Config, name string) (*spec.Server, error) {
 	if server := cfg.Servers[name]; server != nil {
