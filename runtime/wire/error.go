@@ -14,12 +14,12 @@ const (
 	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602
 	CodeInternalError  = -32603
-	// CodeResourceNotFound belongs to revisions before 2026-07-28, which uses CodeInvalidParams.
+	// CodeResourceNotFound belongs to the legacy revisions. The modern one uses CodeInvalidParams.
 	CodeResourceNotFound   = -32002
 	CodeHeaderMismatch     = -32020
 	CodeMissingCapability  = -32021
 	CodeUnsupportedVersion = -32022
-	// CodeShuttingDown is ours: the controller refused the request while stopping, so it may be sent again.
+	// CodeShuttingDown is our own code. The controller refused the request while stopping, so it may be sent again.
 	CodeShuttingDown = -31503
 )
 
@@ -29,6 +29,7 @@ type Error struct {
 	Message string         `json:"message"`
 	Data    jsontext.Value `json:"data,omitzero"`
 
+	// raw is the text that the error was parsed from, if any.
 	raw jsontext.Value
 }
 
@@ -37,7 +38,7 @@ func Errorf(code int64, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-// Failure makes an error response, as yet without its id.
+// Failure makes an error response that has no id yet.
 func Failure(code int64, message string) *Message {
 	return &Message{Error: &Error{Code: code, Message: message}}
 }
@@ -52,12 +53,22 @@ func (e *Error) JSON() jsontext.Value {
 	return Encode(e)
 }
 
+// parseError reads the error of a response. One that is malformed becomes the data of an internal error.
 func parseError(raw jsontext.Value) *Error {
 	raw = raw.Clone() // Errors outlive their frame.
 	object, _ := ParseObject(raw)
 	code, err := strconv.ParseInt(string(object.Get("code")), 10, 64)
-	if err != nil || object.Get("message").Kind() != '"' {
-		return &Error{Code: CodeInternalError, Message: "malformed error", Data: raw}
+	if err != nil || object.Get("message").Kind() != kindString {
+		return &Error{
+			Code:    CodeInternalError,
+			Message: "malformed error",
+			Data:    raw,
+		}
 	}
-	return &Error{Code: code, Message: object.Text("message"), Data: object.Get("data"), raw: raw}
+	return &Error{
+		Code:    code,
+		Message: object.Text("message"),
+		Data:    object.Get("data"),
+		raw:     raw,
+	}
 }

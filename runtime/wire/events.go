@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"strconv"
 	"time"
@@ -14,60 +15,85 @@ type Event struct {
 	Data Frame
 }
 
-// EventReader reads a text/event-stream.
+// EventReader reads a text/event-stream. Attach must be called before Next.
 type EventReader struct {
-	// LastID and Retry are the latest values of those fields, which a reconnect needs.
+	// LastID is the id of the last complete event that had one. A client resumes the stream from it.
 	LastID string
-	Retry  time.Duration
+	// Retry is how long the server wants a client to wait before it reconnects, or zero.
+	Retry time.Duration
 
 	lines *LineReader
 }
 
-// Attach makes the reader go on with a new stream.
+// Attach makes the reader go on with a new stream. LastID and Retry are kept.
 func (r *EventReader) Attach(stream io.Reader) {
 	r.lines = NewLineReader(stream, MaxMessage+len("data: "))
 }
 
 // Next returns the next event that has data. After a *TooLargeError reading can go on.
 func (r *EventReader) Next() (Event, error) {
-	var event Event
-	for id := r.LastID; ; {
-		line, err := r.lines.Next()
-		if tooLarge, ok := err.(*TooLargeError); ok { //nolint:errorlint // LineReader returns it bare.
-			tooLarge.Head = bytes.TrimSpace(bytes.TrimPrefix(tooLarge.Head, []byte("data:")))
+	for {
+		event, err := r.readEvent()
+		if err != nil || len(event.Data.Bytes) > 0 {
+			return event, err
 		}
+	}
+}
+
+// readEvent reads fields up to the blank line that ends an event.
+func (r *EventReader) readEvent() (Event, error) {
+	var event Event
+	id := r.LastID
+	for {
+		line, err := r.lines.Next()
 		if err != nil {
+			if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
+				// Head must begin with the message, and not with the name of its field.
+				tooLarge.Head = bytes.TrimSpace(bytes.TrimPrefix(tooLarge.Head, []byte("data:")))
+			}
 			return Event{}, err
 		}
 		if len(line.Bytes) == 0 {
-			if r.LastID = id; len(event.Data.Bytes) > 0 {
-				return event, nil
-			}
-			event = Event{}
-			continue
+			r.LastID = id
+			return event, nil
 		}
+
 		field, value, _ := bytes.Cut(line.Bytes, []byte(":"))
-		line.Bytes = bytes.TrimPrefix(value, []byte(" "))
+		value = bytes.TrimPrefix(value, []byte(" "))
 		switch string(field) {
 		case "event":
-			event.Type = string(line.Bytes)
+			event.Type = string(value)
 		case "id":
-			id = string(line.Bytes)
+			id = string(value)
 		case "retry":
-			if ms, err := strconv.ParseUint(string(line.Bytes), 10, 31); err == nil {
+			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
 				r.Retry = time.Duration(ms) * time.Millisecond
 			}
 		case "data":
-			if event.Data.Bytes == nil {
-				event.Data = line
-			} else if event.Data.Bytes = append(append(event.Data.Bytes, '\n'), line.Bytes...); len(event.Data.Bytes) > MaxMessage {
-				return Event{}, &TooLargeError{Limit: MaxMessage, Head: event.Data.Bytes[:salvage]}
+			if err := event.addData(Frame{Bytes: value, pooled: line.pooled}); err != nil {
+				return Event{}, err
 			}
 		}
 	}
 }
 
+// addData adds the value of a data field. The first is taken over without a copy, and further ones join it as lines.
+func (e *Event) addData(value Frame) error {
+	if e.Data.Bytes == nil {
+		e.Data = value
+		return nil
+	}
+	e.Data.Bytes = append(e.Data.Bytes, '\n')
+	e.Data.Bytes = append(e.Data.Bytes, value.Bytes...)
+	if len(e.Data.Bytes) > MaxMessage {
+		return &TooLargeError{Limit: MaxMessage, Head: e.Data.Bytes[:salvageLength]}
+	}
+	return nil
+}
+
 // AppendEvent appends a message as one server-sent event.
 func AppendEvent(b []byte, m *Message) []byte {
-	return append(m.AppendLine(append(b, "event: message\ndata: "...)), '\n')
+	b = append(b, "event: message\ndata: "...)
+	b = m.AppendLine(b)
+	return append(b, '\n')
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,60 +10,64 @@ import (
 const (
 	// MaxMessage bounds one message, from a server or from an agent.
 	MaxMessage = 64 << 20
-	// smallFrame is the size up to which a frame is allocated rather than recycled.
+	// smallFrame is the size below which a frame is allocated, and not taken from the pool.
 	smallFrame = 16 << 10
-	// homeSize is the buffer that a LineReader keeps while idle, and minBorrowed the least that it moves on to.
-	homeSize    = 4 << 10
-	minBorrowed = 4 * smallFrame
-	// salvage is how much of each end of an oversized message is kept, to find its id.
-	salvage = 512
+	// minPooledBuffer is the size of the smallest buffer in the pool.
+	minPooledBuffer = 4 * smallFrame
+	// initialBuffer is the size of the buffer that reading starts with, when the length of the input is unknown.
+	initialBuffer = 4 << 10
+	// salvageLength is how much of each end of an oversized message is kept, so that its id can be found.
+	salvageLength = 512
 )
 
 // Frame is the bytes of one message.
 type Frame struct {
 	Bytes []byte
 
-	recycled *[]byte
+	// pooled is the buffer that holds Bytes, if it came from the pool.
+	pooled *[]byte
 }
 
-var buffers sync.Pool
+// bufferPool holds the buffers of large frames, as *[]byte.
+var bufferPool sync.Pool
 
-// borrow returns a buffer of at least size bytes.
-func borrow(size int) *[]byte {
-	if b, ok := buffers.Get().(*[]byte); ok && len(*b) >= size {
-		return b
+// getBuffer returns a buffer of at least size bytes, from the pool if it has one.
+func getBuffer(size int) *[]byte {
+	if buffer, ok := bufferPool.Get().(*[]byte); ok && len(*buffer) >= size {
+		return buffer
 	}
-	b := make([]byte, max(size+size/8, minBorrowed))
-	return &b
+	// The extra room lets the buffer be used again for a slightly larger message.
+	buffer := make([]byte, max(size+size/8, minPooledBuffer))
+	return &buffer
 }
 
-// Release recycles a large frame. Its bytes may not be used afterwards.
+// Release returns the buffer of a large frame to the pool. The frame's bytes must not be used afterwards.
 func (f *Frame) Release() {
-	if f.recycled != nil {
-		buffers.Put(f.recycled)
+	if f.pooled != nil {
+		bufferPool.Put(f.pooled)
 		*f = Frame{}
 	}
 }
 
-// grow moves the frame to a buffer with room for size bytes.
+// grow moves the frame to a pooled buffer with room for size bytes.
 func (f *Frame) grow(size int) {
-	b := borrow(size)
-	moved := append((*b)[:0], f.Bytes...)
+	buffer := getBuffer(size)
+	moved := append((*buffer)[:0], f.Bytes...)
 	f.Release()
-	*f = Frame{Bytes: moved, recycled: b}
+	*f = Frame{Bytes: moved, pooled: buffer}
 }
 
-// fill reads once into the frame's spare room.
+// fill reads once into the frame's spare capacity.
 func (f *Frame) fill(r io.Reader) error {
 	n, err := r.Read(f.Bytes[len(f.Bytes):cap(f.Bytes)])
 	f.Bytes = f.Bytes[:len(f.Bytes)+n]
 	return err
 }
 
-// TooLargeError is a message past its limit.
+// TooLargeError reports a message that is larger than its limit.
 type TooLargeError struct {
 	Limit int
-	// Head and Tail are the two ends of a line, for SalvageID.
+	// Head and Tail are the two ends of the message, as far as they are known. They are meant for SalvageID.
 	Head, Tail []byte
 }
 
@@ -72,19 +75,13 @@ func (e *TooLargeError) Error() string {
 	return fmt.Sprintf("the message is larger than %d MiB", e.Limit>>20)
 }
 
-// ReadFrame reads all of r, an HTTP body of the given length or -1.
+// ReadFrame reads all of r, which is an HTTP body of the given length. A length of -1 means that it is unknown.
+// A body of more than limit bytes gives a *TooLargeError.
 func ReadFrame(r io.Reader, length int64, limit int) (Frame, error) {
-	var f Frame
-	switch {
-	case length > int64(limit):
-		return f, &TooLargeError{Limit: limit}
-	case length < 0:
-		f.Bytes = make([]byte, 0, 4<<10)
-	case length < smallFrame:
-		f.Bytes = make([]byte, 0, length+1)
-	default:
-		f.grow(int(length) + 1)
+	if length > int64(limit) {
+		return Frame{}, &TooLargeError{Limit: limit}
 	}
+	f := frameForBody(int(length))
 	for {
 		if len(f.Bytes) == cap(f.Bytes) {
 			f.grow(2 * len(f.Bytes))
@@ -101,83 +98,17 @@ func ReadFrame(r io.Reader, length int64, limit int) (Frame, error) {
 	}
 }
 
-// LineReader splits a stream into lines. A long line is read straight into the buffer that its Frame keeps.
-type LineReader struct {
-	r     io.Reader
-	limit int
-	home  []byte
-	// held is the unread input from offset start on. It is in home, or in a recycled buffer.
-	held  Frame
-	start int
-	err   error
-}
-
-// NewLineReader returns a reader of lines of at most limit bytes.
-func NewLineReader(r io.Reader, limit int) *LineReader {
-	home := make([]byte, 0, homeSize)
-	return &LineReader{r: r, limit: limit, home: home, held: Frame{Bytes: home}}
-}
-
-// Next returns the next line without its end. A line past the limit is skipped
-// and gives a *TooLargeError, after which reading can go on.
-func (l *LineReader) Next() (Frame, error) {
-	var oversized *TooLargeError
-	for scanned := 0; ; {
-		unread := l.held.Bytes[l.start:]
-		length, next := len(unread), len(unread)
-		i := bytes.IndexByte(unread[scanned:], '\n')
-		if i >= 0 {
-			length, next = scanned+i, scanned+i+1
-		}
-		line := bytes.TrimSuffix(unread[:length], []byte("\r"))
-		if len(line) > l.limit && oversized == nil {
-			oversized = &TooLargeError{Limit: l.limit, Head: bytes.Clone(line[:min(len(line), salvage)])}
-		}
-		switch ended := i >= 0 || l.err != nil && length > 0; {
-		case ended && oversized != nil:
-			oversized.Tail = bytes.Clone(line[max(0, len(line)-salvage):])
-			l.start += next
-			return Frame{}, oversized
-		case ended:
-			return l.take(line, next), nil
-		case l.err != nil:
-			return Frame{}, l.err
-		case oversized != nil:
-			l.start += max(0, length-salvage)
-		}
-		scanned = len(l.held.Bytes) - l.start
-		l.makeRoom()
-		l.err = l.held.fill(l.r)
-	}
-}
-
-// take hands out a line and moves past it. A line that fills much of its buffer takes the buffer along.
-func (l *LineReader) take(line []byte, next int) Frame {
-	l.start += next
-	rest := l.held.Bytes[l.start:]
-	if len(line) < smallFrame || len(line) < len(rest) {
-		return Frame{Bytes: bytes.Clone(line)}
-	}
-	taken := Frame{Bytes: line, recycled: l.held.recycled}
-	l.held, l.start = Frame{Bytes: rest}, 0
-	if len(rest) < homeSize {
-		l.held.Bytes = append(l.home, rest...)
-	} else {
-		l.held.grow(2 * len(rest))
-	}
-	return taken
-}
-
-func (l *LineReader) makeRoom() {
-	unread := l.held.Bytes[l.start:]
+// frameForBody returns an empty frame for a body whose length is negative if unknown.
+// It has room for one byte more, so that the read which finds the end of the body needs no larger buffer.
+func frameForBody(length int) Frame {
+	var f Frame
 	switch {
-	case len(unread) == 0:
-		l.held.Release()
-		l.held.Bytes = l.home
-	case l.start > 0:
-		l.held.Bytes = append(l.held.Bytes[:0], unread...)
-	case len(unread) == cap(unread):
-		l.held.grow(2 * len(unread))
+	case length < 0:
+		f.Bytes = make([]byte, 0, initialBuffer)
+	case length < smallFrame:
+		f.Bytes = make([]byte, 0, length+1)
+	default:
+		f.grow(length + 1)
 	}
-	l.start = 0
+	return f
 }

@@ -1,5 +1,3 @@
-// Package wire frames and splits JSON-RPC messages without decoding their payloads.
-// A message is scanned once, and its values are slices of the bytes that arrived.
 package wire
 
 import (
@@ -7,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Lenient admits what real peers send though I-JSON forbids it: repeated keys and lone surrogates.
-var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
-
-// MaxMembers bounds the keys of an object that is checked for repeats.
-const MaxMembers = 256
+const (
+	// MaxMembers bounds the keys of an object that is checked for repeats.
+	MaxMembers = 256
+	// typicalMembers is the room that parsing starts with. It is enough for most of MCP's objects.
+	typicalMembers = 4
+)
 
 // Member is one key of an object, unescaped, and its value as it arrived.
 type Member struct {
@@ -26,36 +24,15 @@ type Member struct {
 // Object is a JSON object split into its members, in their order. No method changes its receiver.
 type Object []Member
 
-// ParseObject splits a JSON object.
+// ParseObject splits a JSON object into its members.
 func ParseObject(raw []byte) (Object, error) {
-	s := scan(raw)
-	defer s.close()
-	object, err := s.object(make(Object, 0, 4))
-	if err == nil {
-		err = s.end()
+	s := newScanner(raw)
+	defer s.release()
+	object, err := s.readObject(make(Object, 0, typicalMembers))
+	if err != nil {
+		return object, err
 	}
-	return object, err
-}
-
-// ParseArray splits a JSON array.
-func ParseArray(raw []byte) ([]jsontext.Value, error) {
-	s := scan(raw)
-	defer s.close()
-	if err := s.open('[', "an array"); err != nil {
-		return nil, err
-	}
-	var items []jsontext.Value
-	for s.PeekKind() != ']' {
-		item, err := s.value()
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	if _, err := s.ReadToken(); err != nil {
-		return nil, err
-	}
-	return items, s.end()
+	return object, s.expectEnd()
 }
 
 // Get returns a member's value, or nil.
@@ -69,7 +46,7 @@ func (o Object) Get(name string) jsontext.Value {
 // Has reports whether a member is present and not null.
 func (o Object) Has(name string) bool {
 	value := o.Get(name)
-	return value != nil && value[0] != 'n'
+	return value != nil && value[0] != 'n' // Only null begins with n.
 }
 
 // Text returns a member that is a string, or "".
@@ -98,18 +75,18 @@ func (o Object) Array(name string) []jsontext.Value {
 	return items
 }
 
-// With returns the object with one member replaced in place, or added at the end.
+// With returns the object with one member set. A member that exists keeps its position, and a new one goes last.
 func (o Object) With(name string, value jsontext.Value) Object {
 	i := o.index(name)
 	if i < 0 {
-		return append(slices.Clip(o), Member{[]byte(name), value})
+		return append(slices.Clip(o), Member{Name: []byte(name), Value: value})
 	}
-	o = slices.Clone(o)
-	o[i].Value = value
-	return o
+	edited := slices.Clone(o)
+	edited[i].Value = value
+	return edited
 }
 
-// Without returns the object less the named members.
+// Without returns the object without the named members.
 func (o Object) Without(names ...string) Object {
 	named := func(m Member) bool { return slices.Contains(names, string(m.Name)) }
 	if !slices.ContainsFunc(o, named) {
@@ -129,13 +106,14 @@ func (o Object) AppendTo(b []byte) []byte {
 			b = append(b, ',')
 		}
 		b, _ = jsontext.AppendQuote(b, m.Name) // Invalid UTF-8 is replaced.
-		b = append(append(b, ':'), m.Value...)
+		b = append(b, ':')
+		b = append(b, m.Value...)
 	}
 	return append(b, '}')
 }
 
-// CheckUnique refuses keys that repeat, in any letter case: parsers disagree on
-// which of them counts, so policy and a server could each read a different one.
+// CheckUnique returns an error if a key is repeated, in any letter case. Parsers disagree on which
+// of the repeats counts, so our policy and a server could each read a different one.
 func (o Object) CheckUnique() error {
 	if len(o) > MaxMembers {
 		return fmt.Errorf("an object has more than %d keys", MaxMembers)
@@ -150,10 +128,11 @@ func (o Object) CheckUnique() error {
 	return nil
 }
 
+// size is about the length of the encoded object.
 func (o Object) size() int {
-	size := 2
+	size := len("{}")
 	for _, m := range o {
-		size += len(m.Name) + len(m.Value) + 4
+		size += len(m.Name) + len(m.Value) + len(`"":,`)
 	}
 	return size
 }
@@ -166,79 +145,4 @@ func (o Object) index(name string) int {
 		}
 	}
 	return -1
-}
-
-// Replace returns a JSON object with the value of one member exchanged, and every other byte as it was.
-func Replace(raw jsontext.Value, name string, value jsontext.Value) jsontext.Value {
-	s := scan(raw)
-	defer s.close()
-	edited, copied := make([]byte, 0, len(raw)+len(value)), 0
-	for err := s.open('{', "an object"); err == nil && s.PeekKind() != '}'; {
-		key, _ := s.value()
-		var old jsontext.Value
-		if old, err = s.value(); err == nil && string(unquote(key)) == name {
-			end := int(s.InputOffset())
-			edited, copied = append(append(edited, raw[copied:end-len(old)]...), value...), end
-		}
-	}
-	return append(edited, raw[copied:]...)
-}
-
-// Prepend returns a JSON object with the members of more ahead of its own.
-func Prepend(raw jsontext.Value, more Object) jsontext.Value {
-	rest := bytes.TrimSpace(raw[1:])
-	if len(more) == 0 {
-		return raw
-	}
-	edited := more.AppendTo(make([]byte, 0, more.size()+len(raw)))
-	if rest[0] == '}' {
-		return edited
-	}
-	edited[len(edited)-1] = ','
-	return append(edited, raw[1:]...)
-}
-
-// Array encodes values as a JSON array.
-func Array(items []jsontext.Value) jsontext.Value {
-	size := 2
-	for _, item := range items {
-		size += len(item) + 1
-	}
-	b := append(make([]byte, 0, size), '[')
-	for i, item := range items {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = append(b, item...)
-	}
-	return append(b, ']')
-}
-
-// Quote encodes text as a JSON string.
-func Quote[Text ~string | ~[]byte](text Text) jsontext.Value {
-	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+2), text) // Invalid UTF-8 is replaced.
-	return quoted
-}
-
-// Unquote decodes a JSON string. Any other value gives "".
-func Unquote(value jsontext.Value) string { return string(unquote(value)) }
-
-func unquote(value jsontext.Value) []byte {
-	if len(value) < 2 || value[0] != '"' {
-		return nil
-	}
-	if bytes.IndexByte(value, '\\') < 0 {
-		return value[1 : len(value)-1]
-	}
-	text, _ := jsontext.AppendUnquote(nil, value) // A lone surrogate is replaced.
-	return text
-}
-
-// Encode marshals a value whose type is known to have a JSON form.
-func Encode[T any](value T) jsontext.Value {
-	data, err := json.Marshal(value, Lenient, json.Deterministic(true))
-	if err != nil {
-		panic(fmt.Sprintf("wire: encode %T: %v", value, err))
-	}
-	return data
 }

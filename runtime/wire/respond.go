@@ -10,24 +10,25 @@ import (
 )
 
 const (
-	// WriteTimeout is how long an HTTP client may take over each writeChunk bytes of a reply before it is cut off.
+	// WriteTimeout is how long an HTTP client may take to read each writeChunk bytes of a reply before it is cut off.
 	WriteTimeout = 30 * time.Second
 	writeChunk   = 2 << 20
-	// buffered is the size up to which net/http holds a reply back, and works out its length by itself.
-	buffered = 2048
+	// httpBufferSize is the size up to which net/http buffers a reply, and works out its length by itself.
+	httpBufferSize = 2048
 )
 
-var jsonType = []string{"application/json"}
+// jsonContentType is shared by all responses, which saves each an allocation.
+var jsonContentType = []string{"application/json"}
 
 // Respond writes a JSON body in three parts, of which only payload may be large.
 func Respond(w http.ResponseWriter, status int, head, payload, tail []byte) {
 	header := w.Header()
-	header["Content-Type"] = jsonType
-	if size := len(head) + len(payload) + len(tail); size > buffered {
+	header["Content-Type"] = jsonContentType
+	if size := len(head) + len(payload) + len(tail); size > httpBufferSize {
 		header["Content-Length"] = []string{strconv.Itoa(size)}
 	}
 	w.WriteHeader(status)
-	// A client that has gone needs no reply.
+	// Write errors are ignored, since a client that has gone needs no reply.
 	_, _ = w.Write(head)
 	_ = WriteBody(w, payload)
 	_, _ = w.Write(tail)
@@ -37,7 +38,8 @@ func Respond(w http.ResponseWriter, status int, head, payload, tail []byte) {
 func StatusOfReadError(err error) int {
 	if _, tooLarge := errors.AsType[*TooLargeError](err); tooLarge {
 		return http.StatusRequestEntityTooLarge
-	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return http.StatusRequestTimeout
 	}
 	return http.StatusBadRequest
@@ -45,12 +47,13 @@ func StatusOfReadError(err error) int {
 
 // WriteBody writes to an HTTP client, and gives up on one that stops reading.
 func WriteBody(w http.ResponseWriter, data []byte) error {
-	if len(data) <= buffered {
+	if len(data) <= httpBufferSize {
 		_, err := w.Write(data)
 		return err
 	}
 	for chunk := range slices.Chunk(data, writeChunk) {
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(WriteTimeout)) // Only test doubles lack deadlines.
+		// This fails only on test doubles, which have no deadlines.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(WriteTimeout))
 		if _, err := w.Write(chunk); err != nil {
 			return err
 		}

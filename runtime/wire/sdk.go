@@ -9,36 +9,53 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// ToSDK converts a message for an SDK session, sparing it a second parse. It shares no bytes with m.
+// ToSDK converts a message for an SDK session, which saves parsing it a second time.
+// The result does not use the frame of m.
 func ToSDK(m *Message) (jsonrpc.Message, error) {
-	var (
-		id  jsonrpc.ID
-		err error
-	)
-	if m.ID.Kind() == '"' {
-		id, err = jsonrpc.MakeID(Unquote(m.ID))
-	} else if m.ID != nil {
-		number, _ := strconv.ParseFloat(string(m.ID), 64) // Parse admits only numbers and strings.
-		id, err = jsonrpc.MakeID(number)
-	}
+	id, err := toSDKID(m.ID)
 	switch {
-	case m.Method != "" && m.Params != nil:
-		return &jsonrpc.Request{ID: id, Method: m.Method, Params: json.RawMessage(m.Params.JSON())}, err
 	case m.Method != "":
-		return &jsonrpc.Request{ID: id, Method: m.Method}, err
+		request := &jsonrpc.Request{ID: id, Method: m.Method}
+		if m.Params != nil {
+			request.Params = json.RawMessage(m.Params.JSON())
+		}
+		return request, err
 	case m.Error != nil:
-		return &jsonrpc.Response{ID: id, Error: &jsonrpc.Error{Code: m.Error.Code, Message: m.Error.Message, Data: json.RawMessage(m.Error.Data)}}, err
+		failure := &jsonrpc.Error{
+			Code:    m.Error.Code,
+			Message: m.Error.Message,
+			Data:    json.RawMessage(m.Error.Data),
+		}
+		return &jsonrpc.Response{ID: id, Error: failure}, err
+	default:
+		return &jsonrpc.Response{ID: id, Result: json.RawMessage(m.Result.Clone())}, err
 	}
-	return &jsonrpc.Response{ID: id, Result: json.RawMessage(m.Result.Clone())}, err
 }
 
-// FromSDK converts what an SDK session writes.
-func FromSDK(message jsonrpc.Message) (*Message, error) {
-	if response, ok := message.(*jsonrpc.Response); ok && response.Error == nil && len(response.Result) > 0 {
-		fields, _ := ParseObject(response.Result) // A result need not be an object.
-		return &Message{ID: Encode(response.ID.Raw()), Result: jsontext.Value(response.Result), Fields: fields}, nil
+func toSDKID(id jsontext.Value) (jsonrpc.ID, error) {
+	if id == nil {
+		return jsonrpc.ID{}, nil
 	}
-	data, err := jsonrpc.EncodeMessage(message)
+	if id.Kind() == kindString {
+		return jsonrpc.MakeID(Unquote(id))
+	}
+	number, _ := strconv.ParseFloat(string(id), 64) // Parse admits only strings and numbers.
+	return jsonrpc.MakeID(number)
+}
+
+// FromSDK converts a message that an SDK session writes.
+func FromSDK(message jsonrpc.Message) (*Message, error) {
+	// A result may be large, so it is taken as it is. Any other message is encoded and parsed.
+	response, isResponse := message.(*jsonrpc.Response)
+	if isResponse && response.Error == nil && len(response.Result) > 0 {
+		fields, _ := ParseObject(response.Result) // A result need not be an object.
+		return &Message{
+			ID:     Encode(response.ID.Raw()),
+			Result: jsontext.Value(response.Result),
+			Fields: fields,
+		}, nil
+	}
+	data, encodeErr := jsonrpc.EncodeMessage(message)
 	m, parseErr := Parse(Frame{Bytes: data})
-	return m, errors.Join(err, parseErr)
+	return m, errors.Join(encodeErr, parseErr)
 }

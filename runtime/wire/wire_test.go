@@ -79,7 +79,7 @@ func (c chunked) Read(p []byte) (int, error) { return c.Reader.Read(p[:min(len(p
 func TestLinesSurviveAnyChunking(t *testing.T) {
 	const limit = 300_000
 	rapid.Check(t, func(t *rapid.T) {
-		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 100, homeSize - 1, homeSize, smallFrame - 1, smallFrame, 40_000, limit, limit + 1, 3 * limit}), 1, 6).Draw(t, "sizes")
+		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 100, initialBuffer - 1, initialBuffer, smallFrame - 1, smallFrame, 40_000, limit, limit + 1, 3 * limit}), 1, 6).Draw(t, "sizes")
 		var input bytes.Buffer
 		line := func(i int) string { return strings.Repeat(string(rune('a'+i)), sizes[i]) }
 		for i := range sizes {
@@ -211,12 +211,12 @@ func TestLoneMessagesStayWholeAndInOrderWhenThePipeFills(t *testing.T) {
 	w := NewLineWriter(pipe, func(err error) { t.Error(err) })
 	var want []byte
 	for i := range 400 {
-		m := &Message{ID: []byte(strconv.Itoa(i)), Result: Quote(strings.Repeat("x", i/(2*lonelyProbe)*600))}
+		m := &Message{ID: []byte(strconv.Itoa(i)), Result: Quote(strings.Repeat("x", i/(2*batchProbeInterval)*600))}
 		want = m.AppendLine(want)
 		if _, err := w.Send(m); err != nil {
 			t.Fatal(err)
 		}
-		if i < 2*lonelyProbe {
+		if i < 2*batchProbeInterval {
 			_ = w.Flush(t.Context())
 		}
 	}

@@ -9,100 +9,169 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/broadcast"
 )
 
 const (
 	// MaxBacklog bounds the bytes that wait for a peer that is not reading.
 	MaxBacklog = 32 << 20
-	// MaxHeld bounds the responses that wait for room in the backlog.
+	// MaxHeld bounds the bytes of the responses that wait for room in the backlog.
 	MaxHeld = 2 * MaxMessage
-	// keptBuffer is the largest write buffer that an idle LineWriter holds on to.
-	keptBuffer = 8 << 10
-	// After lonelyRun messages in a row that had no company, senders write for themselves. One in
-	// lonelyProbe still takes the slower way, to find out whether there is company again.
-	lonelyRun, lonelyProbe = 8, 16
+	// maxIdleBuffer is the size past which the queue moves to a pooled buffer, which an idle writer does not keep.
+	maxIdleBuffer = 8 << 10
+
+	// When messages arrive one at a time, batching saves nothing, so the sender writes directly.
+	// directWriteAfter is how many such messages in a row it takes before senders do so.
+	directWriteAfter = 8
+	// One message in batchProbeInterval is still left to the flushing goroutine,
+	// to find out whether messages have begun to overlap again.
+	batchProbeInterval = 16
 )
 
 // ErrBacklog means that a message was not queued, since the peer is MaxBacklog bytes behind.
 var ErrBacklog = errors.New("the peer is not reading its input")
 
-// LineWriter writes messages as lines. Senders only queue, so a peer that stops
-// reading blocks none of them, and messages that queue together share one write.
+// LineWriter writes messages as lines. A sender only queues its message, so a peer that stops reading blocks
+// no sender. Messages that are queued together share one write.
 type LineWriter struct {
 	w io.Writer
-	// raw is w, if it can be written without blocking.
-	raw syscall.RawConn
-	// failed is told of the first write error.
-	failed func(error)
-	// held counts the bytes that wait in Reply.
+	// nonBlocking is the descriptor of w, if it can be written without blocking.
+	nonBlocking syscall.RawConn
+	// onError is called with the first write error.
+	onError func(error)
+	// held counts the bytes of the responses that wait in Reply.
 	held atomic.Int64
+	// flushed is notified after each write of the flushing goroutine.
+	flushed broadcast.Signal
 
-	mu           sync.Mutex
-	queue, spare Frame
-	flushing     bool
-	// lonely counts the messages since two last queued together.
-	lonely int
-	// queued and written count bytes since the start.
-	queued, written int64
-	err             error
-	// progress, if someone waits, is closed after the next write.
-	progress chan struct{}
+	// mu guards the fields below.
+	mu sync.Mutex
+	// queue holds the lines that wait to be written.
+	queue Frame
+	// spare is an empty buffer, which takes the place of queue while that is being written.
+	spare Frame
+	// flushing is set while the flushing goroutine runs.
+	flushing bool
+	// unbatched counts the messages since the last one that was sent during a flush.
+	unbatched int
+	// bytesQueued and bytesWritten are totals since the start.
+	bytesQueued  int64
+	bytesWritten int64
+	// err is the write error that has ended the writer.
+	err error
 }
 
-// NewLineWriter returns a writer to w. It calls failed, once, if a write fails.
-func NewLineWriter(w io.Writer, failed func(error)) *LineWriter {
-	lines := &LineWriter{w: w, failed: failed}
-	// Only a file in non-blocking mode takes a deadline.
-	if file, ok := w.(pollable); ok && file.SetWriteDeadline(time.Time{}) == nil {
-		lines.raw, _ = file.SyscallConn()
-	}
-	return lines
-}
-
+// pollable is a file or a network connection.
 type pollable interface {
 	syscall.Conn
 	SetWriteDeadline(time.Time) error
 }
 
-// Send queues a message and returns the offset at which it starts, for Reached.
+// NewLineWriter returns a writer to w. It calls onError, once, if a write fails.
+func NewLineWriter(w io.Writer, onError func(error)) *LineWriter {
+	lines := &LineWriter{w: w, onError: onError}
+	if file, ok := w.(pollable); ok && isNonBlocking(file) {
+		lines.nonBlocking, _ = file.SyscallConn()
+	}
+	return lines
+}
+
+// isNonBlocking clears the write deadline of a file, which succeeds only in non-blocking mode.
+func isNonBlocking(file pollable) bool { return file.SetWriteDeadline(time.Time{}) == nil }
+
+// Send queues a message and returns the offset at which it starts, for Reached. It never waits for the peer.
 func (w *LineWriter) Send(m *Message) (int64, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err != nil {
 		return 0, w.err
 	}
-	offset, before := w.queued, len(w.queue.Bytes)
-	if before > MaxBacklog {
+	if !w.hasRoom() {
 		return 0, ErrBacklog
 	}
-	if need := before + m.Size(); need > keptBuffer && need > cap(w.queue.Bytes) {
-		w.queue.grow(need + before)
+	offset := w.bytesQueued
+	w.enqueue(m)
+
+	if w.flushing {
+		w.unbatched = 0
+		return offset, nil
 	}
-	w.queue.Bytes = m.AppendLine(w.queue.Bytes)
-	w.queued += int64(len(w.queue.Bytes) - before)
-	if w.lonely++; w.flushing {
-		w.lonely = 0
-	} else if w.raw == nil || w.lonely < lonelyRun || w.lonely%lonelyProbe == 0 || !w.writeNow() {
+	w.unbatched++
+	if w.shouldWriteDirectly() {
+		w.writeDirectly()
+	}
+	if len(w.queue.Bytes) > 0 {
 		w.flushing = true
-		go w.flush()
+		go w.flushQueue()
 	}
 	return offset, nil
 }
 
-// writeNow writes as much of a small queue as needs no waiting, which spares waking another thread,
-// and reports whether that was all. The caller holds w.mu. An error is left for flush to meet again.
-func (w *LineWriter) writeNow() bool {
-	if w.queue.recycled != nil {
-		return false
+// hasRoom reports whether another message may be queued. The caller holds w.mu.
+func (w *LineWriter) hasRoom() bool { return len(w.queue.Bytes) <= MaxBacklog }
+
+// enqueue appends a message to the queue. The caller holds w.mu.
+func (w *LineWriter) enqueue(m *Message) {
+	before := len(w.queue.Bytes)
+	needed := before + m.Size()
+	if needed > maxIdleBuffer && needed > cap(w.queue.Bytes) {
+		w.queue.grow(needed + before)
 	}
-	_ = w.raw.Write(func(fd uintptr) bool {
-		if n, _ := syscall.Write(int(fd), w.queue.Bytes); n > 0 {
-			w.written += int64(n)
+	w.queue.Bytes = m.AppendLine(w.queue.Bytes)
+	w.bytesQueued += int64(len(w.queue.Bytes) - before)
+}
+
+// shouldWriteDirectly reports whether the sender should write the queue itself, which saves waking another thread.
+// The caller holds w.mu.
+func (w *LineWriter) shouldWriteDirectly() bool {
+	smallQueue := w.queue.pooled == nil
+	oneAtATime := w.unbatched >= directWriteAfter
+	probeDue := w.unbatched%batchProbeInterval == 0
+	return w.nonBlocking != nil && smallQueue && oneAtATime && !probeDue
+}
+
+// writeDirectly writes as much of the queue as needs no waiting. The caller holds w.mu.
+// It ignores an error, since flushQueue will meet it again.
+func (w *LineWriter) writeDirectly() {
+	_ = w.nonBlocking.Write(func(fd uintptr) (done bool) {
+		n, _ := syscall.Write(int(fd), w.queue.Bytes)
+		if n > 0 {
+			w.bytesWritten += int64(n)
 			w.queue.Bytes = append(w.queue.Bytes[:0], w.queue.Bytes[n:]...)
 		}
 		return true
 	})
-	return len(w.queue.Bytes) == 0
+}
+
+// flushQueue is the flushing goroutine. It writes until the queue is empty or a write fails.
+func (w *LineWriter) flushQueue() {
+	// Yielding lets every runnable sender queue first, which saves both sides a system call for each.
+	runtime.Gosched()
+
+	w.mu.Lock()
+	for w.flushing {
+		batch := w.queue
+		w.queue = w.spare
+		w.spare = Frame{}
+		w.mu.Unlock()
+
+		n, err := w.w.Write(batch.Bytes)
+		batch.Release()
+
+		w.mu.Lock()
+		w.spare.Bytes = batch.Bytes[:0] // This is nil if the buffer went back to the pool.
+		w.bytesWritten += int64(n)
+		w.err = err
+		w.flushing = err == nil && len(w.queue.Bytes) > 0
+		w.flushed.Notify()
+	}
+	err := w.err
+	w.mu.Unlock()
+
+	if err != nil {
+		w.onError(err)
+	}
 }
 
 // SendWait is Send, but waits for a peer that is behind.
@@ -111,21 +180,22 @@ func (w *LineWriter) SendWait(ctx context.Context, m *Message) error {
 		if _, err := w.Send(m); !errors.Is(err, ErrBacklog) {
 			return err
 		}
-		if err := w.await(ctx, func() bool { return len(w.queue.Bytes) <= MaxBacklog }); err != nil {
+		if err := w.waitUntil(ctx, w.hasRoom); err != nil {
 			return err
 		}
 	}
 }
 
-// Reply is SendWait for a response, of which a peer can ask for any number.
-// Past MaxHeld or WriteTimeout it gives ErrBacklog, and the session should end.
+// Reply is SendWait for a response. A peer can ask for any number of responses, so the wait is bounded.
+// Past MaxHeld or WriteTimeout it returns ErrBacklog, and the caller should end the session.
 func (w *LineWriter) Reply(ctx context.Context, m *Message) error {
 	if _, err := w.Send(m); !errors.Is(err, ErrBacklog) {
 		return err
 	}
 	size := int64(m.Size())
+	held := w.held.Add(size)
 	defer w.held.Add(-size)
-	if w.held.Add(size) > MaxHeld {
+	if held > MaxHeld {
 		return ErrBacklog
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, WriteTimeout, ErrBacklog)
@@ -135,58 +205,32 @@ func (w *LineWriter) Reply(ctx context.Context, m *Message) error {
 
 // Flush waits until all that was queued is written.
 func (w *LineWriter) Flush(ctx context.Context) error {
-	return w.await(ctx, func() bool { return !w.flushing })
+	return w.waitUntil(ctx, func() bool { return !w.flushing })
 }
 
-// Reached reports whether any of the message at offset was written. It is final once Flush has returned.
+// Reached reports whether any of the message at offset was written. The answer is final once Flush has returned.
 func (w *LineWriter) Reached(offset int64) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return offset < w.written
+	return offset < w.bytesWritten
 }
 
-func (w *LineWriter) await(ctx context.Context, done func() bool) error {
+// waitUntil waits until condition holds, a write fails or ctx ends. It calls condition with w.mu held.
+func (w *LineWriter) waitUntil(ctx context.Context, condition func() bool) error {
 	for {
 		w.mu.Lock()
-		if w.err != nil || done() {
-			defer w.mu.Unlock()
-			return w.err
+		if err := w.err; err != nil || condition() {
+			w.mu.Unlock()
+			return err
 		}
-		if w.progress == nil {
-			w.progress = make(chan struct{})
-		}
-		progress := w.progress
+		// flushQueue notifies with w.mu held, so no write can be missed between the check and this line.
+		flushed := w.flushed.Next()
 		w.mu.Unlock()
+
 		select {
-		case <-progress:
+		case <-flushed:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-	}
-}
-
-func (w *LineWriter) flush() {
-	// Yielding lets every runnable sender queue first, which saves both sides a system call for each.
-	runtime.Gosched()
-	w.mu.Lock()
-	for w.flushing {
-		batch := w.queue
-		w.queue, w.spare = w.spare, Frame{}
-		w.mu.Unlock()
-		n, err := w.w.Write(batch.Bytes)
-		batch.Release()
-		w.mu.Lock()
-		w.spare.Bytes = batch.Bytes[:0]
-		w.written += int64(n)
-		w.err, w.flushing = err, err == nil && len(w.queue.Bytes) > 0
-		if w.progress != nil {
-			close(w.progress)
-			w.progress = nil
-		}
-	}
-	err := w.err
-	w.mu.Unlock()
-	if err != nil {
-		w.failed(err)
 	}
 }
