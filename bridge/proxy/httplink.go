@@ -2,297 +2,192 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"net"
 	"net/http"
-	"net/http/httptrace"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-const (
-	eventStream = "text/event-stream"
-	// farewell is how long ending a session may take, and reopenDelay spaces the attempts to keep its stream open.
-	farewell    = time.Second
-	reopenDelay = 100 * time.Millisecond
-)
+// reopenDelay spaces the attempts to keep a session's standalone stream open.
+const reopenDelay = 100 * time.Millisecond
 
-// httpLink is a session over streamable HTTP, of either era.
+// httpLink is a session over streamable HTTP, in its legacy or its modern form.
 type httpLink struct {
 	*remote
-	to *attachment
-	// life bounds every exchange. usable ends sooner, when the session is lost: calls in flight may still be answered.
-	life, usable context.Context // They are the link's lifetimes, not a request's.
-	end, giveUp  context.CancelFunc
-	exchanges    sync.WaitGroup
+	attachment *attachment
 
+	// lifetime bounds every HTTP request of the link.
+	lifetime    context.Context
+	endLifetime context.CancelFunc
+	// usable ends sooner, when the session is lost. Calls in flight may still be answered after that.
+	usable       context.Context
+	markUnusable context.CancelFunc
+	// tasks counts the goroutines that make HTTP requests.
+	tasks sync.WaitGroup
+
+	// mu guards the fields below.
 	mu sync.Mutex
-	// header is what every request carries. It is replaced, never changed.
+	// header holds the headers that every request carries. It is replaced, never changed.
 	header http.Header
-	// barrier closes when the last request whose effect later ones rely on has been answered.
-	barrier chan struct{}
-	// hangUps ends each request in flight, by its id.
-	hangUps map[string]*context.CancelFunc
-	// mirrored holds, by tool, the arguments that a modern call repeats in headers.
-	mirrored map[string][]wire.ParamHeader
+	// setupDone is closed when the last request that sets up the session has been answered.
+	// Later messages wait for it, since they rely on its effect and HTTP does not keep requests in order.
+	setupDone chan struct{}
+	// cancels ends each request in flight, by its id.
+	// The values are pointers so that they can be compared, since two requests may share an id.
+	cancels map[string]*context.CancelFunc
+	// paramHeaders holds, by tool, the arguments that a modern call repeats in headers.
+	paramHeaders map[string][]wire.ParamHeader
 }
 
 func newHTTPLink(c *remote, a *attachment, header http.Header) *httpLink {
-	l := &httpLink{remote: c, to: a, header: header, barrier: make(chan struct{}), hangUps: map[string]*context.CancelFunc{}}
-	l.life, l.end = context.WithCancel(context.Background())
-	l.usable, l.giveUp = context.WithCancel(l.life)
-	close(l.barrier)
+	l := &httpLink{
+		remote:     c,
+		attachment: a,
+		header:     header,
+		setupDone:  make(chan struct{}),
+		cancels:    map[string]*context.CancelFunc{},
+	}
+	l.lifetime, l.endLifetime = context.WithCancel(context.Background())
+	l.usable, l.markUnusable = context.WithCancel(l.lifetime)
+	close(l.setupDone)
 	return l
 }
 
 func (l *httpLink) serve(ctx context.Context) {
-	defer l.end()
-	defer context.AfterFunc(ctx, l.end)()
+	defer l.endLifetime()
+	stop := context.AfterFunc(ctx, l.endLifetime)
+	defer stop()
+
 	<-l.usable.Done()
-	l.to.leave()
-	header := l.newHeader() // Its lock also waits out a send that found the link usable.
-	l.exchanges.Wait()
-	if header.Get(wire.HeaderSession) != "" {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
-		defer cancel()
-		if response, err := l.do(ctx, http.MethodDelete, header, nil); err == nil { // discard closes it.
-			discard(response)
-		}
+	l.attachment.retire()
+	// newHeader takes l.mu, so it also waits for a send that found the link usable and is still adding its task.
+	header := l.newHeader()
+	l.tasks.Wait()
+
+	if hasSession(header) {
+		mcphttp.EndSession(func(ctx context.Context, method string) (*http.Response, error) {
+			return l.do(ctx, method, header, nil)
+		})
 	}
 	l.transport.CloseIdleConnections()
 }
 
+// newHeader returns a copy of the link's headers, for a request to add its own to.
 func (l *httpLink) newHeader() http.Header {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.header)
 }
 
+func hasSession(header http.Header) bool { return header.Get(wire.HeaderSession) != "" }
+
 func (l *httpLink) send(m *message) {
+	if m.Method == methodCancelled {
+		l.cancelRequest(m.Params.Get("requestId"))
+		return
+	}
+	if started := l.startExchange(m); started {
+		return
+	}
+	if m.isResponse() {
+		// Though the link is no longer usable, a call in flight may be waiting for this answer.
+		l.exchange(l.lifetime, m)
+		return
+	}
+	l.attachment.takeBack(m)
+}
+
+// cancelRequest ends the HTTP request that carries a request.
+// A controller takes that as a cancellation, whether the agent is a legacy or a modern one.
+func (l *httpLink) cancelRequest(id jsontext.Value) {
 	l.mu.Lock()
-	if m.Method == "notifications/cancelled" {
-		defer l.mu.Unlock()
-		// A controller cancels a request of either era when its client hangs up.
-		if hangUp := l.hangUps[string(m.Params.Get("requestId"))]; hangUp != nil {
-			(*hangUp)()
-		}
-		return
-	}
-	if l.usable.Err() != nil {
-		l.mu.Unlock()
-		if m.isResponse() { // A call in flight may need it.
-			l.exchange(l.life, m)
-		} else {
-			l.to.unsent(m)
-		}
-		return
-	}
 	defer l.mu.Unlock()
-	within := l.life
-	if m.Method == listen {
-		within = l.usable
+	if cancel := l.cancels[string(id)]; cancel != nil {
+		(*cancel)()
 	}
-	ctx, hangUp := context.WithCancel(within)
-	key, after, done := string(m.ID), l.barrier, make(chan struct{})
+}
+
+// startExchange posts a message in the background. If the link is no longer usable, it only returns false.
+func (l *httpLink) startExchange(m *message) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.usable.Err() != nil {
+		return false
+	}
+	parent := l.lifetime
+	if m.Method == methodListen {
+		parent = l.usable // A listen never ends by itself, so serve must not wait for it.
+	}
+	ctx, cancel := context.WithCancel(parent)
+	id := string(m.ID)
 	if m.IsRequest() {
-		l.hangUps[key] = &hangUp
+		l.cancels[id] = &cancel
 	}
+
+	earlierSetup := l.setupDone
+	done := make(chan struct{})
 	if m.Method == "initialize" || m.Method == "logging/setLevel" {
-		l.barrier = done
+		l.setupDone = done
 	}
-	l.exchanges.Go(func() {
+	l.tasks.Go(func() {
 		defer close(done)
-		defer hangUp()
-		<-after
+		defer cancel()
+		<-earlierSetup
 		l.exchange(ctx, m)
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.hangUps[key] == &hangUp {
-			delete(l.hangUps, key)
-		}
+		l.forgetCancel(id, &cancel)
 	})
+	return true
 }
 
-// exchange posts a message, and passes on all that comes of it.
-func (l *httpLink) exchange(ctx context.Context, m *message) {
-	if l.usable.Err() != nil && !m.isResponse() {
-		l.to.unsent(m)
-		return
-	}
-	whole := m.whole()
-	reply, err := l.post(ctx, m, whole)
-	if reply != nil && reply.Error != nil && reply.Error.Code == wire.CodeHeaderMismatch && errors.Is(err, errRefused) && l.learnHeaders(ctx, whole) {
-		reply, err = l.post(ctx, m, whole)
-	}
-	switch {
-	case errors.Is(err, errUnsent):
-		if ctx.Err() == nil {
-			l.giveUp()
-			l.to.unsent(m)
-		}
-	case reply != nil:
-		if m.Method == listen && reply.Error == nil {
-			l.giveUp()
-		}
-		if m.IsRequest() || !m.valid {
-			l.to.receive(reply)
-		}
-	case ctx.Err() == nil && (m.IsRequest() || !m.valid):
-		if repeatable(m.Method) {
-			l.giveUp() // Only a new link takes up what waits.
-			l.to.leave()
-		}
-		l.to.interrupt(l.to.requestOf(m), true, "the connection to the controller broke")
+// forgetCancel removes an entry of l.cancels, unless a later request with the same id has replaced it.
+func (l *httpLink) forgetCancel(id string, cancel *context.CancelFunc) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.cancels[id] == cancel {
+		delete(l.cancels, id)
 	}
 }
 
-var (
-	errUnsent = errors.New("the message did not reach a session")
-	// errRefused comes with a reply that was given in place of running the request.
-	errRefused = errors.New("the message was refused")
-)
-
-// post returns the reply to a message, or nil if none came.
-func (l *httpLink) post(ctx context.Context, m *message, whole *wire.Message) (*message, error) {
-	var wrote atomic.Bool
-	header := l.headerFor(whole)
-	response, err := l.do(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { wrote.Store(true) }}), http.MethodPost, header, m.frame.Bytes)
-	if operation, _ := errors.AsType[*net.OpError](err); err != nil && (!wrote.Load() || operation != nil && operation.Op == "dial") {
-		return nil, errUnsent
-	} else if err != nil {
-		return nil, err
-	}
-	defer discard(response)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return l.refused(m, response, header.Get(wire.HeaderSession) != "")
-	}
-	reply, err := l.readReply(response)
-	if session := response.Header.Get(wire.HeaderSession); m.Method == "initialize" && session != "" && reply != nil && reply.Error == nil {
-		l.begin(session, reply.whole().Fields.Text("protocolVersion"))
-	}
-	return reply, err
-}
-
-func (l *httpLink) refused(m *message, response *http.Response, inSession bool) (*message, error) {
-	reply, refusal := l.readSmall(response)
-	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized, status == http.StatusNotFound && inSession,
-		reply.Error != nil && reply.Error.Code == wire.CodeShuttingDown:
-		return nil, errUnsent
-	case reply.isResponse() && (reply.ID != nil || m.ID == nil):
-		return reply, errRefused
-	case status < http.StatusInternalServerError || reply.isResponse():
-		return failure(m.ID, wire.CodeInternalError, "the request did not run: "+refusal.Message), errRefused
-	}
-	return nil, refusal // What stands in between may have passed the request on.
-}
-
-// readReply reads a body to its end. It passes on what precedes the reply.
-func (l *httpLink) readReply(response *http.Response) (reply *message, err error) {
-	if !strings.HasPrefix(response.Header.Get("Content-Type"), eventStream) {
-		frame, err := wire.ReadFrame(response.Body, response.ContentLength, maxReply)
-		if m := read(oneLine(frame)); err == nil && m.isResponse() {
-			return m, nil
-		}
-		return nil, err
-	}
-	var events wire.EventReader
-	for events.Attach(response.Body); ; {
-		event, err := events.Next()
-		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
-			reply = unreadable(tooLarge)
-		} else if err != nil {
-			return reply, err
-		} else if m := read(oneLine(event.Data)); m.isResponse() {
-			reply = m
-		} else {
-			l.to.receive(m)
-		}
-	}
-}
-
-// begin takes up a legacy session, and keeps its standalone stream open. The stream is also how a restart is noticed.
-func (l *httpLink) begin(session, version string) {
+// beginSession adopts a legacy session, and keeps its standalone stream open.
+// That stream is also how a restart of the controller is noticed.
+func (l *httpLink) beginSession(sessionID, version string) {
 	header := l.newHeader()
-	header.Set(wire.HeaderSession, session)
+	header.Set(wire.HeaderSession, sessionID)
 	header.Set(wire.HeaderVersion, version)
 	l.mu.Lock()
 	l.header = header
 	l.mu.Unlock()
-	l.exchanges.Go(func() {
-		for l.stream(header) {
+
+	l.tasks.Go(func() {
+		for l.readStandaloneStream(header) {
 			time.Sleep(reopenDelay)
 		}
 	})
 }
 
-// stream reads the standalone stream, and reports whether to open it again.
-func (l *httpLink) stream(header http.Header) bool {
+// readStandaloneStream opens the standalone stream and reads it to its end. It reports whether to open it again.
+func (l *httpLink) readStandaloneStream(header http.Header) (reopen bool) {
 	response, err := l.do(l.usable, http.MethodGet, header, nil)
 	if err != nil {
-		l.giveUp()
+		l.markUnusable()
 		return false
 	}
-	defer discard(response)
+	defer mcphttp.Discard(response)
+
 	switch status := response.StatusCode; {
 	case status == http.StatusOK:
-		_, _ = l.readReply(response) // However it ends, the next attempt tells whether the session lives.
+		// However the stream ends, the next attempt shows whether the session is still there.
+		_, _ = l.readReply(response)
 		return true
-	case status == http.StatusNotFound || status == http.StatusUnauthorized || status >= http.StatusInternalServerError:
-		l.giveUp()
-	}
-	return false
-}
-
-// headerFor returns the headers of a message: the session's, or those that mirror a modern request.
-func (l *httpLink) headerFor(m *wire.Message) http.Header {
-	header, version := l.newHeader(), m.Params.Object("_meta").Text(wire.MetaVersion)
-	if version == "" {
-		return header
-	}
-	header.Del(wire.HeaderSession)
-	header.Set(wire.HeaderVersion, wire.EncodeHeader(version))
-	header.Set(wire.HeaderMethod, wire.EncodeHeader(m.Method))
-	name, named := wire.NameOf(m)
-	if named {
-		header.Set(wire.HeaderName, wire.EncodeHeader(name))
-	}
-	if m.Method != "tools/call" {
-		return header
-	}
-	l.mu.Lock()
-	mirrored := l.mirrored[name]
-	l.mu.Unlock()
-	for _, param := range mirrored {
-		if value, present := param.Value(m.Params); present {
-			header.Set(param.Name, wire.EncodeHeader(value))
-		}
-	}
-	return header
-}
-
-// learnHeaders lists the tools to find out which headers a refused call lacked, and reports whether it could.
-func (l *httpLink) learnHeaders(ctx context.Context, call *wire.Message) bool {
-	if call.Method != "tools/call" {
+	case status == http.StatusNotFound, status == http.StatusUnauthorized, status >= http.StatusInternalServerError:
+		l.markUnusable()
 		return false
+	default:
+		return false // The session goes on without a stream.
 	}
-	list := compose(&wire.Message{ID: call.ID, Method: "tools/list", Params: wire.Object{}.With("_meta", call.Params.Get("_meta"))})
-	reply, _ := l.post(ctx, list, list.Message)
-	if reply == nil || reply.Error != nil {
-		return false
-	}
-	mirrored := map[string][]wire.ParamHeader{}
-	for _, definition := range reply.whole().Fields.Array("tools") {
-		tool, _ := wire.ParseObject(definition)
-		mirrored[tool.Text("name")], _ = wire.ParamHeaders(tool.Get("inputSchema")) // A controller lists no tool with faulty ones.
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.mirrored = mirrored
-	return true
 }

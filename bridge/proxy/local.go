@@ -9,12 +9,9 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// maxReply bounds a message of the controller, which adds an envelope to a server's largest result.
-const maxReply = wire.MaxMessage + 1<<20
-
-// Local returns the controller behind a client of its socket.
+// Local returns the controller that a client reaches through its socket.
 func Local(client *control.Client, wanted control.Attachment) Controller {
-	return local{client, wanted}
+	return local{client: client, wanted: wanted}
 }
 
 type local struct {
@@ -24,44 +21,54 @@ type local struct {
 
 func (l local) open(ctx context.Context, a *attachment) (link, error) {
 	conn, err := l.client.Attach(ctx, l.wanted)
-	return &socketLink{to: a, conn: conn}, err
+	if err != nil {
+		return nil, err
+	}
+	return &socketLink{attachment: a, conn: conn}, nil
 }
 
-// socketLink carries messages as lines.
+// socketLink carries messages as lines over the controller's socket.
 type socketLink struct {
-	to   *attachment
-	conn net.Conn
-	// ended is set once a read has failed.
-	ended bool
+	attachment *attachment
+	conn       net.Conn
+	// readFailed is set once a read from conn has failed.
+	readFailed bool
 }
 
 func (l *socketLink) send(m *message) {
-	// A write to a net.Conn is whole or fails, so senders need no lock. All but the newline is enough for a request to run.
-	if n, _ := l.conn.Write(m.line()); n < len(m.frame.Bytes) {
-		l.to.unsent(m)
-	} else {
-		m.spent.Store(true)
+	// A write to a net.Conn either completes or fails, and never mixes with another, so senders need no lock.
+	// The count matters more than the error: a request can run even if only its newline was lost.
+	n, _ := l.conn.Write(m.line())
+	if n < len(m.frame.Bytes) {
+		l.attachment.takeBack(m)
+		return
 	}
+	m.written.Store(true)
 }
 
+// Read reads from the socket, and records a failure for serve.
 func (l *socketLink) Read(p []byte) (int, error) {
 	n, err := l.conn.Read(p)
-	l.ended = err != nil
+	l.readFailed = err != nil
 	return n, err
 }
 
 func (l *socketLink) serve(ctx context.Context) {
-	hangUp := func() { _ = l.conn.Close() }
-	defer hangUp()
-	defer context.AfterFunc(ctx, hangUp)()
-	for lines := wire.NewLineReader(l, maxReply); ; {
+	defer l.conn.Close()
+	stop := context.AfterFunc(ctx, func() { _ = l.conn.Close() })
+	defer stop()
+
+	lines := wire.NewLineReader(l, maxReply)
+	for {
 		frame, err := lines.Next()
-		if l.ended {
-			return // A last line with no end was cut short.
-		} else if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
-			l.to.receive(unreadable(tooLarge))
-		} else {
-			l.to.receive(read(frame))
+		if l.readFailed {
+			// If there is a frame, it lacked its newline. It was cut short, and must not reach the agent.
+			return
 		}
+		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
+			l.attachment.receive(tooLargeResponse(tooLarge))
+			continue
+		}
+		l.attachment.receive(parseMessage(frame))
 	}
 }

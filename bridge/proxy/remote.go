@@ -1,12 +1,10 @@
 package proxy
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,41 +12,50 @@ import (
 	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 const (
-	// maxErrorBody bounds what is read of an HTTP error.
-	maxErrorBody = 64 << 10
-	// idleConnections is how many connections are kept for calls that run side by side.
-	idleConnections = 64
+	// maxIdleConnections is how many connections are kept for calls that run side by side.
+	maxIdleConnections = 64
+	// pingRequest needs no session, and shows whether the controller is there and admits us.
+	pingRequest = `{"jsonrpc":"2.0","id":0,"method":"ping"}`
 )
 
-// Remote returns the controller at an address: its origin, its /mcp or its /mcp/<name>.
+// Remote returns the controller at an address, which is its origin, its /mcp or its /mcp/<name>.
 // The token file, if there is one, is read for each new session, so that a token can be replaced.
 func Remote(address, tokenFile string, wanted control.Attachment) (Controller, error) {
-	endpoint, err := endpointOf(address, wanted)
+	endpoint, err := endpointURL(address, wanted)
 	if err != nil {
 		return nil, err
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost, transport.DisableCompression = idleConnections, true
+	transport.MaxIdleConnsPerHost = maxIdleConnections
+	transport.DisableCompression = true
 	if endpoint.Scheme == "http" {
-		transport.Proxy = nil // It would read the token, which may go in clear only to the host that the user named.
+		// An HTTP proxy would see the token, which may travel in clear only to the host that the user named.
+		transport.Proxy = nil
 	}
-	return &remote{endpoint: endpoint, tokenFile: tokenFile, transport: transport}, nil
+	return &remote{
+		endpoint:  endpoint,
+		tokenFile: tokenFile,
+		transport: transport,
+	}, nil
 }
 
-func endpointOf(address string, wanted control.Attachment) (*url.URL, error) {
-	u, err := url.Parse(address)
-	switch {
-	case err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http":
+// endpointURL returns the URL of the MCP endpoint that serves what is wanted.
+func endpointURL(address string, wanted control.Attachment) (*url.URL, error) {
+	given, err := url.Parse(address)
+	if err != nil || !isHTTPURL(given) {
 		return nil, errors.New("--url must begin with https://, or with http:// if the token may travel in clear")
-	case u.User != nil:
+	}
+	if given.User != nil {
 		return nil, errors.New("--url cannot hold a user or password; give the token with --token-file")
 	}
-	path := strings.TrimRight(u.Path, "/")
+
+	path := strings.TrimRight(given.Path, "/")
 	if !slices.Contains(strings.Split(path, "/"), "mcp") {
 		path += "/mcp"
 	}
@@ -58,78 +65,105 @@ func endpointOf(address string, wanted control.Attachment) (*url.URL, error) {
 		}
 		path += "/" + wanted.Server
 	}
-	query := u.Query()
+
+	query := given.Query()
 	if wanted.Agent != "" {
 		query.Set("agent", wanted.Agent)
 	}
 	if wanted.Search {
 		query.Set("mode", "search")
 	}
-	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: path, RawQuery: query.Encode()}, nil
+	return &url.URL{
+		Scheme:   given.Scheme,
+		Host:     given.Host,
+		Path:     path,
+		RawQuery: query.Encode(),
+	}, nil
 }
 
+func isHTTPURL(u *url.URL) bool {
+	return u.Host != "" && (u.Scheme == "https" || u.Scheme == "http")
+}
+
+// remote is a controller that is reached over streamable HTTP.
 type remote struct {
 	endpoint  *url.URL
 	tokenFile string
-	// transport is used with no http.Client, so no redirect is followed.
+	// transport is used without an http.Client, so no redirect is followed.
 	transport *http.Transport
 }
 
-// open sends a ping that needs no session, which shows that the controller is there and admits us.
+// open pings the controller, and returns a link if it answers.
 func (c *remote) open(ctx context.Context, a *attachment) (link, error) {
-	header := http.Header{"Accept": {"application/json, " + eventStream}, "Content-Type": {"application/json"}}
-	if c.tokenFile != "" {
-		data, err := os.ReadFile(c.tokenFile)
-		if err != nil {
-			return nil, fmt.Errorf("--token-file: %w", err)
-		}
-		token := strings.TrimSpace(string(data))
-		if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r == 0x7f }) {
-			return nil, fmt.Errorf("--token-file: %s must hold the token alone, on one line", c.tokenFile)
-		}
-		header.Set("Authorization", "Bearer "+token)
+	header, err := c.baseHeader()
+	if err != nil {
+		return nil, err
 	}
-	response, err := c.do(ctx, http.MethodPost, header, []byte(`{"jsonrpc":"2.0","id":0,"method":"ping"}`))
+	response, err := c.do(ctx, http.MethodPost, header, []byte(pingRequest))
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the controller at %s: %w", c.endpoint.Host, err)
 	}
-	defer discard(response)
-	reply, refusal := c.readSmall(response)
+	defer mcphttp.Discard(response)
+
+	reply, refusal := c.readShortBody(response)
 	switch status := response.StatusCode; {
 	case status == http.StatusOK && reply.isResponse():
 		return newHTTPLink(c, a, header), nil
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
+		// This may pass, so it is not reported as a refusal.
 		return nil, errors.New(refusal.Message)
+	default:
+		return nil, refusal
 	}
-	return nil, refusal
 }
 
-func (c *remote) do(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.endpoint.String(), bytes.NewReader(body))
+// baseHeader returns the headers that every request of a new link carries.
+func (c *remote) baseHeader() (http.Header, error) {
+	header := http.Header{
+		"Accept":       {mcphttp.JSONOrEventStream},
+		"Content-Type": {mcphttp.JSON},
+	}
+	if c.tokenFile == "" {
+		return header, nil
+	}
+	data, err := os.ReadFile(c.tokenFile)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--token-file: %w", err)
 	}
-	request.Header = header
-	return c.transport.RoundTrip(request)
+	token := strings.TrimSpace(string(data))
+	if token == "" || strings.ContainsFunc(token, isASCIIControl) {
+		return nil, fmt.Errorf("--token-file: %s must hold the token alone, on one line", c.tokenFile)
+	}
+	header.Set("Authorization", "Bearer "+token)
+	return header, nil
 }
 
-// readSmall reads a body that is no result, both as a message and as a refusal.
-func (c *remote) readSmall(response *http.Response) (*message, *control.Error) {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // The status says enough of a body that is cut short.
+func isASCIIControl(r rune) bool { return r < ' ' || r == 0x7f }
+
+// do makes one HTTP request. The caller must close the response.
+func (c *remote) do(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
+	return c.transport.RoundTrip(mcphttp.NewRequest(ctx, method, c.endpoint, header, body))
+}
+
+// readShortBody reads the body of an HTTP error or of the reply to a ping.
+// It returns the body both as a message, which may be invalid, and as a refusal that the user can act on.
+func (c *remote) readShortBody(response *http.Response) (*message, *control.Error) {
+	body := mcphttp.ReadErrorBody(response)
+	reason := redact.Printable(refusalReason(response, body))
+	refusal := &control.Error{
+		Message: fmt.Sprintf("%s answered HTTP %d: %.300s", c.endpoint.Host, response.StatusCode, reason),
+	}
+	return parseHTTPMessage(wire.Frame{Bytes: body}), refusal
+}
+
+func refusalReason(response *http.Response, body []byte) string {
+	if response.Header.Get("Location") != "" {
+		return "a redirect is never followed; give the controller's own address as --url"
+	}
 	fields, _ := wire.ParseObject(body)
 	reason := cmp.Or(fields.Object("error").Text("message"), "check that --url is that of a controller")
-	if response.Header.Get("Location") != "" {
-		reason = "a redirect is never followed; give the controller's own address as --url"
-	} else if response.StatusCode == http.StatusUnauthorized {
+	if response.StatusCode == http.StatusUnauthorized {
 		reason += "; check --token-file"
 	}
-	return read(oneLine(wire.Frame{Bytes: body})), &control.Error{Message: fmt.Sprintf("%s answered HTTP %d: %.300s", c.endpoint.Host, response.StatusCode, redact.Printable(reason))}
+	return reason
 }
-
-// oneLine turns the line breaks between a message's tokens into spaces.
-func oneLine(frame wire.Frame) wire.Frame {
-	wire.Flatten(frame.Bytes)
-	return frame
-}
-
-func discard(response *http.Response) { _ = response.Body.Close() }

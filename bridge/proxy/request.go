@@ -1,226 +1,233 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-const listen = "subscriptions/listen"
-
-// request is a line that awaits a reply. The relay's lock guards what changes in it.
+// request is a line that awaits a reply. The relay's lock guards the fields that change.
 type request struct {
 	*message
-	// key is its place among the pending. It is the id, unless that is missing or in use.
-	key    string
+	// key is the request's key in relay.pending. It is the id, unless that is missing or already in use.
+	key string
+	// serial orders the requests by their arrival.
 	serial uint64
-	batch  *batch
-	// replayed takes the reply to a request of the relay's own.
-	replayed chan *message
-	// via is where it was sent, or nil while it waits.
-	via *attachment
-	// expiry ends the wait. It runs from the first wait on, however often the request is turned away.
+	// batch is the batch that the request came in, if any.
+	batch *batch
+	// replayReply receives the reply to a request that the relay itself sends to restore a session.
+	// It is nil for the agent's requests.
+	replayReply chan *message
+	// sentTo is where the request was sent. It is nil while the request waits.
+	sentTo *attachment
+	// expiry ends the wait. It starts with the first wait, and does not start again if the request is turned away.
 	expiry *time.Timer
-	// acknowledged marks a listen whose start the agent has seen.
+	// acknowledged marks a listen whose start the agent has seen. Such a listen waits without a time limit.
 	acknowledged bool
 }
 
-// repeatable reports whether a method only reads or sets the controller's own state, so that sending it twice does no harm.
-func repeatable(method string) bool {
+func (req *request) isReplay() bool { return req.replayReply != nil }
+
+// isRepeatable reports whether sending a method twice does no harm,
+// because it only reads or sets the controller's own state.
+func isRepeatable(method string) bool {
 	switch method {
-	case "initialize", "server/discover", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe", listen,
+	case "initialize", "server/discover", "ping", "logging/setLevel",
+		"resources/subscribe", "resources/unsubscribe", methodListen,
 		"tools/list", "prompts/list", "resources/list", "resources/templates/list":
 		return true
 	}
 	return false
 }
 
-// submit sends a request of the agent, or has it wait for a controller.
-func (r *relay) submit(q *request) {
+// submit sends a request of the agent, or makes it wait for a controller.
+func (r *relay) submit(req *request) {
 	r.mu.Lock()
-	r.track(q)
+	r.addPending(req)
 	if a := r.current; a != nil && a.ready {
-		r.dispatch(q, a)
+		a.assign(req)
+		r.mu.Unlock()
+		a.sendAssigned(req)
 		return
 	}
-	full := len(r.waiting) >= MaxWaiting || r.waitingBytes+len(q.frame.Bytes) > MaxWaitingBytes
-	if !full {
-		r.hold(q)
+	hasRoom := len(r.waiting) < MaxWaiting && r.waitingBytes+len(req.frame.Bytes) <= MaxWaitingBytes
+	if hasRoom {
+		r.enqueue(req)
 	}
 	r.mu.Unlock()
-	if full {
-		r.fail(q, "the controller is away and too many requests are waiting for it; this one did not run")
+	if !hasRoom {
+		r.fail(req, "the controller is away and too many requests are waiting for it; this one did not run")
 	}
 }
 
-// track makes a request pending. The caller holds r.mu.
-func (r *relay) track(q *request) {
-	r.serial++
-	if q.serial, q.key = r.serial, string(q.ID); q.ID == nil || r.pending[q.key] != nil {
-		q.key = "#" + strconv.FormatUint(q.serial, 10)
+// addPending gives a request its serial and its key, and records it as unanswered. The caller holds r.mu.
+func (r *relay) addPending(req *request) {
+	r.lastSerial++
+	req.serial = r.lastSerial
+	req.key = string(req.ID)
+	if req.ID == nil || r.pending[req.key] != nil {
+		// No id in JSON begins with this character.
+		req.key = "#" + strconv.FormatUint(req.serial, 10)
 	}
-	if r.pending[q.key] = q; q.Method != listen {
-		r.owed++
+	r.pending[req.key] = req
+	if req.Method != methodListen {
+		r.unanswered++
 	}
 }
 
-// find returns the request that was sent to a and that a reply belongs to, or nil. The caller holds r.mu.
-func (r *relay) find(id jsontext.Value, a *attachment) *request {
-	if q := r.pending[string(id)]; q != nil && q.via == a {
-		return q
+// isPending reports whether a request is still unanswered. The caller holds r.mu.
+func (r *relay) isPending(req *request) bool { return r.pending[req.key] == req }
+
+// findRequest returns the request that a reply from an attachment belongs to, or nil.
+func (r *relay) findRequest(replyID jsontext.Value, from *attachment) *request {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if req := r.pending[string(replyID)]; req != nil && req.sentTo == from {
+		return req
 	}
+	// An invalid line, or a request that shares its id with another, is not kept under its id.
 	var oldest *request
-	for _, q := range r.pending {
-		if q.via == a && (q.ID == nil || string(q.ID) == string(id)) && (oldest == nil || q.serial < oldest.serial) {
-			oldest = q
+	for _, req := range r.pending {
+		mayMatch := req.ID == nil || bytes.Equal(req.ID, replyID)
+		if req.sentTo != from || !mayMatch {
+			continue
+		}
+		if oldest == nil || req.serial < oldest.serial {
+			oldest = req
 		}
 	}
 	return oldest
 }
 
-// dispatch sends a request. It is called with r.mu held, and releases it.
-func (r *relay) dispatch(q *request, a *attachment) {
-	q.via = a
-	a.sending.Add(1)
-	r.mu.Unlock()
-	defer a.sending.Done()
-	a.link.send(q.message)
-}
-
-// hold has a request wait. The caller holds r.mu.
-func (r *relay) hold(q *request) {
-	at, _ := slices.BinarySearchFunc(r.waiting, q, func(a, b *request) int { return cmp.Compare(a.serial, b.serial) })
-	q.via, r.waiting = nil, slices.Insert(r.waiting, at, q)
-	r.waitingBytes += len(q.frame.Bytes)
-	if q.expiry == nil && !q.acknowledged {
-		q.expiry = time.AfterFunc(r.Wait, func() { r.expire(q) })
-	}
-	signal(r.asked)
-}
-
-// unhold ends a request's wait, if it waits. The caller holds r.mu.
-func (r *relay) unhold(q *request) {
-	if i := slices.Index(r.waiting, q); i >= 0 {
-		r.waiting = slices.Delete(r.waiting, i, i+1)
-		r.waitingBytes -= len(q.frame.Bytes)
-	}
-}
-
-func (r *relay) expire(q *request) {
+// requestOf returns the pending request whose message is m, or nil.
+func (r *relay) requestOf(m *message) *request {
 	r.mu.Lock()
-	waits := q.via == nil && !q.acknowledged
-	if q.expiry = nil; waits {
-		r.unhold(q)
+	defer r.mu.Unlock()
+	for _, req := range r.pending {
+		if req.message == m {
+			return req
+		}
+	}
+	return nil
+}
+
+// enqueue makes a request wait for a controller, in the order of its arrival. The caller holds r.mu.
+func (r *relay) enqueue(req *request) {
+	req.sentTo = nil
+	position, _ := slices.BinarySearchFunc(r.waiting, req, compareSerials)
+	r.waiting = slices.Insert(r.waiting, position, req)
+	r.waitingBytes += len(req.frame.Bytes)
+	if req.expiry == nil && !req.acknowledged {
+		req.expiry = time.AfterFunc(r.Wait, func() { r.expire(req) })
+	}
+	signal(r.requestQueued)
+}
+
+func compareSerials(a, b *request) int { return cmp.Compare(a.serial, b.serial) }
+
+// dequeue removes a request from those that wait, if it is among them. The caller holds r.mu.
+func (r *relay) dequeue(req *request) {
+	if i := slices.Index(r.waiting, req); i >= 0 {
+		r.waiting = slices.Delete(r.waiting, i, i+1)
+		r.waitingBytes -= len(req.frame.Bytes)
+	}
+}
+
+// expire fails a request whose time is up, if it is still waiting.
+func (r *relay) expire(req *request) {
+	r.mu.Lock()
+	req.expiry = nil
+	expired := req.sentTo == nil && !req.acknowledged
+	if expired {
+		r.dequeue(req)
 	}
 	r.mu.Unlock()
-	if waits {
-		r.fail(q, fmt.Sprintf("the controller did not come back within %s, so the request did not run; start it with openclaw gateway run", r.Wait))
+	if expired {
+		r.fail(req, fmt.Sprintf("the controller did not come back within %s, so the request did not run; "+
+			"start it with openclaw gateway run", r.Wait))
 	}
 }
 
 // fail answers a request with an error of the relay's own.
-func (r *relay) fail(q *request, why string) {
-	r.settle(q, failure(q.ID, wire.CodeInternalError, why))
+func (r *relay) fail(req *request, reason string) {
+	r.settle(req, errorResponse(req.ID, wire.CodeInternalError, reason))
 }
 
 // settle ends a request with its reply, or with nil if it was cancelled. Only the first call for a request counts.
-func (r *relay) settle(q *request, reply *message) {
-	r.mu.Lock()
-	if r.pending[q.key] != q {
-		r.mu.Unlock()
+func (r *relay) settle(req *request, reply *message) {
+	if wasPending := r.removePending(req, reply); !wasPending {
 		return
 	}
-	delete(r.pending, q.key)
-	if r.unhold(q); q.expiry != nil {
-		q.expiry.Stop()
+	r.deliverReply(req, reply)
+	if req.Method == methodListen {
+		return
 	}
-	if reply != nil && reply.Error == nil && q.replayed == nil {
-		r.state.record(q.message, reply)
-	}
+	// The request counts as answered only now that its reply is written, since Run may return once all are.
+	r.mu.Lock()
+	r.unanswered--
 	r.mu.Unlock()
+	signal(r.requestSettled)
 
+	// Nothing refers to the frame of a large call that has been both written and answered.
+	if reply != nil && req.skimmed && req.written.Load() {
+		req.frame.Release()
+	}
+}
+
+// removePending forgets a request, and records its effect on the session if it has succeeded.
+// It returns false if the request was no longer pending.
+func (r *relay) removePending(req *request, reply *message) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.isPending(req) {
+		return false
+	}
+	delete(r.pending, req.key)
+	r.dequeue(req)
+	if req.expiry != nil {
+		req.expiry.Stop()
+	}
+	if reply.isSuccess() && !req.isReplay() {
+		r.session.record(req.message, reply)
+	}
+	return true
+}
+
+// deliverReply passes a reply, which may be nil, to whoever waits for it.
+func (r *relay) deliverReply(req *request, reply *message) {
 	switch {
-	case q.replayed != nil:
-		q.replayed <- reply
-	case q.batch != nil:
-		if replies := q.batch.add(reply); replies != nil {
+	case req.isReplay():
+		req.replayReply <- reply
+	case req.batch != nil:
+		if replies := req.batch.add(reply); replies != nil {
 			r.write(replies)
 		}
 	case reply != nil:
 		r.write(reply)
 	}
-	if q.Method == listen {
-		return
-	}
-	r.mu.Lock()
-	r.owed--
-	r.mu.Unlock()
-	signal(r.settled)
-	if reply != nil && q.skimmed && q.spent.Load() {
-		q.frame.Release()
-	}
 }
 
-// cancel passes a cancellation to wherever its request has gone. One that still waits is never sent.
-func (r *relay) cancel(m *message) {
+// cancel passes the agent's cancellation to wherever its request has gone. A request that still waits is never sent.
+func (r *relay) cancel(cancellation *message) {
 	r.mu.Lock()
-	q := r.pending[string(m.Params.Get("requestId"))]
-	if q == nil {
+	req := r.pending[string(cancellation.Params.Get("requestId"))]
+	if req == nil {
 		r.mu.Unlock()
 		return
 	}
-	via := q.via
-	r.unhold(q)
+	sentTo := req.sentTo
+	r.dequeue(req)
 	r.mu.Unlock()
-	if r.settle(q, nil); via != nil {
-		via.link.send(m)
-	}
-}
 
-// batch gathers the replies to a JSON-RPC batch, whose requests travel one by one, since each has its own fate in a restart.
-type batch struct {
-	mu      sync.Mutex
-	missing int
-	replies []jsontext.Value
-}
-
-func (r *relay) fromAgentBatch(frame wire.Frame) {
-	items, err := wire.ParseArray(frame.Bytes)
-	if err != nil || len(items) == 0 || len(items) > tools.MaxBatch {
-		r.fromAgent(&message{Message: new(wire.Message), frame: frame}, nil)
-		return
+	r.settle(req, nil)
+	if sentTo != nil {
+		sentTo.link.send(cancellation)
 	}
-	b, members := new(batch), make([]*message, len(items))
-	for i, item := range items {
-		if item.Kind() == '[' {
-			item = jsontext.Value("null") // Alone on a line it would be a batch, where it must be an invalid request.
-		}
-		if members[i] = read(wire.Frame{Bytes: item}); members[i].IsRequest() || !members[i].valid {
-			b.missing++
-		}
-	}
-	for _, m := range members {
-		r.fromAgent(m, b)
-	}
-}
-
-// add takes one reply, or nil for a cancelled request. With the last it returns them all, if there are any.
-func (b *batch) add(reply *message) *message {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.missing--; reply != nil {
-		b.replies = append(b.replies, reply.frame.Bytes)
-	}
-	if b.missing > 0 || b.replies == nil {
-		return nil
-	}
-	return &message{frame: wire.Frame{Bytes: wire.Array(b.replies)}}
 }
