@@ -23,6 +23,8 @@ import (
 const (
 	// SettleTime separates the two reads that must agree, since a half-written YAML file is often valid.
 	SettleTime = 50 * time.Millisecond
+	// maxRewatches bounds the reads in a row of a path whose folders keep appearing. The poll finds the rest.
+	maxRewatches = 8
 	// maxSyncWait limits how long Sync waits for a secret's file that keeps changing.
 	maxSyncWait = time.Second
 
@@ -154,9 +156,13 @@ func (w *Watcher) Start(ctx context.Context) error {
 // readAndWatch reads the sources, and watches the paths on which they now depend.
 func (w *Watcher) readAndWatch(notifier *notifier) snapshot {
 	current := w.read(w.applied.lastGood)
-	if added := notifier.watch(current.paths()); added {
-		// An edit between the read and the new watch has sent no event.
-		return w.read(w.applied.lastGood)
+	// An edit between a read and a new watch has sent no event. That edit may have made a folder,
+	// which needs a watch in its turn.
+	for range maxRewatches {
+		if added := notifier.watch(current.paths()); !added {
+			break
+		}
+		current = w.read(w.applied.lastGood)
 	}
 	return current
 }
