@@ -42,9 +42,8 @@ func ListenTCP(ctx context.Context, address, flag string) (net.Listener, error) 
 
 // Server is the controller that serves HTTP on a listener. Stopping it cancels the context of every request.
 type Server struct {
-	// Express, if set before Start, reports whether a path is served by the express lane.
-	// The handlers of those paths must follow the rules of express.Open.
-	Express func(path string) bool
+	// Express, if set before Start, is what the express lane serves.
+	Express *express.Route
 
 	listener net.Listener
 	server   *http.Server
@@ -72,7 +71,7 @@ func (s *Server) Start(ctx context.Context) error {
 	s.server.BaseContext = func(net.Listener) context.Context { return ctx }
 	listener := s.listener
 	if s.Express != nil {
-		lane := express.Open(listener, s.server, s.Express)
+		lane := express.Open(listener, s.server, *s.Express)
 		s.lane.Store(lane)
 		listener = lane
 	}

@@ -1,18 +1,19 @@
 package reconcile
 
 import (
-	"math/rand/v2"
 	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/backoff"
 )
 
 const (
-	// MinBackoff is the wait before the second retry; the first is at once. Each wait is cut by up to a quarter.
+	// MinBackoff is the wait before the second retry. The first retry is made at once.
 	MinBackoff = 250 * time.Millisecond
-	// MaxBackoff is where the doubling ends.
+	// MaxBackoff is where the doubling of that wait ends.
 	MaxBackoff = 30 * time.Second
 	// StableAfter is how long a connection must last to clear its failures.
 	StableAfter = 10 * time.Second
-	// StableInUse is the same for one that was called.
+	// StableInUse is the same for a connection that was called.
 	StableInUse = time.Second
 )
 
@@ -26,18 +27,24 @@ type Attempts struct {
 
 // Failed records one more failure, and when to try again.
 func (a *Attempts) Failed(now time.Time) {
-	a.RetryAt = now
-	if a.Failures > 0 {
-		delay := min(MinBackoff<<min(a.Failures-1, 16), MaxBackoff)
-		a.RetryAt = now.Add(delay - rand.N(delay/4))
-	}
+	a.RetryAt = now.Add(backoff.Policy{Min: MinBackoff, Max: MaxBackoff}.Delay(a.Failures))
 	a.Failures++
+}
+
+// Rejected is Failed for an attempt that would fail again if it were repeated at once, such as a start.
+func (a *Attempts) Rejected(now time.Time) {
+	a.Failures = max(a.Failures, 1)
+	a.Failed(now)
 }
 
 // Lost records the end of a connection that was up for so long.
 func (a *Attempts) Lost(now time.Time, up time.Duration, used bool) {
-	if up >= StableAfter || used && up >= StableInUse {
+	wasStable := up >= StableAfter || used && up >= StableInUse
+	if wasStable {
 		a.Failures = 0
 	}
 	a.Failed(now)
 }
+
+// KeepsFailing reports whether something has gone wrong beyond the loss of one connection.
+func (a Attempts) KeepsFailing() bool { return a.Failures > 1 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -22,29 +21,17 @@ type Change struct {
 	Fields []string `json:"fields,omitempty"`
 }
 
-// Diff returns the first step of Plan for each server, taking those of from to be up and converged.
+// Diff returns what Plan does to each server, assuming that the servers of from are up and converged.
 func Diff(from, to *spec.Config) []Change {
 	names := slices.AppendSeq(from.Names(), maps.Keys(to.Servers))
 	slices.Sort(names)
 	changes := []Change{}
 	for _, name := range slices.Compact(names) {
-		before, after := from.Servers[name], to.Servers[name]
-		want, have := Desired{}, Observed{Used: true, Busy: true}
-		if before.Runnable() {
-			have.Serving, have.Connected = new(revisionOf(before)), !before.Launch.PerSession
-		}
-		if after.Runnable() {
-			want = Desired{Run: true, Revision: revisionOf(after)}
-		} else if after != nil && after.Enabled {
-			continue // An invalid entry leaves the last good one in force.
-		}
-		change := Change{Server: name, Action: Plan(want, have, time.Time{}).Action}
-		if change.Action == Vacate {
-			change.Action = Replace
-		}
+		before := from.Servers[name]
+		after := to.Servers[name]
+		change := Change{Server: name, Action: firstAction(before, after)}
 		if change.Action == Replace || change.Action == Refilter {
-			change.Fields = slices.Concat(differing(before.Launch, after.Launch), differing(before.Settings.Access, after.Settings.Access),
-				slices.DeleteFunc(differing(before.Settings, after.Settings), func(name string) bool { return name == "access" }))
+			change.Fields = differingKeys(before, after)
 		}
 		if change.Action != None {
 			changes = append(changes, change)
@@ -53,18 +40,55 @@ func Diff(from, to *spec.Config) []Change {
 	return changes
 }
 
-func revisionOf(server *spec.Server) Revision {
-	return Revision{Launch: string(wire.Encode(server.Launch)), PerSession: server.Launch.PerSession, Settings: server.Settings}
+// firstAction plans the step from one form of an entry to another. Either may be nil.
+// Every strategy ends in a replacement, so it plans with the one that goes there directly.
+func firstAction(before, after *spec.Server) Action {
+	have := Observed{Used: true, Busy: true}
+	if before.Runnable() {
+		have.Serving = new(revisionOf(before))
+		have.Connected = true
+	}
+	var want Desired
+	if after.Runnable() {
+		want = Desired{Run: true, Revision: revisionOf(after), Strategy: Overlap}
+	} else if after != nil && after.Enabled {
+		return None // An invalid entry leaves the last good one in force.
+	}
+	return Plan(want, have, time.Time{}).Action
 }
 
-// differing names the fields in which two structs differ, by their keys in an entry.
-func differing[T spec.Launch | spec.Settings | spec.Access](a, b T) []string {
-	var names []string
-	for field, value := range reflect.ValueOf(a).Fields() {
-		if !reflect.DeepEqual(value.Interface(), reflect.ValueOf(b).FieldByIndex(field.Index).Interface()) {
-			tag, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			names = append(names, cmp.Or(field.Tag.Get("key"), tag, string(unicode.ToLower(rune(field.Name[0])))+field.Name[1:]))
+func revisionOf(server *spec.Server) Revision {
+	return Revision{Launch: string(wire.Encode(server.Launch)), Settings: server.Settings}
+}
+
+// differingKeys names the keys in which two forms of an entry differ.
+func differingKeys(before, after *spec.Server) []string {
+	all := slices.Concat(
+		differingFields(before.Launch, after.Launch),
+		differingFields(before.Settings.Access, after.Settings.Access),
+		differingFields(before.Settings, after.Settings),
+	)
+	var keys []string
+	for _, key := range all {
+		// Access is no key of its own, and several fields can belong to one key.
+		if key != "access" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
 		}
 	}
-	return slices.Compact(names)
+	return keys
+}
+
+// differingFields names the fields in which two structs differ, by their keys in an entry.
+func differingFields[T spec.Launch | spec.Settings | spec.Access](a, b T) []string {
+	var keys []string
+	for field, value := range reflect.ValueOf(a).Fields() {
+		other := reflect.ValueOf(b).FieldByIndex(field.Index)
+		if reflect.DeepEqual(value.Interface(), other.Interface()) {
+			continue
+		}
+		jsonName, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		camelCase := strings.ToLower(field.Name[:1]) + field.Name[1:]
+		keys = append(keys, cmp.Or(field.Tag.Get("key"), jsonName, camelCase))
+	}
+	return keys
 }

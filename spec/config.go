@@ -49,6 +49,9 @@ type Config struct {
 // DefaultSessionIdleTTL applies when mcp.sessionIdleTtlMs is absent.
 const DefaultSessionIdleTTL = 10 * time.Minute
 
+// SetsSessionIdleTTL reports whether the config states mcp.sessionIdleTtlMs, and does not only get its default.
+func (c *Config) SetsSessionIdleTTL() bool { return c.Sections["mcp.sessionIdleTtlMs"].Kind() == '0' }
+
 // Names returns the server names in byte order.
 func (c *Config) Names() []string {
 	return slices.Sorted(maps.Keys(c.Servers))

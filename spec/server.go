@@ -11,6 +11,7 @@ const (
 	DefaultRequestTimeout    = 60 * time.Second
 	DefaultConnectionTimeout = 30 * time.Second
 	DefaultHookTimeout       = 10 * time.Second
+	DefaultMaxInstances      = 500
 )
 
 // Server is one entry of mcp.servers, whichever source and spelling it came in.
@@ -84,9 +85,47 @@ type Launch struct {
 
 	// ProtocolVersion pins the MCP revision. Empty means negotiated.
 	ProtocolVersion string `json:"protocolVersion,omitempty"`
-	// PerSession is sharing: "session": each agent gets its own process.
-	PerSession bool `json:"sharing,omitzero"`
+	// Sharing says who gets an instance of their own.
+	Sharing Sharing `json:"sharing,omitempty"`
+	// InheritEnv holds the names or globs of further variables that a process inherits.
+	InheritEnv []string `json:"inheritEnv,omitempty"`
+	// NeedsProject marks a process that starts only in a caller's project: its entry uses ProjectDir,
+	// or it is meant for certain projects and has no folder of its own.
+	NeedsProject bool `json:"needsProject,omitzero" key:"projects"`
 }
+
+// Sharing says which callers use the same instance of a server.
+type Sharing string
+
+// The kinds of sharing.
+const (
+	// SharingAuto is SharingSession for a process and for a remote server that issues session ids.
+	// It is SharingShared for any other server.
+	SharingAuto Sharing = ""
+	// SharingSession gives each caller an instance.
+	SharingSession Sharing = "session"
+	// SharingProject gives an instance to each user, project and set of context variables.
+	SharingProject Sharing = "project"
+	// SharingShared is one instance for everybody.
+	SharingShared Sharing = "shared"
+)
+
+// PerCaller reports whether callers get instances of their own.
+func (s Sharing) PerCaller() bool { return s == SharingSession || s == SharingProject }
+
+// Rollout says how an instance is replaced after an edit.
+type Rollout string
+
+// The kinds of rollout.
+const (
+	// RolloutAuto tries a process's new entry first, and then stops the old process before it starts the new one.
+	// For a remote server it is RolloutOverlap.
+	RolloutAuto Rollout = ""
+	// RolloutOverlap starts the new instance while the old one still serves.
+	RolloutOverlap Rollout = "overlap"
+	// RolloutRecreate stops the old instance first, with no trial.
+	RolloutRecreate Rollout = "recreate"
+)
 
 // Transport is how a server is reached. It is empty for an entry that has neither a command nor a url.
 type Transport string
@@ -109,14 +148,15 @@ type Settings struct {
 
 	RequestTimeout    time.Duration `key:"requestTimeoutMs"`
 	ConnectionTimeout time.Duration `key:"connectionTimeoutMs"`
-	// Recreate is rollout: "recreate": the old process stops before the new one starts.
-	Recreate bool `key:"rollout"`
+	Rollout           Rollout
 	// Lazy is start: "lazy": the server runs only once it is called.
 	Lazy bool `key:"start"`
 	// IdleTimeout stops the server after this long without a call. Zero means never.
 	IdleTimeout time.Duration `key:"idleTimeoutMs"`
-	// MaxConcurrentCalls is zero for no limit.
+	// MaxConcurrentCalls counts across all instances. It is zero for no limit.
 	MaxConcurrentCalls int
+	// MaxInstances bounds the instances that callers have to themselves.
+	MaxInstances int
 	// SupportsParallelToolCalls is a hint for other clients. Nothing here acts on it.
 	SupportsParallelToolCalls bool
 }
@@ -133,6 +173,9 @@ type Access struct {
 	After *Hook `key:"hooks"`
 	// RequireApproval holds globs of the tools whose calls wait for a person's approval.
 	RequireApproval []string
+	// Projects holds the absolute folders, which may use *, in or below which the server exists.
+	// Nil means that it exists for everybody, and an empty list that it exists for nobody.
+	Projects []string
 }
 
 // ToolFilter chooses tools by glob. An empty Include admits all, and Exclude wins.

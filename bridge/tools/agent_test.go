@@ -24,7 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	faulty.RunIfChild()
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(inproc.WithAndWithoutExpress(m))
 }
 
 const askable = `{"elicitation":{},"sampling":{},"roots":{"listChanged":true}}`

@@ -1,4 +1,4 @@
-// Package tools is the pool as an MCP server, of any protocol revision, over streamable HTTP or a stream of lines.
+// Package tools serves the pool as an MCP server, of any protocol revision, over streamable HTTP or a stream of lines.
 package tools
 
 import (
@@ -13,12 +13,14 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/inflight"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
 const (
 	// announceDelay gathers the changes of one edit into one notification.
 	announceDelay = 10 * time.Millisecond
+	// sweepInterval is how often idle HTTP sessions are looked for.
 	sweepInterval = time.Minute
 )
 
@@ -28,6 +30,8 @@ var errDrained = errors.New("the controller has shut down; no request that is st
 // Access says who an agent is and what it is shown.
 type Access struct {
 	Caller policy.Caller
+	// Workspace is the project and environment of an agent on this machine. It is nil for one on the network.
+	Workspace *process.Workspace
 	// Scope is empty for the pool, or names the one server that is shown under its own names.
 	Scope string
 	// Search offers a tool search and a generic call in place of the tools.
@@ -47,64 +51,85 @@ type Options struct {
 // Bridge is the controller that serves agents.
 type Bridge struct {
 	Options
+	httpSessions sessionTable
+	parked       parkedCalls
+	// lineSessions counts the sessions on a stream of lines.
+	lineSessions atomic.Int64
+
+	// requests counts the requests that a shutdown lets finish.
 	requests *inflight.Counter
-	sessions sessionTable
-	parked   parkingLot
-	// lastSession numbers the sessions, and streams counts those on a stream of lines.
-	lastSession atomic.Uint64
-	streams     atomic.Int64
-	// life ends once the calls have drained, and with it every session.
+	// life ends once those have drained, and every session ends with it.
 	life context.Context // It is the bridge's lifetime, not a request's.
 	end  context.CancelCauseFunc
-	// flushing counts the streams of lines, whose last replies a shutdown waits for.
-	flushing *inflight.Counter
+	// tasks counts the work that ends with life, for which Start waits: sessions, listens and parked calls.
+	tasks *inflight.Counter
 
+	// mu guards listeners.
 	mu        sync.Mutex
 	listeners map[*listener]struct{}
 }
 
 // New returns a Bridge, which serves at once.
 func New(options Options) *Bridge {
-	b := &Bridge{Options: options, requests: inflight.New(), flushing: inflight.New(), listeners: map[*listener]struct{}{}}
+	b := &Bridge{
+		Options:   options,
+		requests:  inflight.New(),
+		tasks:     inflight.New(),
+		listeners: map[*listener]struct{}{},
+	}
 	b.life, b.end = context.WithCancelCause(context.Background())
 	return b
 }
 
-// Start tells agents of changes until ctx ends. It then finishes the calls in flight and ends every session.
+// Start tells agents of changes until ctx ends.
+// It then finishes the calls in flight, ends every session, and waits for all of the bridge's goroutines.
 func (b *Bridge) Start(ctx context.Context) error {
-	for changed, sweep := b.Pool.Changed(), time.Tick(sweepInterval); ; {
+	changed := b.Pool.ListsChanged()
+	sweep := time.Tick(sweepInterval)
+	for {
 		select {
 		case <-changed:
 			time.Sleep(announceDelay)
-			changed = b.Pool.Changed()
+			changed = b.Pool.ListsChanged()
 			b.announce()
 		case now := <-sweep:
-			b.sessions.expire(now.Add(-SessionIdleTTL))
+			b.httpSessions.expire(now.Add(-SessionIdleTTL))
 		case <-ctx.Done():
 			b.requests.Drain(b.Overdue)
 			b.end(cmp.Or(b.Overdue.Err(), errDrained))
-			b.flushing.Drain(b.Overdue)
+			b.tasks.Drain(b.Overdue)
 			return nil
 		}
 	}
 }
 
-// Clients counts the agents that have a session, over HTTP and over streams.
-func (b *Bridge) Clients() (http, streams int) { return b.sessions.len(), int(b.streams.Load()) }
+// spawn runs a task that ends with the bridge's life, in a goroutine that Start waits for.
+// Once Start has stopped waiting, that life is over and the task is brief, so it runs in place.
+func (b *Bridge) spawn(task func()) {
+	if !b.tasks.Enter() {
+		task()
+		return
+	}
+	go func() {
+		defer b.tasks.Leave()
+		task()
+	}()
+}
 
+// Clients counts the agents that have a session, over HTTP and over streams of lines.
+func (b *Bridge) Clients() (http, streams int) {
+	return b.httpSessions.len(), int(b.lineSessions.Load())
+}
+
+// announce tells each listener which of its lists have changed.
 func (b *Bridge) announce() {
 	b.mu.Lock()
 	listeners := slices.Collect(maps.Keys(b.listeners))
 	b.mu.Unlock()
 	for _, l := range listeners {
-		l.compare(b.fingerprint(l.Call))
+		if l.Origin.Workspace != nil {
+			b.Pool.RequestLists(&l.Origin)
+		}
+		l.announce(b.fingerprint(&l.Origin))
 	}
-}
-
-func (b *Bridge) fingerprint(who pool.Call) pool.Fingerprint {
-	view, _, err := b.Pool.ViewOf(&who)
-	if err != nil {
-		return pool.Fingerprint{}
-	}
-	return view.Fingerprint(who.Scope)
 }

@@ -13,9 +13,9 @@ import (
 
 func TestParkedCallsAreBoundedAndExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var lot parkingLot
-		park := func() (*parkedCall, *wire.Message) {
-			p := new(parkedCall)
+		var lot parkedCalls
+		park := func() (*parkableCall, *wire.Message) {
+			p := new(parkableCall)
 			p.life, p.cancel = context.WithCancel(t.Context())
 			return p, lot.park(p)
 		}
@@ -30,11 +30,11 @@ func TestParkedCallsAreBoundedAndExpire(t *testing.T) {
 			t.Error("a call was parked past the limit")
 		}
 		time.Sleep(ParkedTTL - time.Second)
-		if lot.take(first.Fields.Text("requestState"), parkedOwner{}) != taken {
+		if lot.take(first.Fields.Text("requestState"), callSubject{}) != taken {
 			t.Error("a call expired early")
 		}
 		time.Sleep(2 * time.Second)
-		if lot.take(second.Fields.Text("requestState"), parkedOwner{}) != nil || left.life.Err() == nil || taken.life.Err() != nil {
+		if lot.take(second.Fields.Text("requestState"), callSubject{}) != nil || left.life.Err() == nil || taken.life.Err() != nil {
 			t.Error("expiry must end the calls that still wait, and no other")
 		}
 	})
@@ -44,13 +44,13 @@ func TestOnlyIdleSessionsExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := New(Options{Pool: pool.New(pool.Options{}), Overdue: context.Background()})
 		go func() { _ = b.Start(t.Context()) }()
-		idle, busy := b.sessions.open(b, Access{}), b.sessions.open(b, Access{})
-		idle.release()
-		if time.Sleep(SessionIdleTTL - time.Second); b.sessions.len() != 2 {
+		idle, busy := b.httpSessions.open(b, sessionKey{id: "idle"}), b.httpSessions.open(b, sessionKey{id: "busy"})
+		idle.presence.Detach()
+		if time.Sleep(SessionIdleTTL - time.Second); b.httpSessions.len() != 2 {
 			t.Error("a session expired early")
 		}
 		time.Sleep(2 * sweepInterval)
-		if b.sessions.use(idle.key, Access{}) != nil || b.sessions.use(busy.key, Access{}) == nil {
+		if b.httpSessions.attach(idle.key) != nil || b.httpSessions.attach(busy.key) == nil {
 			t.Error("the idle session must end, and the one in use go on")
 		}
 	})

@@ -2,32 +2,37 @@ package tools
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
 	"net/http"
-	"slices"
-	"strings"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
-	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+const (
+	// ProxyHeader carries a random id that "mcp proxy --url" keeps for as long as it runs. MCP 2026-07-28 has no
+	// sessions, so only this tells one proxied agent from another. With it, a GET keeps the agent attached,
+	// and a DELETE ends it.
+	ProxyHeader = "Openclaw-Proxy-Id"
+	// MaxProxyID bounds that id.
+	MaxProxyID = 128
 )
 
 // ServeHTTP serves one request of streamable HTTP, of either era, from an agent that has been authenticated.
 func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request, access Access) {
 	out := &httpSink{w: w, r: r}
 	defer out.close()
-	version, key := first(r.Header[wire.HeaderVersion]), first(r.Header[wire.HeaderSession])
-	var s *httpSession
-	if key != "" && !wire.IsModern(version) {
-		if s = b.sessions.use(key, access); s == nil {
-			out.refuse(http.StatusNotFound, "the session is unknown or has expired; send initialize again, without Mcp-Session-Id")
-			return
-		}
-		defer s.release()
+	s, ok := b.findSession(out, access)
+	if !ok {
+		return
+	}
+	if s != nil {
+		defer s.presence.Detach()
 	}
 	switch {
+	case r.Method == http.MethodPost && s != nil:
+		b.post(out, s.session)
 	case r.Method == http.MethodPost:
-		b.post(out, s, version, access)
+		b.post(out, b.transientSession(access))
 	case r.Method == http.MethodGet && s != nil:
 		s.stream(out)
 	case r.Method == http.MethodDelete && s != nil:
@@ -39,119 +44,114 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request, access Access
 	}
 }
 
-func first(values []string) string {
-	if len(values) == 0 {
-		return ""
+// findSession attaches a request to the session that it names, which is nil if it names none.
+// If it reports false, it has refused the request.
+func (b *Bridge) findSession(out *httpSink, access Access) (s *httpSession, ok bool) {
+	header := out.r.Header
+	if !wire.IsModern(firstValue(header, wire.HeaderVersion)) {
+		id := firstValue(header, wire.HeaderSession)
+		if id == "" {
+			return nil, true
+		}
+		s = b.httpSessions.attach(sessionKey{id: id, access: access})
+		if s == nil {
+			const message = "the session is unknown or has expired; send initialize again, without Mcp-Session-Id"
+			out.refuse(http.StatusNotFound, message)
+		}
+		return s, s != nil
 	}
-	return values[0]
+
+	id := firstValue(header, ProxyHeader)
+	if id == "" {
+		return nil, true
+	}
+	if len(id) > MaxProxyID {
+		out.refuse(http.StatusBadRequest, "the "+ProxyHeader+" header is too long")
+		return nil, false
+	}
+	s = b.openSession(out, sessionKey{id: id, ofProxy: true, access: access})
+	return s, s != nil
 }
 
-func (b *Bridge) post(out *httpSink, in *httpSession, version string, access Access) {
+// openSession attaches a request to a session that is made if need be. If it returns nil, it has refused the request.
+func (b *Bridge) openSession(out *httpSink, key sessionKey) *httpSession {
+	s := b.httpSessions.open(b, key)
+	if s == nil {
+		out.refuse(http.StatusServiceUnavailable, "too many sessions are in use")
+	}
+	return s
+}
+
+// firstValue is Header.Get for a name that is already canonical, which saves time on every call.
+func firstValue(header http.Header, name string) string {
+	if values := header[name]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+func (b *Bridge) post(out *httpSink, s *session) {
 	r := out.r
+	version := firstValue(r.Header, wire.HeaderVersion)
+	modern := wire.IsModern(version)
 	frame, err := wire.ReadFrame(r.Body, r.ContentLength, wire.MaxMessage)
 	if err != nil {
 		out.refuse(wire.StatusOfReadError(err), "cannot read the request: "+err.Error())
 		return
 	}
-	var s *session
-	if in != nil {
-		s = in.session
-	} else {
-		s = &session{Access: access, bridge: b}
-	}
-	if wire.IsBatch(frame.Bytes) && !wire.IsModern(version) {
+	if wire.IsBatch(frame.Bytes) && !modern {
 		out.finish(s.respondToBatch(r.Context(), frame, out), false)
 		return
 	}
-
 	m, err := wire.Parse(frame)
 	if err != nil {
 		out.finishWith(http.StatusBadRequest, malformed(m, err))
 		return
 	}
-	if refused := b.checkHeaders(r.Header, version, m, access); refused != nil {
-		out.finishWith(http.StatusBadRequest, &wire.Message{ID: m.ID, Error: refused})
+	if mismatch := s.checkHeaders(r.Header, version, m); mismatch != nil {
+		out.finishWith(http.StatusBadRequest, &wire.Message{ID: m.ID, Error: mismatch})
 		return
 	}
 	if !m.IsRequest() {
-		s.hear(m)
+		s.receive(m)
 		out.finish(nil, false)
 		return
 	}
-	if m.Method == "initialize" && in == nil && !wire.IsModern(version) {
-		if in = b.sessions.open(b, access); in == nil {
-			out.refuse(http.StatusServiceUnavailable, "too many sessions are in use")
+	if m.Method == "initialize" && s.isTransient() && !modern {
+		opened := b.openSession(out, sessionKey{id: rand.Text(), access: s.Access})
+		if opened == nil {
 			return
 		}
-		defer in.release()
-		s = in.session
-		out.w.Header().Set(wire.HeaderSession, in.key)
+		defer opened.presence.Detach()
+		out.w.Header().Set(wire.HeaderSession, opened.key.id)
+		s = opened.session
 	}
+	s.answerPost(out, m, modern)
+}
 
-	ctx, finish, refused := s.admit(r.Context(), m)
-	if refused != nil {
-		out.finishWith(http.StatusServiceUnavailable, refused)
+func (s *session) answerPost(out *httpSink, m *wire.Message, modern bool) {
+	ctx, finish, refusal := s.admit(out.r.Context(), m)
+	if refusal != nil {
+		out.finishWith(http.StatusServiceUnavailable, refusal)
 		return
 	}
 	defer finish()
-	response, kept := s.respond(ctx, m, out)
+	response := s.respond(ctx, m, out)
 	if response == nil {
 		out.open() // A cancelled request gets a stream that ends with no response.
 	} else {
-		out.finish(response, wire.IsModern(version))
+		out.finish(response, modern)
 	}
-	if response.Release(); !kept {
-		m.Release()
-	}
-}
-
-// checkHeaders holds a request's headers against its body, so that nothing in between can be told one thing and we another.
-func (b *Bridge) checkHeaders(header http.Header, version string, m *wire.Message, access Access) *wire.Error {
-	stated := m.Params.Object("_meta").Text(wire.MetaVersion)
-	switch {
-	case stated != "" && stated != version:
-		return mismatch(wire.HeaderVersion)
-	case version != "" && !slices.Contains(spec.ProtocolVersions, version):
-		return unsupportedVersion(version)
-	case !wire.IsModern(version) || !m.IsRequest():
-		return nil
-	case stated == "":
-		return errMissingMeta
-	case first(header[wire.HeaderMethod]) != m.Method:
-		return mismatch(wire.HeaderMethod)
-	}
-	name, named := wire.NameOf(m)
-	if named && !mirrors(header[wire.HeaderName], name, true) {
-		return mismatch(wire.HeaderName)
-	}
-	if view, _, err := b.Pool.ViewOf(&pool.Call{Caller: access.Caller}); err == nil && m.Method == "tools/call" {
-		for _, mirrored := range view.Headers(access.Scope, name) {
-			if value, present := mirrored.Value(m.Params); !mirrors(header[mirrored.Name], value, present) {
-				return mismatch(mirrored.Name)
-			}
-		}
-	}
-	return nil
-}
-
-func mirrors(header []string, value string, present bool) bool {
-	if len(header) != 1 || !present {
-		return len(header) == 0 && !present
-	}
-	decoded, err := wire.DecodeHeader(header[0])
-	return err == nil && decoded == value && !strings.ContainsFunc(header[0], func(r rune) bool { return r > '~' })
-}
-
-func mismatch(header string) *wire.Error {
-	return wire.Errorf(wire.CodeHeaderMismatch, "the %s header is missing, malformed or at odds with the body", header)
+	response.Release()
+	m.Release()
 }
 
 // stream carries the session's standalone messages. A new stream takes over from the last, which may be half dead.
 func (s *httpSession) stream(out *httpSink) {
 	ctx, cancel := context.WithCancel(out.r.Context())
 	defer cancel()
-	if previous := s.endStream.Swap(&cancel); previous != nil {
-		(*previous)()
+	if endPrevious := s.endStream.Swap(&cancel); endPrevious != nil {
+		(*endPrevious)()
 	}
 	if !out.open() {
 		out.refuse(http.StatusNotAcceptable, "a GET must accept text/event-stream")
@@ -169,8 +169,4 @@ func (s *httpSession) stream(out *httpSink) {
 			return
 		}
 	}
-}
-
-func (h *httpSink) refuse(status int, message string) {
-	h.finishWith(status, unreadable(nil, wire.CodeInvalidRequest, errors.New(message)))
 }

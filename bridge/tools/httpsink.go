@@ -6,21 +6,24 @@ import (
 	"sync"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// keepAlive is how often a quiet stream carries a comment, so that proxies leave it open and a dead agent is noticed.
-const keepAlive = 25 * time.Second
+// keepAliveInterval is how often a quiet stream carries a comment,
+// so that proxies leave it open and a dead agent is noticed.
+const keepAliveInterval = 25 * time.Second
 
 // httpSink is the response to one HTTP request. It is plain JSON unless something must go out ahead of the reply.
 type httpSink struct {
 	w http.ResponseWriter
 	r *http.Request
 
+	// mu guards the fields below, and orders the writes.
 	mu sync.Mutex
-	// pulse is set once the response has become an event stream.
-	pulse  *time.Timer
-	closed bool
+	// keepAlive is set once the response has become an event stream.
+	keepAlive *time.Timer
+	closed    bool
 }
 
 func (h *httpSink) send(m *wire.Message) bool {
@@ -37,26 +40,32 @@ func (h *httpSink) open() bool {
 }
 
 func (h *httpSink) openLocked() bool {
-	if h.closed || h.pulse != nil {
+	if h.closed || h.isStream() {
 		return !h.closed
 	}
-	if accept := strings.Join(h.r.Header["Accept"], ","); !strings.Contains(accept, "text/event-stream") && !strings.Contains(accept, "*/*") {
+	accept := strings.Join(h.r.Header["Accept"], ",")
+	if !strings.Contains(accept, mcphttp.EventStream) && !strings.Contains(accept, "*/*") {
 		return false
 	}
 	header := h.w.Header()
-	header.Set("Content-Type", "text/event-stream")
+	header.Set("Content-Type", mcphttp.EventStream)
 	header.Set("Cache-Control", "no-cache")
 	header.Set("X-Accel-Buffering", "no")
-	h.pulse = time.AfterFunc(keepAlive, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if !h.closed && h.write([]byte(":\n\n")) {
-			h.pulse.Reset(keepAlive)
-		}
-	})
+	h.keepAlive = time.AfterFunc(keepAliveInterval, h.sendComment)
 	return true
 }
 
+func (h *httpSink) isStream() bool { return h.keepAlive != nil }
+
+func (h *httpSink) sendComment() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.closed && h.write([]byte(":\n\n")) {
+		h.keepAlive.Reset(keepAliveInterval)
+	}
+}
+
+// write sends part of an event stream at once, and reports whether the agent took it. The caller holds h.mu.
 func (h *httpSink) write(data []byte) bool {
 	control := http.NewResponseController(h.w)
 	_ = control.SetWriteDeadline(time.Now().Add(wire.WriteTimeout)) // Only test doubles lack deadlines.
@@ -65,35 +74,42 @@ func (h *httpSink) write(data []byte) bool {
 	return !h.closed
 }
 
-// finish sends the reply, or for nil says that there is none.
+// finish sends the reply or, if that is nil, says that there is none.
 func (h *httpSink) finish(response *wire.Message, modern bool) {
-	status := http.StatusOK
-	if response == nil {
-		status = http.StatusAccepted
-	} else if modern && response.Error != nil {
-		status = modernStatus(response.Error)
+	switch {
+	case response == nil:
+		h.finishWith(http.StatusAccepted, nil)
+	case modern && response.Error != nil:
+		h.finishWith(modernStatus(response.Error), response)
+	default:
+		h.finishWith(http.StatusOK, response)
 	}
-	h.finishWith(status, response)
 }
 
-func modernStatus(e *wire.Error) int {
-	switch {
-	case e.Code == wire.CodeMethodNotFound:
+// modernStatus returns the HTTP status that MCP 2026-07-28 prescribes for an error.
+func modernStatus(err *wire.Error) int {
+	if err == errMissingMeta {
+		return http.StatusBadRequest
+	}
+	switch err.Code {
+	case wire.CodeMethodNotFound:
 		return http.StatusNotFound
-	case e.Code == wire.CodeHeaderMismatch || e.Code == wire.CodeMissingCapability || e.Code == wire.CodeUnsupportedVersion || e == errMissingMeta:
+	case wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedVersion:
 		return http.StatusBadRequest
 	}
 	return http.StatusOK
 }
 
+// finishWith ends the response. The status is used only if no event stream has begun.
 func (h *httpSink) finishWith(status int, response *wire.Message) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
 	case h.closed:
-	case h.pulse != nil && response != nil:
-		h.write(wire.AppendEvent(nil, response))
-	case h.pulse != nil:
+	case h.isStream():
+		if response != nil {
+			h.write(wire.AppendEvent(nil, response))
+		}
 	case response == nil:
 		h.w.WriteHeader(status)
 	default:
@@ -103,11 +119,16 @@ func (h *httpSink) finishWith(status int, response *wire.Message) {
 	h.closed = true
 }
 
-// close must be called before the handler returns, after which the ResponseWriter is no longer ours.
+func (h *httpSink) refuse(status int, message string) {
+	h.finishWith(status, errorResponse(nil, wire.CodeInvalidRequest, message))
+}
+
+// close must be called before the handler returns, after which the ResponseWriter may no longer be used.
 func (h *httpSink) close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.closed = true; h.pulse != nil {
-		h.pulse.Stop()
+	h.closed = true
+	if h.isStream() {
+		h.keepAlive.Stop()
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
@@ -178,12 +179,12 @@ func standalone(t *testing.T, c *inproc.Controller, session string) *wire.EventR
 func TestWatchLimit(t *testing.T) {
 	a := attach(t, inproc.Start(t, harness.Servers{"s": inproc.Faulty("--resources")}.Config()), way{}, control.Attachment{}, "ada", `{}`)
 	uri := func(i int) string { return fmt.Sprintf(`{"uri":"%s%d"}`, faulty.ItemPrefix, i) }
-	for i := range pool.MaxWatched {
+	for i := range pool.MaxSubscriptions {
 		a.result("resources/subscribe", uri(i))
 	}
-	contains(t, string(a.request("resources/subscribe", uri(pool.MaxWatched)).JSON()), "already subscribed")
+	contains(t, string(a.request("resources/subscribe", uri(pool.MaxSubscriptions)).JSON()), "already subscribed")
 	a.result("resources/unsubscribe", uri(0))
-	a.result("resources/subscribe", uri(pool.MaxWatched))
+	a.result("resources/subscribe", uri(pool.MaxSubscriptions))
 }
 
 func TestOnlyTheFirstWordsOfASearchCount(t *testing.T) {
@@ -206,7 +207,7 @@ func TestAnOversizedResultOfAnAgentsOwnProcessShowsInStatus(t *testing.T) {
 }
 
 func TestABadSchemaOrALongNameAffectsOneToolAndStatusSaysWhy(t *testing.T) {
-	fits := strings.Repeat("a", pool.MaxName-len("s__"))
+	fits := strings.Repeat("a", catalog.MaxName-len("s__"))
 	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty("--tool", `{"name":"bad","inputSchema":{"type":"array"}}`,
 		"--tool", `{"name":"`+fits+`"}`, "--tool", `{"name":"`+fits+`b"}`)}.Config())
 	contains(t, attach(t, c, way{}, control.Attachment{}, "ada", `{}`).call("s__"+fits, `{}`), fits)

@@ -8,179 +8,120 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-const (
-	// lastReplies is how long requests are still answered after the agent's input has ended.
-	lastReplies = 2 * time.Second
-	// MaxBatch bounds the messages of one JSON-RPC batch.
-	MaxBatch = 256
-)
+// lastRepliesWait is how long requests are still answered after the agent's input has ended.
+const lastRepliesWait = 2 * time.Second
 
-// lineSink sends an agent its messages as lines.
-type lineSink struct {
+// lineSession is an agent that speaks MCP as over stdio. It is attached for as long as it lasts.
+type lineSession struct {
+	*session
 	writer *wire.LineWriter
+	// answering counts the requests that are being answered, other than listens.
+	answering sync.WaitGroup
 }
 
-// send drops what an agent that is far behind has no room for.
-func (l *lineSink) send(m *wire.Message) bool {
-	_, err := l.writer.Send(m)
+// ServeLines serves one agent that speaks MCP as over stdio. It returns when the input or the session has ended.
+// The caller should then close in, because a read may still be waiting on it.
+func (b *Bridge) ServeLines(ctx context.Context, in io.Reader, out io.Writer, access Access) {
+	if b.tasks.Enter() {
+		defer b.tasks.Leave()
+	}
+	s := new(lineSession)
+	s.session = b.newSession(access, s)
+	s.writer = wire.NewLineWriter(out, func(error) { s.end() })
+	s.presence.Attach()
+	b.lineSessions.Add(1)
+	s.start(func() { b.lineSessions.Add(-1) })
+	stopWatching := context.AfterFunc(ctx, s.end)
+	defer stopWatching()
+
+	// Nothing but the caller's closing of in can interrupt a read, so this one goroutine is not waited for.
+	go s.readUntilEnd(in)
+	<-s.life.Done()
+	if errors.Is(context.Cause(s.life), errDrained) {
+		// This tells a proxy that it can safely send again the requests that crossed the shutdown.
+		s.send(errorResponse(nil, wire.CodeShuttingDown, errDrained.Error()))
+	}
+	flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastRepliesWait)
+	defer cancel()
+	_ = s.writer.Flush(flush) // If the agent does not read, there is nobody to tell.
+}
+
+// send drops a message for which an agent that is far behind has no room.
+func (s *lineSession) send(m *wire.Message) bool {
+	_, err := s.writer.Send(m)
 	return err == nil
 }
 
-// reply waits for room, since a response may not be dropped, and reports whether the agent is still reading.
-func (l *lineSink) reply(ctx context.Context, m *wire.Message) bool {
-	return l.writer.Reply(ctx, m) == nil
-}
-
-// ServeLines serves one agent that speaks MCP as over stdio. It returns when the input has ended, or the
-// session; the caller should then close in, on which a read may still be waiting.
-func (b *Bridge) ServeLines(ctx context.Context, in io.Reader, out io.Writer, access Access) {
-	if b.flushing.Enter() {
-		defer b.flushing.Leave()
-	}
-	lines := new(lineSink)
-	s := b.newSession(access, lines)
-	lines.writer = wire.NewLineWriter(out, func(error) { s.end() })
-	b.streams.Add(1)
-	defer b.streams.Add(-1)
-	defer context.AfterFunc(ctx, s.end)()
-
-	go func() {
-		var answering sync.WaitGroup
-		s.readLines(in, lines, &answering)
-		defer time.AfterFunc(lastReplies, s.end).Stop()
-		answering.Wait()
+// reply waits for room, since a response may not be dropped. It ends the session if the agent has stopped reading.
+func (s *lineSession) reply(response *wire.Message) {
+	if response != nil && s.writer.Reply(s.life, response) != nil {
 		s.end()
-	}()
-	if <-s.life.Done(); errors.Is(context.Cause(s.life), errDrained) {
-		lines.send(unreadable(nil, wire.CodeShuttingDown, errDrained)) // A proxy can then send again what crossed the shutdown.
 	}
-	flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastReplies)
-	defer cancel()
-	_ = lines.writer.Flush(flush) // An agent that does not read has nobody to tell.
 }
 
-func (s *session) readLines(in io.Reader, lines *lineSink, answering *sync.WaitGroup) {
-	for reader := wire.NewLineReader(in, wire.MaxMessage); s.life.Err() == nil; {
+// readUntilEnd serves the input. When that ends, it gives the open requests a moment and then ends the session.
+func (s *lineSession) readUntilEnd(in io.Reader) {
+	defer s.end()
+	reader := wire.NewLineReader(in, wire.MaxMessage)
+	for s.life.Err() == nil {
 		frame, err := reader.Next()
-		if tooLarge, ok := errors.AsType[*wire.TooLargeError](err); ok {
-			lines.send(unreadable(wire.SalvageID(tooLarge.Head, tooLarge.Tail), wire.CodeInvalidRequest, err))
-			continue
-		} else if err != nil {
-			return
-		}
-		if wire.IsBatch(frame.Bytes) {
-			answering.Go(func() {
-				if responses := s.respondToBatch(s.life, frame, lines); responses != nil && !lines.reply(s.life, responses) {
-					s.end()
-				}
-			})
+		if err == nil {
+			s.handleLine(frame)
 			continue
 		}
-		switch m, err := wire.Parse(frame); {
-		case len(bytes.TrimSpace(frame.Bytes)) == 0:
-		case err != nil:
-			lines.send(malformed(m, err))
-		case m.IsRequest():
-			s.answerLine(m, lines, answering)
-		default:
-			s.hear(m)
+		tooLarge, isTooLarge := errors.AsType[*wire.TooLargeError](err)
+		if !isTooLarge {
+			break
 		}
+		s.send(errorResponse(wire.SalvageID(tooLarge.Head, tooLarge.Tail), wire.CodeInvalidRequest, err.Error()))
 	}
+	giveUp := time.AfterFunc(lastRepliesWait, s.end)
+	defer giveUp.Stop()
+	s.answering.Wait()
 }
 
-func (s *session) answerLine(m *wire.Message, lines *lineSink, answering *sync.WaitGroup) {
-	// The request is registered before the next line is read, which may cancel it.
-	ctx, finish, refused := s.admit(s.life, m)
-	if refused != nil {
-		lines.send(refused)
+func (s *lineSession) handleLine(frame wire.Frame) {
+	if wire.IsBatch(frame.Bytes) {
+		s.answering.Go(func() { s.reply(s.respondToBatch(s.life, frame, s)) })
 		return
 	}
-	answer := func() {
+	if len(bytes.TrimSpace(frame.Bytes)) == 0 {
+		return
+	}
+	m, err := wire.Parse(frame)
+	switch {
+	case err != nil:
+		s.send(malformed(m, err))
+	case m.IsRequest():
+		s.answer(m)
+	default:
+		s.receive(m)
+	}
+}
+
+func (s *lineSession) answer(m *wire.Message) {
+	// The request is admitted before the next line is read, because that line may cancel it.
+	ctx, finish, refusal := s.admit(s.life, m)
+	if refusal != nil {
+		s.send(refusal)
+		return
+	}
+	respond := func() {
 		defer finish()
-		response, kept := s.respond(ctx, m, lines)
-		if response != nil && !lines.reply(s.life, response) {
-			s.end()
-		}
-		if response.Release(); !kept {
-			m.Release()
-		}
+		response := s.respond(ctx, m, s)
+		s.reply(response)
+		response.Release()
+		m.Release()
 	}
 	switch m.Method {
-	case "initialize", "logging/setLevel": // What these set holds for the requests that follow them.
-		answer()
-	case "subscriptions/listen": // It has no end to wait for.
-		go answer()
+	case "initialize", "logging/setLevel":
+		respond() // What these set must hold for the requests that follow them.
+	case "subscriptions/listen":
+		s.bridge.spawn(respond) // It ends only with the session, so the session cannot wait for it.
 	default:
-		answering.Go(answer)
+		s.answering.Go(respond)
 	}
-}
-
-// admit counts a request among those that a shutdown waits for, and makes it cancellable. finish undoes both.
-func (s *session) admit(ctx context.Context, m *wire.Message) (_ context.Context, finish func(), refused *wire.Message) {
-	requests := s.bridge.requests
-	if !requests.Enter() {
-		return nil, nil, &wire.Message{ID: m.ID, Error: &wire.Error{Code: wire.CodeShuttingDown, Message: "the controller is shutting down; the request did not run"}}
-	}
-	ctx, forget, err := s.begin(ctx, m.ID)
-	if err != nil {
-		requests.Leave()
-		return nil, nil, &wire.Message{ID: m.ID, Error: err}
-	}
-	if m.Method == "subscriptions/listen" {
-		requests.Leave() // It has no end to wait for.
-		return ctx, forget, nil
-	}
-	return ctx, func() {
-		forget()
-		requests.Leave()
-	}, nil
-}
-
-// respondToBatch answers the requests of a batch side by side. It returns nil if it holds none.
-func (s *session) respondToBatch(ctx context.Context, frame wire.Frame, out sink) *wire.Message {
-	items, err := wire.ParseArray(frame.Bytes)
-	if err != nil {
-		return unreadable(nil, wire.CodeParseError, err)
-	} else if len(items) == 0 || len(items) > MaxBatch {
-		return &wire.Message{ID: jsontext.Value("null"), Error: wire.Errorf(wire.CodeInvalidRequest, "a batch holds from 1 to %d messages", MaxBatch)}
-	}
-	responses := make([]*wire.Message, len(items))
-	var answering sync.WaitGroup
-	for i, item := range items {
-		switch m, err := wire.Parse(wire.Frame{Bytes: item}); {
-		case err != nil:
-			responses[i] = malformed(m, err)
-		case !m.IsRequest():
-			s.hear(m)
-		default:
-			ctx, finish, refused := s.admit(ctx, m)
-			if responses[i] = refused; refused == nil {
-				answering.Go(func() {
-					defer finish()
-					responses[i], _ = s.respond(ctx, m, out)
-				})
-			}
-		}
-	}
-	answering.Wait()
-	return wire.Batch(responses)
-}
-
-func malformed(m *wire.Message, err error) *wire.Message {
-	if errors.Is(err, wire.ErrInvalid) {
-		return unreadable(m.ID, wire.CodeInvalidRequest, err)
-	}
-	return unreadable(m.ID, wire.CodeParseError, err)
-}
-
-func unreadable(id jsontext.Value, code int64, err error) *wire.Message {
-	if id == nil {
-		id = jsontext.Value("null")
-	}
-	return &wire.Message{ID: id, Error: &wire.Error{Code: code, Message: err.Error()}}
 }

@@ -2,37 +2,47 @@ package tools
 
 import (
 	"context"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// listener is a legacy session, or one modern subscriptions/listen.
+// listener receives the notifications that belong to no call. It is a legacy session, or one modern subscriptions/listen.
 type listener struct {
-	pool.Watcher
+	pool.Subscriber
 	wants wire.ListenFilter
-	// seen is used by Bridge.Start alone, once the listener is registered.
-	seen pool.Fingerprint
+	// seen sums up the lists that the agent knows of. Once the listener is added, only Bridge.Start uses it.
+	seen catalog.Fingerprint
 }
 
-// listen registers for notifications until the returned function is called.
-func (b *Bridge) listen(l *listener) (leave func()) {
-	l.seen = b.fingerprint(l.Call)
+func (b *Bridge) addListener(l *listener) {
+	l.seen = b.fingerprint(&l.Origin)
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	b.listeners[l] = struct{}{}
-	b.mu.Unlock()
-	return func() {
-		b.mu.Lock()
-		delete(b.listeners, l)
-		b.mu.Unlock()
-		b.Pool.Leave(&l.Watcher)
-	}
 }
 
-func (l *listener) compare(now pool.Fingerprint) {
+func (b *Bridge) removeListener(l *listener) {
+	b.mu.Lock()
+	delete(b.listeners, l)
+	b.mu.Unlock()
+	b.Pool.Leave(&l.Subscriber)
+}
+
+func (b *Bridge) fingerprint(origin *call.Origin) catalog.Fingerprint {
+	view, _, err := b.Pool.View(origin)
+	if err != nil {
+		return catalog.Fingerprint{}
+	}
+	return view.Fingerprint(origin.Scope)
+}
+
+// announce tells the agent of each list that differs from what it has seen.
+func (l *listener) announce(now catalog.Fingerprint) {
 	if l.wants.Tools && now.Tools != l.seen.Tools {
 		l.Notify(&wire.Message{Method: "notifications/tools/list_changed"})
 	}
@@ -45,41 +55,60 @@ func (l *listener) compare(now pool.Fingerprint) {
 	l.seen = now
 }
 
-// offered returns the list changes that a description promises.
-func (r *request) offered(d description) wire.ListenFilter {
-	return wire.ListenFilter{Tools: !r.Search, Prompts: d.capabilities.Has("prompts"), Resources: d.capabilities.Has("resources")}
+// offeredChanges returns the list changes that a description promises.
+func (r *request) offeredChanges(d description) wire.ListenFilter {
+	return wire.ListenFilter{
+		Tools:     !r.Search,
+		Prompts:   d.capabilities.Has("prompts"),
+		Resources: d.capabilities.Has("resources"),
+	}
 }
 
-// subscriptionsListen streams notifications until the agent or the bridge ends it.
-func (r *request) subscriptionsListen(ctx context.Context) *wire.Message {
+// listen serves subscriptions/listen. It streams notifications until the agent or the bridge ends it.
+func (r *request) listen(ctx context.Context) *wire.Message {
 	var asked wire.ListenFilter
 	if err := json.Unmarshal(r.params.Get("notifications"), &asked, wire.Lenient); err != nil {
 		return wire.Failure(wire.CodeInvalidParams, "notifications must be an object that names what to send")
 	}
-	notes, offered := newOutbox(), r.offered(r.describe())
-	l := &listener{Watcher: pool.Watcher{Call: *r.call(), Notify: notes.put}}
-	l.wants = wire.ListenFilter{Tools: asked.Tools && offered.Tools, Prompts: asked.Prompts && offered.Prompts, Resources: asked.Resources && offered.Resources}
-	defer r.bridge.listen(l)()
-	granted := l.wants
-	granted.URIs = slices.DeleteFunc(asked.URIs, func(uri string) bool { return r.bridge.Pool.Subscribe(ctx, &l.Watcher, uri) != nil })
-
-	tag := func(params wire.Object) wire.Object {
-		return params.With("_meta", params.Object("_meta").With(wire.MetaSubscriptionID, r.id).JSON())
+	offered := r.offeredChanges(r.describe())
+	queue := newOutbox()
+	l := &listener{
+		Subscriber: pool.Subscriber{Origin: r.origin, Notify: queue.put},
+		wants: wire.ListenFilter{
+			Tools:     asked.Tools && offered.Tools,
+			Prompts:   asked.Prompts && offered.Prompts,
+			Resources: asked.Resources && offered.Resources,
+		},
 	}
-	for note := (&wire.Message{Method: "notifications/subscriptions/acknowledged", Params: wire.Object{}.With("notifications", wire.Encode(granted))}); ; {
-		if !r.out.send(&wire.Message{Method: note.Method, Params: tag(note.Params)}) {
-			return nil
+	r.bridge.addListener(l)
+	defer r.bridge.removeListener(l)
+	granted := l.wants
+	for _, uri := range asked.URIs {
+		if r.bridge.Pool.Subscribe(ctx, &l.Subscriber, uri) == nil {
+			granted.URIs = append(granted.URIs, uri)
 		}
+	}
+
+	note := &wire.Message{
+		Method: "notifications/subscriptions/acknowledged",
+		Params: wire.Object{}.With("notifications", wire.Encode(granted)),
+	}
+	for r.out.send(&wire.Message{Method: note.Method, Params: r.withSubscriptionID(note.Params)}) {
 		select {
-		case note = <-notes:
+		case note = <-queue:
 		case <-ctx.Done():
 			return nil
 		case <-r.Revoked:
-			return result(tag(nil))
+			return result(r.withSubscriptionID(nil))
 		case <-r.bridge.life.Done():
-			return result(tag(nil))
+			return result(r.withSubscriptionID(nil))
 		}
 	}
+	return nil
+}
+
+func (r *request) withSubscriptionID(params wire.Object) wire.Object {
+	return params.With("_meta", params.Object("_meta").With(wire.MetaSubscriptionID, r.id).JSON())
 }
 
 // MaxOutbox bounds the notifications that wait for one agent. The oldest are dropped first.
@@ -90,6 +119,7 @@ type outbox chan *wire.Message
 
 func newOutbox() outbox { return make(outbox, MaxOutbox) }
 
+// put adds a message without ever waiting. If the outbox is full, it drops the oldest.
 func (o outbox) put(m *wire.Message) {
 	for {
 		select {

@@ -18,7 +18,7 @@ import (
 const (
 	// MaxParked bounds the calls that wait for a modern agent's input.
 	MaxParked = 1024
-	// ParkedTTL bounds how long each may.
+	// ParkedTTL bounds how long each of them may wait.
 	ParkedTTL = 10 * time.Minute
 	// statePrefix marks a requestState as ours. Any other belongs to a modern server, and is passed on.
 	statePrefix = "openclaw."
@@ -30,113 +30,138 @@ func canBeAsked(capabilities wire.Object) bool {
 	return capabilities.Has("elicitation") || capabilities.Has("sampling") || capabilities.Has("roots")
 }
 
-// parkedCall lets a legacy server ask a modern agent for input. The call runs on by itself; when
-// the server asks, the agent's request ends with input_required, and its retry takes the call up again.
-type parkedCall struct {
-	// owner is what a retry must match.
-	owner     parkedOwner
+// parkableCall lets a legacy server ask a modern agent for input. The call runs in a goroutine of its own.
+// When the server asks, the agent's request ends with input_required and the call is parked.
+// The agent's retry brings the answer, and takes the call up again.
+type parkableCall struct {
+	// subject is what a retry must match.
+	subject   callSubject
 	questions chan question
 	done      chan *wire.Message
 	life      context.Context // It is the call's lifetime, which spans requests.
 	cancel    context.CancelFunc
 
-	// These belong to the request that is attached, or to the lot in between.
-	open   question
-	asked  int
-	expiry *time.Timer
+	// These fields belong to the request that is attached or, while the call is parked, to parkedCalls.
+	openQuestion question
+	asked        int
+	expiry       *time.Timer
 
-	mu sync.Mutex
-	// out and token are those of the attached request. out is nil in between.
-	out   sink
-	token jsontext.Value
+	// mu guards the two fields below, which are those of the attached request. out is nil while there is none.
+	mu            sync.Mutex
+	out           sink
+	progressToken jsontext.Value
 }
 
-type parkedOwner struct {
-	caller              policy.Caller
-	scope, method, name string
+// callSubject says who made a call, and of what.
+type callSubject struct {
+	caller policy.Caller
+	scope  string
+	method string
+	name   string
 }
 
+// question is a server's request for input.
 type question struct {
 	method string
 	params wire.Object
 	answer chan jsontext.Value
 }
 
-func (r *request) forwardParking(ctx context.Context) *wire.Message {
+// forwardParkable starts a call that can be parked, or takes up one that is.
+func (r *request) forwardParkable(ctx context.Context) *wire.Message {
+	r.message.Keep() // The call outlives this request.
 	name, _ := wire.NameOf(&wire.Message{Method: r.method, Params: r.params})
-	owner, state := parkedOwner{r.Caller, r.Scope, r.method, name}, r.params.Text("requestState")
-	r.kept = true
+	subject := callSubject{caller: r.Caller, scope: r.Scope, method: r.method, name: name}
+	parked := &r.bridge.parked
+	state := r.params.Text("requestState")
 	if !strings.HasPrefix(state, statePrefix) {
-		p := &parkedCall{owner: owner, questions: make(chan question), done: make(chan *wire.Message, 1)}
-		p.life, p.cancel = context.WithCancel(r.bridge.life)
-		p.attach(r.out, r.meta.Get(wire.MetaProgressToken))
-		call := r.call()
-		call.Agent.Peer = p
-		go func() { p.done <- r.bridge.do(p.life, call) }()
-		return p.await(ctx, &r.bridge.parked)
+		return r.startParkable(subject).await(ctx, parked)
 	}
 
-	p := r.bridge.parked.take(state, owner)
+	p := parked.take(state, subject)
 	if p == nil {
 		return wire.Failure(wire.CodeInvalidParams, "the requestState is unknown, used or expired; make the call anew")
 	}
-	answer := r.params.Object("inputResponses").Get(p.key())
+	answer := r.params.Object("inputResponses").Get(p.inputKey())
 	if answer.Kind() != '{' {
-		return r.bridge.parked.park(p)
+		return parked.park(p) // The agent is asked the same question again.
 	}
 	p.attach(r.out, r.meta.Get(wire.MetaProgressToken))
-	p.open.answer <- answer
-	return p.await(ctx, &r.bridge.parked)
+	p.openQuestion.answer <- answer
+	return p.await(ctx, parked)
 }
 
-func (p *parkedCall) key() string { return "input-" + strconv.Itoa(p.asked) }
+func (r *request) startParkable(subject callSubject) *parkableCall {
+	p := &parkableCall{
+		subject:   subject,
+		questions: make(chan question),
+		done:      make(chan *wire.Message, 1),
+	}
+	p.life, p.cancel = context.WithCancel(r.life)
+	p.attach(r.out, r.meta.Get(wire.MetaProgressToken))
+	c := r.newCall()
+	c.Agent.Peer = p
+	r.bridge.spawn(func() { p.done <- r.bridge.do(p.life, c) })
+	return p
+}
 
-func (p *parkedCall) attach(out sink, token jsontext.Value) {
+// inputKey names the open question among the inputRequests and inputResponses.
+func (p *parkableCall) inputKey() string { return "input-" + strconv.Itoa(p.asked) }
+
+func (p *parkableCall) attach(out sink, progressToken jsontext.Value) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.out, p.token = out, token
+	p.out = out
+	p.progressToken = progressToken
 }
 
-func (p *parkedCall) await(ctx context.Context, lot *parkingLot) *wire.Message {
+func (p *parkableCall) detach() { p.attach(nil, nil) }
+
+// await returns the response to the attached request: the call's result, or its next question.
+func (p *parkableCall) await(ctx context.Context, parked *parkedCalls) *wire.Message {
 	select {
 	case response := <-p.done:
-		p.attach(nil, nil)
+		p.detach()
 		p.cancel()
 		return response
-	case p.open = <-p.questions:
-		p.attach(nil, nil)
+	case p.openQuestion = <-p.questions:
+		p.detach()
 		p.asked++
-		return lot.park(p)
+		return parked.park(p)
 	case <-ctx.Done():
-		p.attach(nil, nil)
+		p.detach()
 		p.cancel()
 		return nil
 	}
 }
 
 // Notify reaches the agent only while one of its requests is attached.
-func (p *parkedCall) Notify(m *wire.Message) {
+func (p *parkableCall) Notify(m *wire.Message) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	progress := m.Method == "notifications/progress"
-	if p.out == nil || progress && p.token == nil {
+	if p.out == nil {
 		return
 	}
-	if progress {
-		m.Params = m.Params.With(wire.MetaProgressToken, p.token)
+	if m.Method == "notifications/progress" {
+		if p.progressToken == nil {
+			return
+		}
+		m.Params = m.Params.With(wire.MetaProgressToken, p.progressToken)
 	}
 	p.out.send(m)
 }
 
 // Post drops the notification, since a modern agent has no session.
-func (p *parkedCall) Post(*wire.Message) {}
+func (p *parkableCall) Post(*wire.Message) {}
 
-// Ask waits for the agent to come back with an answer.
-func (p *parkedCall) Ask(ctx context.Context, method string, params wire.Object) (*wire.Message, error) {
-	q := question{method, params.Without("elicitationId"), make(chan jsontext.Value, 1)}
-	for questions := p.questions; ; questions = nil {
+// Ask has the question put to the agent, and waits for the agent to come back with an answer.
+func (p *parkableCall) Ask(ctx context.Context, method string, params wire.Object) (*wire.Message, error) {
+	q := question{method: method, params: params.Without("elicitationId"), answer: make(chan jsontext.Value, 1)}
+	questions := p.questions
+	for {
 		select {
 		case questions <- q:
+			questions = nil // It has been handed over, and only its answer is awaited now.
 		case answer := <-q.answer:
 			return &wire.Message{Result: answer}, nil
 		case <-p.life.Done():
@@ -147,46 +172,48 @@ func (p *parkedCall) Ask(ctx context.Context, method string, params wire.Object)
 	}
 }
 
-// parkingLot holds the calls that wait for a retry, by their requestState.
-type parkingLot struct {
+// parkedCalls holds the calls that wait for a retry, by their requestState.
+type parkedCalls struct {
 	mu    sync.Mutex
-	calls map[string]*parkedCall
+	calls map[string]*parkableCall
 }
 
 // park keeps a call, and returns the response that puts its question to the agent.
-func (l *parkingLot) park(p *parkedCall) *wire.Message {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.calls) >= MaxParked {
+func (c *parkedCalls) park(p *parkableCall) *wire.Message {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.calls) >= MaxParked {
 		p.cancel()
 		return wire.Failure(wire.CodeInternalError, "too many calls are waiting for input")
 	}
-	if l.calls == nil {
-		l.calls = map[string]*parkedCall{}
+	if c.calls == nil {
+		c.calls = map[string]*parkableCall{}
 	}
 	state := statePrefix + rand.Text()
-	l.calls[state] = p
+	c.calls[state] = p
 	p.expiry = time.AfterFunc(ParkedTTL, func() {
-		if l.take(state, p.owner) != nil {
+		if c.take(state, p.subject) != nil {
 			p.cancel()
 		}
 	})
-	asking := wire.Object{}.With("method", wire.Quote(p.open.method)).With("params", p.open.params.JSON())
+	inputRequest := wire.Object{}.
+		With("method", wire.Quote(p.openQuestion.method)).
+		With("params", p.openQuestion.params.JSON())
 	return result(wire.Object{}.
 		With("resultType", wire.Quote("input_required")).
-		With("inputRequests", wire.Object{}.With(p.key(), asking.JSON()).JSON()).
+		With("inputRequests", wire.Object{}.With(p.inputKey(), inputRequest.JSON()).JSON()).
 		With("requestState", wire.Quote(state)))
 }
 
-// take hands a call over once, and only to the caller and request that it was parked for.
-func (l *parkingLot) take(state string, owner parkedOwner) *parkedCall {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	p := l.calls[state]
-	if p == nil || p.owner != owner {
+// take hands a call over once, and only to the caller and the request that it was parked for.
+func (c *parkedCalls) take(state string, subject callSubject) *parkableCall {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.calls[state]
+	if p == nil || p.subject != subject {
 		return nil
 	}
-	delete(l.calls, state)
+	delete(c.calls, state)
 	p.expiry.Stop()
 	return p
 }

@@ -3,190 +3,209 @@ package tools
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// request is one request of an agent, with what the two protocol eras say in different ways brought to one form.
+// MaxClientName bounds the bytes that are kept of the name that an agent gives itself.
+const MaxClientName = 128
+
+// request is one request of an agent. What the two protocol eras say in different ways has one form here.
 type request struct {
 	*session
-	id     jsontext.Value
-	method string
-	// params lacks _meta, and meta lacks the keys that are now in agent.
-	params, meta wire.Object
-	agent        upstream.Agent
-	out          sink
-	peer         peer
-	// kept is set when the request's bytes are used after its reply, and may not be recycled.
-	kept bool
+	message *wire.Message
+	id      jsontext.Value
+	method  string
+	// params lacks _meta, and meta lacks the keys that are now in origin.
+	params wire.Object
+	meta   wire.Object
+	origin call.Origin
+	out    sink
+	peer   peer
 }
 
 // respond answers a request. It returns nil for one that was cancelled, which gets no response.
-func (s *session) respond(ctx context.Context, m *wire.Message, out sink) (response *wire.Message, kept bool) {
-	r := &request{session: s, id: m.ID, method: m.Method, params: m.Params, out: out, peer: peer{session: s, out: out}}
-	if refused := r.identify(); refused != nil {
-		return &wire.Message{ID: m.ID, Error: refused}, false
+func (s *session) respond(ctx context.Context, m *wire.Message, out sink) *wire.Message {
+	r := &request{
+		session: s,
+		message: m,
+		id:      m.ID,
+		method:  m.Method,
+		params:  m.Params,
+		out:     out,
+		peer:    peer{session: s, out: out},
 	}
-	if response = r.dispatch(ctx); response == nil || ctx.Err() != nil {
-		return nil, r.kept
+	if err := r.identify(); err != nil {
+		return &wire.Message{ID: m.ID, Error: err}
 	}
-	if response.ID = m.ID; r.agent.Modern {
-		modernize(m.Method, response)
-	}
-	return response, r.kept
-}
-
-// identify finds out who asks: from the request's _meta if it is modern, else from the session.
-func (r *request) identify() *wire.Error {
-	r.agent = upstream.Agent{Session: r.session.id, Peer: &r.peer}
-	if r.params.Get("_meta") != nil {
-		r.meta, r.params = r.params.Object("_meta"), r.params.Without("_meta")
-	}
-	if r.meta.Get(wire.MetaVersion) == nil && r.method != "server/discover" {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.agent.Capabilities, r.agent.LogLevel = r.capabilities, r.logLevel
+	response := r.dispatch(ctx)
+	if response == nil || ctx.Err() != nil {
 		return nil
 	}
-	switch version := r.meta.Text(wire.MetaVersion); {
-	case version == "" || r.meta.Get(wire.MetaCapabilities).Kind() != '{':
+	response.ID = m.ID
+	if r.isModern() {
+		modernize(m.Method, response)
+	}
+	return response
+}
+
+func (r *request) isModern() bool { return r.origin.Agent.Modern }
+
+// newOrigin returns what all requests of the session have in common.
+func (s *session) newOrigin() call.Origin {
+	origin := call.Origin{Caller: s.Caller, Scope: s.Scope, Workspace: s.Workspace, Session: s.presence}
+	if !s.isTransient() {
+		origin.Agent.Session = s.presence.ID()
+	}
+	return origin
+}
+
+// identify finds out who asks: from the request's _meta if it is a modern one, and else from the session.
+func (r *request) identify() *wire.Error {
+	r.origin = r.newOrigin()
+	r.origin.Agent.Peer = &r.peer
+	if r.params.Get("_meta") != nil {
+		r.meta = r.params.Object("_meta")
+		r.params = r.params.Without("_meta")
+	}
+	if r.meta.Get(wire.MetaVersion) != nil || r.method == "server/discover" {
+		return r.identifyModern()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.origin.Client = r.client
+	r.origin.Agent.Capabilities = r.capabilities
+	r.origin.Agent.LogLevel = r.logLevel
+	return nil
+}
+
+func (r *request) identifyModern() *wire.Error {
+	version := r.meta.Text(wire.MetaVersion)
+	if version == "" || r.meta.Get(wire.MetaCapabilities).Kind() != '{' {
 		return errMissingMeta
-	case !slices.Contains(spec.ProtocolVersions, version):
+	}
+	if !slices.Contains(spec.ProtocolVersions, version) {
 		return unsupportedVersion(version)
 	}
 	r.peer.modern = true
-	r.agent.Modern, r.agent.Capabilities, r.agent.LogLevel = true, r.meta.Object(wire.MetaCapabilities), r.meta.Text(wire.MetaLogLevel)
-	r.kept = len(r.agent.Capabilities) > 0 // A request of the server may be checked against them after the call has ended.
-	if r.meta = r.meta.Without(wire.MetaVersion, wire.MetaCapabilities, wire.MetaClientInfo, wire.MetaLogLevel); len(r.meta) == 0 {
+	r.origin.Client = clientName(r.meta.Object(wire.MetaClientInfo))
+	agent := &r.origin.Agent
+	agent.Modern = true
+	agent.LogLevel = r.meta.Text(wire.MetaLogLevel)
+	agent.Capabilities = r.meta.Object(wire.MetaCapabilities)
+	if len(agent.Capabilities) > 0 {
+		// A request of the server may be checked against the capabilities after the call has ended.
+		r.message.Keep()
+	}
+	r.meta = r.meta.Without(wire.MetaVersion, wire.MetaCapabilities, wire.MetaClientInfo, wire.MetaLogLevel)
+	if len(r.meta) == 0 {
 		r.meta = nil
 	}
 	return nil
 }
 
-var errMissingMeta = &wire.Error{Code: wire.CodeInvalidParams, Message: "_meta must hold " + wire.MetaVersion + " and " + wire.MetaCapabilities}
-
-func unsupportedVersion(requested string) *wire.Error {
-	return &wire.Error{
-		Code: wire.CodeUnsupportedVersion, Message: "unsupported protocol version",
-		Data: wire.Object{}.With("supported", wire.Encode(spec.ProtocolVersions)).With("requested", wire.Quote(requested)).JSON(),
+func clientName(clientInfo wire.Object) string {
+	name := clientInfo.Text("name")
+	if len(name) > MaxClientName {
+		return strings.Clone(strings.ToValidUTF8(name[:MaxClientName], ""))
 	}
+	return name
 }
 
 func (r *request) dispatch(ctx context.Context) *wire.Message {
-	modern := r.agent.Modern
-	switch method := r.method; {
-	case r.Search && method == "tools/call":
-		return r.searchCall(ctx)
-	case r.Search && method == "tools/list":
-		return &wire.Message{Result: r.listResult(upstream.Tools, jsontext.Value(searchTools))}
-	case method == "tools/call" || method == "resources/read" || method == "prompts/get" || method == "completion/complete":
+	switch r.method {
+	case "tools/call":
+		if r.Search {
+			return r.callInSearchMode(ctx)
+		}
 		return r.forward(ctx)
-	case method == "tools/list":
+	case "resources/read", "prompts/get", "completion/complete":
+		return r.forward(ctx)
+	case "tools/list":
 		return r.listTools(ctx)
-	case method == "prompts/list":
+	case "prompts/list":
 		return r.list(ctx, upstream.Prompts)
-	case method == "resources/list":
+	case "resources/list":
 		return r.list(ctx, upstream.Resources)
-	case method == "resources/templates/list":
+	case "resources/templates/list":
 		return r.list(ctx, upstream.Templates)
-	case modern && method == "server/discover":
+	}
+	if r.isModern() {
+		return r.dispatchModern(ctx)
+	}
+	return r.dispatchLegacy(ctx)
+}
+
+func (r *request) dispatchModern(ctx context.Context) *wire.Message {
+	switch r.method {
+	case "server/discover":
 		return r.discover(ctx)
-	case modern && method == "subscriptions/listen":
-		return r.subscriptionsListen(ctx)
-	case modern:
-	case method == "initialize":
+	case "subscriptions/listen":
+		return r.listen(ctx)
+	}
+	return wire.Failure(wire.CodeMethodNotFound, "method not found")
+}
+
+func (r *request) dispatchLegacy(ctx context.Context) *wire.Message {
+	switch r.method {
+	case "initialize":
 		return r.initialize(ctx)
-	case method == "ping":
+	case "ping":
 		return result(nil)
-	case method == "logging/setLevel":
+	case "logging/setLevel":
 		return r.setLevel()
-	case method == "resources/subscribe" || method == "resources/unsubscribe":
+	case "resources/subscribe", "resources/unsubscribe":
 		return r.subscribe(ctx)
 	}
 	return wire.Failure(wire.CodeMethodNotFound, "method not found")
 }
 
-func (r *request) call() *pool.Call {
-	return &pool.Call{Caller: r.Caller, Scope: r.Scope, Method: r.method, Params: r.params, Meta: r.meta, Agent: r.agent}
+func (r *request) newCall() *call.Call {
+	return call.New(r.origin, r.method, call.Payload{Params: r.params, Meta: r.meta})
 }
 
-// forward sends the request down the call path.
+// forward sends the request down the call chain.
 func (r *request) forward(ctx context.Context) *wire.Message {
-	if r.method == "tools/call" && (r.params.Text("name") == "" || r.params.Has("arguments") && r.params.Get("arguments").Kind() != '{') {
+	if r.method == "tools/call" && !isToolCall(r.params) {
 		return wire.Failure(wire.CodeInvalidParams, "tools/call needs a name, and arguments that are an object")
 	}
-	// We offer no tasks, so MCP has us run the request as a plain one. The agent could not follow a task that the server began.
+	// We offer no tasks, so MCP has us run the request as a plain one. The agent could not follow a server's task.
 	r.params = r.params.Without("task")
-	if r.agent.Modern && (canBeAsked(r.agent.Capabilities) || r.params.Has("requestState")) {
-		return r.forwardParking(ctx)
+	if r.isModern() && (canBeAsked(r.origin.Agent.Capabilities) || r.params.Has("requestState")) {
+		return r.forwardParkable(ctx)
 	}
-	return r.bridge.do(ctx, r.call())
+	return r.bridge.do(ctx, r.newCall())
 }
 
-// do turns each way in which a call can end into a response. What kept a tool from
-// running is given as the tool's own error, since that is what clients show to the model.
-func (b *Bridge) do(ctx context.Context, call *pool.Call) *wire.Message {
-	reply, failed := b.Pool.Do(ctx, call)
-	switch {
-	case failed == nil && reply.Error != nil && reply.Error.Code == wire.CodeShuttingDown:
-		// From us that code invites a proxy to send the call again.
-		return &wire.Message{Error: &wire.Error{Code: wire.CodeInternalError, Message: reply.Error.Message, Data: reply.Error.Data}}
-	case failed == nil:
-		return reply
-	case failed.Outcome == pool.NotFound && call.Method == "resources/read":
-		return resourceNotFound(failed.Message, call.Params)
-	case failed.Outcome == pool.NotFound || failed.Outcome == pool.Invalid:
-		return wire.Failure(wire.CodeInvalidParams, failed.Message)
-	case call.Method == "tools/call":
-		return toolError(failed.Message)
-	}
-	return wire.Failure(wire.CodeInternalError, failed.Message)
+func isToolCall(params wire.Object) bool {
+	hasBadArguments := params.Has("arguments") && params.Get("arguments").Kind() != '{'
+	return params.Text("name") != "" && !hasBadArguments
 }
 
-// modernize adds to a response what MCP 2026-07-28 requires and a legacy server leaves out.
-func modernize(method string, response *wire.Message) {
-	if e := response.Error; e != nil {
-		if e.Code == wire.CodeResourceNotFound && method == "resources/read" {
-			response.Error = &wire.Error{Code: wire.CodeInvalidParams, Message: e.Message, Data: e.Data}
+// do runs a call, and turns each way in which it can end into a response.
+// What kept a tool from running is given as the tool's own error, since that is what clients show to the model.
+func (b *Bridge) do(ctx context.Context, c *call.Call) *wire.Message {
+	reply, failure := b.Pool.Do(ctx, c)
+	if failure == nil {
+		if err := reply.Error; err != nil && err.Code == wire.CodeShuttingDown {
+			// If it came from us, that code would invite a proxy to send the call again.
+			return &wire.Message{Error: &wire.Error{Code: wire.CodeInternalError, Message: err.Message, Data: err.Data}}
 		}
-		return
+		return reply
 	}
-	if response.Fields == nil || response.Fields.Has("resultType") {
-		return
+	switch {
+	case failure.Outcome == call.NotFound && c.Method == "resources/read":
+		return resourceNotFound(failure.Message, c.Borrow().Params)
+	case failure.Outcome == call.NotFound || failure.Outcome == call.Invalid:
+		return wire.Failure(wire.CodeInvalidParams, failure.Message)
+	case c.IsToolCall():
+		return toolError(failure.Message)
 	}
-	missing := complete
-	if method == "resources/read" && !response.Fields.Has("ttlMs") {
-		missing = cacheable
-	}
-	response.Result = wire.Prepend(response.Result, missing)
-}
-
-// What we offer depends on the caller and can change at any moment.
-var (
-	complete  = wire.Object{}.With("resultType", jsontext.Value(`"complete"`))
-	cacheable = complete.With("ttlMs", jsontext.Value("0")).With("cacheScope", jsontext.Value(`"private"`))
-)
-
-func result(fields wire.Object) *wire.Message {
-	if fields == nil {
-		fields = wire.Object{}
-	}
-	response := new(wire.Message)
-	response.SetFields(fields)
-	return response
-}
-
-func resourceNotFound(message string, params wire.Object) *wire.Message {
-	response := wire.Failure(wire.CodeResourceNotFound, message)
-	response.Error.Data = wire.Object{}.With("uri", wire.Quote(params.Text("uri"))).JSON()
-	return response
-}
-
-func toolError(message string) *wire.Message {
-	return result(wire.Object{}.With("content", wire.TextContent(message)).With("isError", jsontext.Value("true")))
+	return wire.Failure(wire.CodeInternalError, failure.Message)
 }

@@ -2,57 +2,74 @@ package tools
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
-	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
 // MaxInFlight bounds the unanswered requests of one session.
 const MaxInFlight = 1024
 
-var errSessionEnded = errors.New("the agent's session has ended")
-
-// sink carries messages to an agent, and reports whether it could.
+// sink carries messages to an agent.
 type sink interface {
+	// send reports whether the message could be sent.
 	send(m *wire.Message) bool
 }
 
-// session is one agent. An HTTP request that belongs to no session has one to itself, whose id is zero.
+// session is one agent. An HTTP request that belongs to no session gets a transient one to itself.
 type session struct {
 	Access
 	bridge *Bridge
-	id     uint64
-	// standalone carries what belongs to no request, and life ends with the session. Both are nil when id is zero.
+	// life ends with the session. A transient session has that of the bridge, and no end.
+	life context.Context // It is the session's lifetime, not a request's.
+	end  context.CancelFunc
+	// presence is the agent as the pool knows it. It is nil in a transient session.
+	presence *call.Session
+	// standalone carries the messages that belong to no request. It is nil in a transient session.
 	standalone sink
-	life       context.Context // It is the session's lifetime, not a request's.
-	end        context.CancelFunc
+	// hasListed is set once the agent has had a complete list.
+	hasListed atomic.Bool
 
+	// mu guards the fields below.
 	mu sync.Mutex
-	// These are what a legacy agent has said of itself.
+	// client, capabilities and logLevel are what a legacy agent has said of itself.
+	client       string
 	capabilities wire.Object
 	logLevel     string
-	listener     *listener
+	// listener is nil until a legacy agent has initialized the session.
+	listener *listener
 	// running cancels each request in progress, by its id.
 	running map[string]context.CancelFunc
-	// asked holds our requests to the agent.
-	asked     map[string]chan *wire.Message
-	lastAsked uint64
+	// questions holds our requests to the agent that await their answer, by id.
+	questions      map[string]chan *wire.Message
+	lastQuestionID uint64
 }
 
-// newSession starts a session that lasts until its end is called, its access is revoked or the bridge stops.
+func (b *Bridge) transientSession(access Access) *session {
+	return &session{Access: access, bridge: b, life: b.life}
+}
+
+// newSession returns a session, which the caller must start.
 func (b *Bridge) newSession(access Access, standalone sink) *session {
 	s := &session{
-		Access: access, bridge: b, id: b.lastSession.Add(1), standalone: standalone,
-		running: map[string]context.CancelFunc{}, asked: map[string]chan *wire.Message{},
+		Access:     access,
+		bridge:     b,
+		standalone: standalone,
+		running:    map[string]context.CancelFunc{},
+		questions:  map[string]chan *wire.Message{},
 	}
+	s.presence = call.NewSession(s.sendLog)
 	s.life, s.end = context.WithCancel(b.life)
-	go func() {
+	return s
+}
+
+// start lets the session run until its end is called, its access is revoked or the bridge stops. It then calls onEnd.
+func (s *session) start(onEnd func()) {
+	s.bridge.spawn(func() {
 		select {
 		case <-s.life.Done():
 		case <-s.Revoked:
@@ -62,25 +79,66 @@ func (b *Bridge) newSession(access Access, standalone sink) *session {
 		for _, cancel := range s.running {
 			cancel()
 		}
+		l := s.listener
 		s.mu.Unlock()
-		b.Pool.EndSession(s.id)
-	}()
-	return s
+		if l != nil {
+			s.bridge.removeListener(l)
+		}
+		s.bridge.Pool.EndSession(s.presence)
+		onEnd()
+	})
 }
 
-// begin makes a request cancellable by its id. The returned function must be called when it is answered.
-func (s *session) begin(ctx context.Context, id jsontext.Value) (context.Context, func(), *wire.Error) {
-	if s.id == 0 {
+func (s *session) isTransient() bool { return s.presence == nil }
+
+// sendLog sends the agent a log of our own, unless the agent has asked only for more severe ones.
+func (s *session) sendLog(m *wire.Message) {
+	s.mu.Lock()
+	level := s.logLevel
+	s.mu.Unlock()
+	if level == "" || wire.Wanted(m, level) {
+		s.standalone.send(m)
+	}
+}
+
+// admit counts a request among those that a shutdown waits for, and makes it cancellable by its id.
+// finish undoes both. If the request is refused, admit returns only the response.
+func (s *session) admit(ctx context.Context, m *wire.Message) (_ context.Context, finish func(), refusal *wire.Message) {
+	requests := s.bridge.requests
+	if !requests.Enter() {
+		err := wire.Errorf(wire.CodeShuttingDown, "the controller is shutting down; the request did not run")
+		return nil, nil, &wire.Message{ID: m.ID, Error: err}
+	}
+	ctx, untrack, err := s.track(ctx, m.ID)
+	if err != nil {
+		requests.Leave()
+		return nil, nil, &wire.Message{ID: m.ID, Error: err}
+	}
+	if m.Method == "subscriptions/listen" {
+		requests.Leave() // A listen does not end by itself, so a shutdown must not wait for it to.
+		return ctx, untrack, nil
+	}
+	return ctx, func() {
+		untrack()
+		requests.Leave()
+	}, nil
+}
+
+// track makes a request cancellable by its id, until untrack is called.
+func (s *session) track(ctx context.Context, id jsontext.Value) (_ context.Context, untrack func(), _ *wire.Error) {
+	if s.isTransient() {
 		return ctx, func() {}, nil
 	}
 	key := string(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.running) >= MaxInFlight {
-		return nil, nil, wire.Errorf(wire.CodeInternalError, "%d requests of this session are unanswered; wait for some", MaxInFlight)
+		const format = "%d requests of this session are unanswered; wait for some"
+		return nil, nil, wire.Errorf(wire.CodeInternalError, format, MaxInFlight)
 	}
 	if s.running[key] != nil {
-		return ctx, func() {}, nil // A repeated id is served, but cannot be told apart to cancel it.
+		// A request with a repeated id is served, but it cannot be told apart to cancel it.
+		return ctx, func() {}, nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s.running[key] = cancel
@@ -92,73 +150,26 @@ func (s *session) begin(ctx context.Context, id jsontext.Value) (context.Context
 	}, nil
 }
 
-// hear takes in a notification or a response from the agent.
-func (s *session) hear(m *wire.Message) {
-	if m.Method == "notifications/roots/list_changed" && s.id != 0 {
-		s.bridge.Pool.RootsChanged(s.id)
+// receive takes in a notification or a response from the agent.
+func (s *session) receive(m *wire.Message) {
+	if s.isTransient() {
+		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if cancel := s.running[string(m.Params.Get("requestId"))]; cancel != nil && m.Method == "notifications/cancelled" {
-		cancel()
-	}
-	if answer := s.asked[string(m.ID)]; answer != nil && m.Method == "" {
-		delete(s.asked, string(m.ID))
-		answer <- m
-	}
-}
-
-// peer reaches the agent along the stream of one of its requests, and on the session's own once that has closed.
-type peer struct {
-	session *session
-	out     sink
-	modern  bool
-}
-
-var _ upstream.Peer = (*peer)(nil)
-
-func (p *peer) Notify(m *wire.Message) { p.deliver(m) }
-
-func (p *peer) Post(m *wire.Message) {
-	if p.session.id != 0 && !p.modern {
-		p.session.standalone.send(m)
-	}
-}
-
-func (p *peer) deliver(m *wire.Message) bool {
-	return p.out.send(m) || p.session.id != 0 && p.session.standalone.send(m)
-}
-
-// Ask sends a request to a legacy agent.
-func (p *peer) Ask(ctx context.Context, method string, params wire.Object) (*wire.Message, error) {
-	s, answer := p.session, make(chan *wire.Message, 1)
-	if s.id == 0 {
-		return nil, errSessionEnded
-	}
-	if params.Text("mode") == "url" && !params.Has("elicitationId") {
-		params = params.With("elicitationId", wire.Quote(rand.Text())) // Only 2025-11-25 has it, and requires it.
-	}
-	s.mu.Lock()
-	s.lastAsked++
-	id := jsontext.Value(strconv.AppendUint(nil, s.lastAsked, 10))
-	s.asked[string(id)] = answer
-	s.mu.Unlock()
-	defer func() {
+	switch m.Method {
+	case "notifications/roots/list_changed":
+		s.bridge.Pool.RootsChanged(s.presence)
+	case "notifications/cancelled":
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.asked, string(id))
-	}()
-
-	if !p.deliver(&wire.Message{ID: id, Method: method, Params: params}) {
-		return nil, errSessionEnded
-	}
-	select {
-	case response := <-answer:
-		return response, nil
-	case <-s.life.Done():
-		return nil, errSessionEnded
-	case <-ctx.Done():
-		p.deliver(&wire.Message{Method: "notifications/cancelled", Params: wire.Object{}.With("requestId", id)})
-		return nil, context.Cause(ctx)
+		if cancel := s.running[string(m.Params.Get("requestId"))]; cancel != nil {
+			cancel()
+		}
+	case "":
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if answer := s.questions[string(m.ID)]; answer != nil {
+			delete(s.questions, string(m.ID))
+			answer <- m
+		}
 	}
 }

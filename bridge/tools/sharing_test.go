@@ -10,7 +10,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
@@ -75,9 +75,9 @@ func TestAnAgentsOwnProcessEndsWhenIdleOrEdited(t *testing.T) {
 
 func TestInstanceLimit(t *testing.T) {
 	c := inproc.Start(t, harness.Servers{"own": everyUpstream(t)["oldhttp"].With(`{"sharing":"session"}`)}.Config())
-	for i := range pool.MaxInstances + 1 {
+	for i := range 64 + 1 {
 		got := attach(t, c, way{}, control.Attachment{}, "ada", `{}`).call("own__echo", `{"text":"hi"}`)
-		if (got == "hi") != (i < pool.MaxInstances) {
+		if (got == "hi") != (i < 64) {
 			t.Fatalf("agent %d got %s", i+1, got)
 		}
 	}
@@ -173,7 +173,7 @@ func TestSearchRanksAndCallsUnderThePolicy(t *testing.T) {
 func TestMCPStatusTellsAnAgentWhyOnlyOfItsOwnServers(t *testing.T) {
 	c := inproc.Start(t, harness.Servers{"broken": {Command: "/no/such/secret-path"}, "fine": inproc.Faulty(), "other": {Command: "/no/such"}}.
 		Config(`{"agents":{"list":[{"id":"main"},{"id":"ci","tools":{"allow":["mcp_status","broken__search"]}}]}}`))
-	forged := `{"name":"mcp_status","_meta":{"` + pool.CallerMetaKey + `":{"agent":"main"}}}`
+	forged := `{"name":"mcp_status","_meta":{"` + call.CallerMetaKey + `":{"agent":"main"}}}`
 	got := string(attach(t, c, way{}, control.Attachment{Agent: "ci"}, "ada", `{}`).result("tools/call", forged).Get("structuredContent"))
 	if want := `{"servers":[{"name":"broken","ready":false,"reason":"StartFailed","remedy":"it is failing; run openclaw mcp logs broken"}]}`; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -77,6 +77,8 @@ func daemonFlags(options *daemon.Options) *pflag.FlagSet {
 		"also serve /metrics and the probes, without auth, on this `host:port`")
 	flags.StringSliceVar(&network.AllowedOrigins, "allowed-origin", nil,
 		"admit a reverse proxy's `origin` and its host; repeatable")
+	flags.BoolVar(&network.NoExpress, "no-express", false,
+		"serve small calls with net/http too, and not with the faster express lane")
 	flags.DurationVar(&network.TranscriptRetention, "transcript-retention", conversations.DefaultRetention,
 		"how long conversations are kept; 0 is for ever")
 	flags.StringVar(&options.AuditLog, "audit-log", "",

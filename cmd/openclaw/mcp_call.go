@@ -12,7 +12,8 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
@@ -20,8 +21,8 @@ import (
 
 func (a *app) mcpCallCommand() *cobra.Command {
 	var (
-		call    control.Invocation
-		explain bool
+		invocation control.Invocation
+		explain    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "call <tool> [json]",
@@ -37,27 +38,29 @@ func (a *app) mcpCallCommand() *cobra.Command {
 		Args: rangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			call.Tool = args[0]
+			invocation.Tool = args[0]
 			if len(args) > 1 {
 				toolArgs, err := a.readArguments(args[1])
 				if err != nil {
 					return err
 				}
-				call.Args = toolArgs
+				invocation.Args = toolArgs
 			}
 			// The built-in mcp_status reports on every server, so it needs them all.
-			needed := func(server string) bool { return call.Tool == "mcp_status" || pool.MayOffer(server, call.Tool) }
+			needed := func(server string) bool {
+				return invocation.Tool == "mcp_status" || catalog.MayOffer(server, invocation.Tool)
+			}
 			return a.withController(ctx, needed, func(client *control.Client) error {
 				if explain {
-					return a.explainCall(ctx, client, call)
+					return a.explainCall(ctx, client, invocation)
 				}
-				return a.callTool(ctx, client, call)
+				return a.callTool(ctx, client, invocation)
 			})
 		},
 	}
 	a.addOutputFlags(cmd)
-	cmd.Flags().StringVar(&call.AgentID, "agent", "", "apply the policy of the agent with this `id`")
-	cmd.Flags().StringVar(&call.SessionKey, "session-key", "", "apply the policy of the session with this `key`")
+	cmd.Flags().StringVar(&invocation.AgentID, "agent", "", "apply the policy of the agent with this `id`")
+	cmd.Flags().StringVar(&invocation.SessionKey, "session-key", "", "apply the policy of the session with this `key`")
 	cmd.Flags().BoolVar(&explain, "explain", false, "call nothing; name the layer and rule that allow or deny the tool")
 	return cmd
 }
@@ -78,10 +81,10 @@ func (a *app) readArguments(text string) (jsontext.Value, error) {
 	return bytes.TrimSpace(data), nil
 }
 
-func (a *app) callTool(ctx context.Context, client *control.Client, call control.Invocation) error {
-	result, err := client.Invoke(ctx, call)
-	if refused, ok := errors.AsType[*control.Error](err); ok && refused.Type == string(pool.NotFound) {
-		return fmt.Errorf("%w%s", err, missingToolHint(ctx, client, call))
+func (a *app) callTool(ctx context.Context, client *control.Client, invocation control.Invocation) error {
+	result, err := client.Invoke(ctx, invocation)
+	if refused, ok := errors.AsType[*control.Error](err); ok && refused.Type == string(call.NotFound) {
+		return fmt.Errorf("%w%s", err, missingToolHint(ctx, client, invocation))
 	}
 	if err != nil {
 		return err
@@ -97,10 +100,10 @@ func (a *app) callTool(ctx context.Context, client *control.Client, call control
 
 // missingToolHint returns the text to append to a "not found" error. A call never tells its caller why a tool
 // is missing, but the operator may know. If the controller cannot be asked, the hint is only less specific.
-func missingToolHint(ctx context.Context, client *control.Client, call control.Invocation) string {
+func missingToolHint(ctx context.Context, client *control.Client, invocation control.Invocation) string {
 	report, _ := client.Status(ctx)
 	for _, server := range report.Servers {
-		if pool.MayOffer(server.Name, call.Tool) && !server.Conditions.True(conditions.Ready) {
+		if catalog.MayOffer(server.Name, invocation.Tool) && !server.Conditions.True(conditions.Ready) {
 			reason := server.Conditions.Find(conditions.Ready).Message
 			return fmt.Sprintf(": server %q is not ready: %s", server.Name, indented(reason))
 		}
@@ -108,31 +111,31 @@ func missingToolHint(ctx context.Context, client *control.Client, call control.I
 	tools, _ := client.Tools(ctx, "")
 	var names []string
 	for _, tool := range tools {
-		if tool.Name == call.Tool {
-			explanation, _ := client.Explain(ctx, call.Tool, callerOf(call))
+		if tool.Name == invocation.Tool {
+			explanation, _ := client.Explain(ctx, invocation.Tool, callerOf(invocation))
 			return ": " + describeDecision(explanation.Local)
 		}
-		if tool.OwnName == call.Tool {
+		if tool.OwnName == invocation.Tool {
 			return fmt.Sprintf("; did you mean %s?", tool.Name)
 		}
 		names = append(names, tool.Name)
 	}
-	if nearest := spec.Nearest(call.Tool, names); nearest != "" {
+	if nearest := spec.Nearest(invocation.Tool, names); nearest != "" {
 		return fmt.Sprintf("; did you mean %s?", nearest)
 	}
 	return "; names have the form server__tool, and openclaw mcp probe lists them"
 }
 
-func callerOf(call control.Invocation) policy.Caller {
+func callerOf(invocation control.Invocation) policy.Caller {
 	return policy.Caller{
-		Agent:      call.AgentID,
-		SessionKey: call.SessionKey,
+		Agent:      invocation.AgentID,
+		SessionKey: invocation.SessionKey,
 		Owner:      true,
 	}
 }
 
-func (a *app) explainCall(ctx context.Context, client *control.Client, call control.Invocation) error {
-	explanation, err := client.Explain(ctx, call.Tool, callerOf(call))
+func (a *app) explainCall(ctx context.Context, client *control.Client, invocation control.Invocation) error {
+	explanation, err := client.Explain(ctx, invocation.Tool, callerOf(invocation))
 	if err != nil {
 		return err
 	}

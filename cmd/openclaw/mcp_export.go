@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/clients"
 )
@@ -101,7 +101,7 @@ func (a *app) exportForClient(ctx context.Context, client clients.Client, flags 
 		Sources: reg.Sources,
 		Config:  cfg,
 		Program: program,
-		Prefix:  func(server string) string { return pool.Prefix(server) + pool.Separator },
+		Prefix:  func(server string) string { return catalog.Prefix(server) + catalog.Separator },
 		Token:   func(server string) (string, error) { return reg.AccessToken(ctx, cfg, server) },
 	}
 	if flags.viaProxy {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/doctor"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -60,7 +60,7 @@ func (a *app) reportSaved(ctx context.Context, reg *admin.Registry, saved admin.
 	}
 	patient := doctor.Patient{Config: saved.Config, StateDir: reg.Sources.StateDir}
 	if saved.Probed != nil {
-		patient.Tools = map[string][]pool.Item{name: saved.Probed.Items}
+		patient.Tools = map[string][]catalog.Item{name: saved.Probed.Items}
 	}
 	report := doctor.Examine(ctx, patient, []string{name})
 	for _, issue := range report.Servers[0].Issues {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/doctor"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/servers"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -22,7 +22,7 @@ func (r *Registry) Examine(ctx context.Context, cfg *spec.Config, names []string
 	patient := doctor.Patient{
 		Config:   cfg,
 		StateDir: r.Sources.StateDir,
-		Tools:    map[string][]pool.Item{},
+		Tools:    map[string][]catalog.Item{},
 		Probes:   map[string]doctor.Probe{},
 	}
 	if r.Controller != nil {
@@ -76,7 +76,7 @@ func (r *Registry) worthProbing(ctx context.Context, cfg *spec.Config, names []s
 
 // KnownTools returns each server's tools without starting any server.
 // It asks the running controller or, if there is none, reads the catalogs that a controller last saved.
-func (r *Registry) KnownTools(ctx context.Context, cfg *spec.Config) (map[string][]pool.Item, error) {
+func (r *Registry) KnownTools(ctx context.Context, cfg *spec.Config) (map[string][]catalog.Item, error) {
 	if r.Controller != nil {
 		return r.liveTools(ctx)
 	}
@@ -86,7 +86,7 @@ func (r *Registry) KnownTools(ctx context.Context, cfg *spec.Config) (map[string
 	if err != nil {
 		return nil, err
 	}
-	tools := map[string][]pool.Item{}
+	tools := map[string][]catalog.Item{}
 	for _, name := range view.Servers() {
 		tools[name] = view.Inventory(name)
 	}
@@ -94,11 +94,11 @@ func (r *Registry) KnownTools(ctx context.Context, cfg *spec.Config) (map[string
 }
 
 // liveTools returns the running controller's tools, by server.
-func (r *Registry) liveTools(ctx context.Context) (map[string][]pool.Item, error) {
+func (r *Registry) liveTools(ctx context.Context) (map[string][]catalog.Item, error) {
 	all, err := r.Controller.Tools(ctx, "")
-	tools := map[string][]pool.Item{}
+	tools := map[string][]catalog.Item{}
 	for _, tool := range all {
-		tools[tool.Server] = append(tools[tool.Server], pool.Item{
+		tools[tool.Server] = append(tools[tool.Server], catalog.Item{
 			Name:     tool.Name,
 			OwnName:  tool.OwnName,
 			Hidden:   tool.Hidden,

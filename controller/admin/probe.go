@@ -11,7 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
@@ -61,7 +61,7 @@ func (r *Registry) Probe(ctx context.Context, cfg *spec.Config, names ...string)
 		if err := results[name].err; err != nil {
 			report.Diagnostics = append(report.Diagnostics, Diagnostic{
 				ServerName:     name,
-				SafeServerName: pool.Prefix(name),
+				SafeServerName: catalog.Prefix(name),
 				LaunchSummary:  server.Summary,
 				Message:        err.Error(),
 			})
@@ -137,27 +137,26 @@ func (r *Registry) explainDialError(server *spec.Server, err error) error {
 	case upstream.Refused(err) && server.Launch.OAuth == nil:
 		return fmt.Errorf("%w; give it a valid credential in a header or, if it uses OAuth, "+
 			"give --auth oauth to mcp add or mcp configure", err)
-	case server.Settings.Recreate && r.Controller != nil:
+	case server.Settings.Rollout == spec.RolloutRecreate && r.Controller != nil:
 		return fmt.Errorf("%w\nthe controller's own copy may hold a lock or port that this one needs; "+
 			"see openclaw mcp status", err)
 	}
 	return err
 }
 
-// inventory names and restricts tools as a controller of cfg would, in a pool that takes no calls.
-func inventory(cfg *spec.Config, catalogOf func(server string) *upstream.Catalog) (*pool.View, error) {
-	tools := pool.New(pool.Options{})
-	defer tools.Close()
-	tools.SetPolicy(policy.Compile(cfg.Policy))
+// inventory names and restricts tools as a controller of cfg would.
+func inventory(cfg *spec.Config, catalogOf func(server string) *upstream.Catalog) (*catalog.View, error) {
+	var enabled []*catalog.Filtered
 	for name, server := range cfg.Servers {
 		if server.Enabled {
-			tools.Set(name, pool.Binding{
-				Catalog:      catalogOf(name),
-				Restrictions: []spec.Access{server.Settings.Access},
+			enabled = append(enabled, catalog.Filter(catalog.Source{
+				Server:       name,
 				Plugin:       server.Origin.Plugin,
-			})
+				Lists:        catalogOf(name),
+				Restrictions: []spec.Access{server.Settings.Access},
+			}))
 		}
 	}
-	view, _, err := tools.View(policy.Caller{Owner: true})
+	view, _, err := catalog.Merge(enabled, policy.Compile(cfg.Policy)).View(policy.Caller{Owner: true})
 	return view, err
 }

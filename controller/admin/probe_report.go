@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -39,7 +39,7 @@ type Probed struct {
 	// Notices are faults that did not stop the server, such as a list that broke off.
 	Notices []string `json:"notices,omitempty"`
 	// Items holds every tool, hidden or not.
-	Items []pool.Item `json:"-"`
+	Items []catalog.Item `json:"-"`
 }
 
 // ListChanged says for which of its lists a server announces changes.
@@ -58,47 +58,38 @@ type Diagnostic struct {
 	Message        string `json:"message"`
 }
 
-func newProbed(server *spec.Server, catalog *upstream.Catalog, items []pool.Item) *Probed {
+func newProbed(server *spec.Server, lists *upstream.Catalog, items []catalog.Item) *Probed {
 	probed := &Probed{
 		Launch:                    server.Summary,
 		RequestTimeoutMs:          server.Settings.RequestTimeout.Milliseconds(),
 		SupportsParallelToolCalls: server.Settings.SupportsParallelToolCalls,
-		Resources:                 catalog.Offers("resources"),
-		Prompts:                   catalog.Offers("prompts"),
+		Resources:                 lists.Offers("resources"),
+		Prompts:                   lists.Offers("prompts"),
 		ListChanged: ListChanged{
-			Tools:     catalog.Supports("tools", "listChanged"),
-			Resources: catalog.Supports("resources", "listChanged"),
-			Prompts:   catalog.Supports("prompts", "listChanged"),
+			Tools:     lists.Supports("tools", "listChanged"),
+			Resources: lists.Supports("resources", "listChanged"),
+			Prompts:   lists.Supports("prompts", "listChanged"),
 		},
-		ProtocolVersion: catalog.ProtocolVersion,
+		ProtocolVersion: lists.ProtocolVersion,
 		Items:           items,
 	}
 	if server.Codex != nil {
 		probed.CodexApprovalMode = server.Codex.DefaultToolsApprovalMode
 	}
-	for _, item := range items {
-		probed.count(item)
+	// Utility tools are ours and not the server's, so a probe leaves them out.
+	counts := catalog.Count(slices.DeleteFunc(slices.Clone(items), func(item catalog.Item) bool { return item.Utility }))
+	probed.Tools = counts.Offered
+	probed.HiddenTools = status.HiddenTools(counts)
+	for _, item := range counts.Withheld {
+		if item.Filtered {
+			probed.FilteredTools++
+		}
 	}
-	for _, method := range slices.Sorted(maps.Keys(catalog.Gaps)) {
-		notice := fmt.Sprintf("%s broke off (%s); the server must correct that", method, catalog.Gaps[method])
+	for _, method := range slices.Sorted(maps.Keys(lists.Gaps)) {
+		notice := fmt.Sprintf("%s broke off (%s); the server must correct that", method, lists.Gaps[method])
 		probed.Notices = append(probed.Notices, notice)
 	}
 	return probed
-}
-
-// count records a tool as offered or hidden. Utility tools are ours and not the server's, so they are left out.
-func (p *Probed) count(item pool.Item) {
-	if item.Utility {
-		return
-	}
-	if item.Hidden == "" {
-		p.Tools++
-		return
-	}
-	p.HiddenTools = append(p.HiddenTools, status.HiddenTool{Name: item.OwnName, Reason: item.Hidden})
-	if item.Filtered {
-		p.FilteredTools++
-	}
 }
 
 // Offered returns the pooled names of the tools that are not hidden.

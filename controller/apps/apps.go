@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-logr/logr"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/transcripts"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -56,7 +58,7 @@ func New(options Options) *Host { return &Host{Options: options} }
 type Run struct {
 	Caller policy.Caller
 	Server string
-	Tool   pool.Item
+	Tool   catalog.Item
 	// Open copies Arguments and Result, so the caller may reuse their memory.
 	Arguments jsontext.Value
 	Result    jsontext.Value
@@ -181,16 +183,17 @@ func (h *Host) loadDescriptor(ctx context.Context, caller policy.Caller, id stri
 }
 
 // findTool returns the tool that a descriptor names, provided that the tool still has the same view.
-func (h *Host) findTool(ctx context.Context, caller policy.Caller, saved descriptor) (pool.Item, error) {
-	h.Pool.AwaitStart(ctx, saved.Server)
-	tools, _, err := h.Pool.View(caller)
+func (h *Host) findTool(ctx context.Context, caller policy.Caller, saved descriptor) (catalog.Item, error) {
+	origin := &call.Origin{Caller: caller, Scope: saved.Server}
+	h.Pool.AwaitLists(ctx, origin)
+	tools, _, err := h.Pool.View(origin)
 	if err != nil {
-		return pool.Item{}, err
+		return catalog.Item{}, err
 	}
 	items := tools.Inventory(saved.Server)
-	i := slices.IndexFunc(items, func(item pool.Item) bool { return item.OwnName == saved.Tool })
+	i := slices.IndexFunc(items, func(item catalog.Item) bool { return item.OwnName == saved.Tool })
 	if i < 0 || ResourceURI(items[i].Definition) != saved.ResourceURI {
-		return pool.Item{}, fmt.Errorf("server %q does not offer this view any more", saved.Server)
+		return catalog.Item{}, fmt.Errorf("server %q does not offer this view any more", saved.Server)
 	}
 	return items[i], nil
 }
@@ -224,13 +227,10 @@ func (h *Host) fetch(ctx context.Context, pageOrigin string, run Run) (*lease, e
 
 // readResource asks a run's server for an app's document and the domains that it declares.
 func (h *Host) readResource(ctx context.Context, run Run, uri string) (html string, declared Domains, err error) {
-	reply, failed := h.Pool.Do(ctx, &pool.Call{
-		Caller: run.Caller,
-		Scope:  run.Server,
-		ViewOf: run.Tool.OwnName,
-		Method: "resources/read",
-		Params: wire.Object{}.With("uri", wire.Quote(uri)),
-	})
+	params := wire.Object{}.With("uri", wire.Quote(uri))
+	read := call.New(call.Origin{Caller: run.Caller, Scope: run.Server}, "resources/read", call.Payload{Params: params})
+	read.ViewOf = run.Tool.OwnName
+	reply, failed := h.Pool.Do(ctx, read)
 	defer reply.Release()
 	if failed != nil {
 		return "", Domains{}, failed
@@ -247,7 +247,7 @@ func (h *Host) readResource(ctx context.Context, run Run, uri string) (html stri
 
 // allowedTools says, by each tool's own name, which of a server's tools the caller's policy allows now.
 func (h *Host) allowedTools(caller policy.Caller, server string) (map[string]bool, error) {
-	tools, _, err := h.Pool.View(caller)
+	tools, _, err := h.Pool.View(&call.Origin{Caller: caller})
 	if err != nil {
 		return nil, err
 	}

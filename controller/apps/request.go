@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
@@ -42,20 +42,15 @@ func (h *Host) Serve(ctx context.Context, principal string, request Request) Res
 	if lease == nil {
 		return refusal("this view's lease has ended; run the tool again")
 	}
-	call := &pool.Call{
-		Caller:  lease.caller,
-		Scope:   lease.view.Server,
-		Method:  request.Method,
-		FromApp: true,
-	}
+	origin := call.Origin{Caller: lease.caller, Scope: lease.view.Server, FromApp: true}
 	switch request.Method {
 	case "tools/call":
-		return h.callTool(ctx, lease, call, request.Params)
+		return h.callTool(ctx, lease, origin, request.Params)
 	case "resources/read":
-		call.Params = wire.Object{}.With("uri", wire.Quote(request.Params.URI))
-		return h.forward(ctx, call)
+		params := wire.Object{}.With("uri", wire.Quote(request.Params.URI))
+		return h.forward(ctx, call.New(origin, request.Method, call.Payload{Params: params}))
 	case "resources/list":
-		return h.listResources(ctx, call)
+		return h.listResources(ctx, &origin)
 	default:
 		err := wire.Errorf(wire.CodeMethodNotFound, "this host does not pass on %.200q", request.Method)
 		return Response{Error: err}
@@ -63,7 +58,7 @@ func (h *Host) Serve(ctx context.Context, principal string, request Request) Res
 }
 
 // callTool forwards a tools/call, if the lease grants the tool.
-func (h *Host) callTool(ctx context.Context, l *lease, call *pool.Call, params RequestParams) Response {
+func (h *Host) callTool(ctx context.Context, l *lease, origin call.Origin, params RequestParams) Response {
 	if params.Arguments == nil {
 		params.Arguments = jsontext.Value("{}")
 	}
@@ -75,12 +70,11 @@ func (h *Host) callTool(ctx context.Context, l *lease, call *pool.Call, params R
 	case params.Arguments.Kind() != '{':
 		return Response{Error: wire.Errorf(wire.CodeInvalidParams, "arguments must be an object")}
 	}
-	call.Params = wire.Object{}.With("name", wire.Quote(params.Name)).With("arguments", params.Arguments)
-	return h.forward(ctx, call)
+	return h.forward(ctx, call.NewToolCall(origin, params.Name, params.Arguments))
 }
 
-func (h *Host) listResources(ctx context.Context, call *pool.Call) Response {
-	items, err := h.Pool.List(ctx, call, upstream.Resources)
+func (h *Host) listResources(ctx context.Context, origin *call.Origin) Response {
+	items, err := h.Pool.List(ctx, origin, upstream.Resources)
 	if err != nil {
 		return refusal("%v", err)
 	}
@@ -88,8 +82,8 @@ func (h *Host) listResources(ctx context.Context, call *pool.Call) Response {
 }
 
 // forward sends a call through the pool, and returns a copy of the reply.
-func (h *Host) forward(ctx context.Context, call *pool.Call) Response {
-	reply, failed := h.Pool.Do(ctx, call)
+func (h *Host) forward(ctx context.Context, c *call.Call) Response {
+	reply, failed := h.Pool.Do(ctx, c)
 	defer reply.Release()
 	switch {
 	case failed != nil:

@@ -132,7 +132,7 @@ func (s *Service) Webhook() http.Handler { return s.channel.Handler(s.sessions) 
 // Clients counts the connected WebSocket clients.
 func (s *Service) Clients() int { return s.hub.Clients() }
 
-// Approvals returns the pool.Approver, which also lists and resolves the calls that wait.
+// Approvals returns the broker that holds, lists and resolves the calls that wait for a person.
 func (s *Service) Approvals() *approvals.Broker { return s.approvals }
 
 // AddTools registers sessions_list and sessions_history on the built-in server.

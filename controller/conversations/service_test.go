@@ -18,7 +18,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
 	"github.com/openclaw-go/openclaw-mcp/controller/conversations/approvals"
 	"github.com/openclaw-go/openclaw-mcp/controller/conversations/internal/sessions"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/transcripts"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -59,7 +59,7 @@ func TestApprovalReachesOnlyClientsThatMayAnswerIt(t *testing.T) {
 	verdict := make(chan error)
 	ask := func() string {
 		go func() {
-			verdict <- f.Approvals().Approve(context.Background(), pool.Invocation{Tool: "a__b", Arguments: []byte(`{"n":1}`)})
+			verdict <- f.Approvals().Ask(context.Background(), approvals.Subject{Tool: "a__b", Arguments: []byte(`{"n":1}`)})
 		}()
 		expect(t, c.event(), "plugin.approval.requested", `"toolName":"a__b"`, `"arguments":"{\"n\":1}"`, "expiresAtMs")
 		return f.Approvals().Pending()[0].ID
@@ -118,7 +118,7 @@ func TestSessionToolsShowAnAgentOnlyItsOwnSessions(t *testing.T) {
 	f := start(t)
 	session := f.tools()
 	use := func(caller policy.Caller, tool, args string) string {
-		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: jsontext.Value(args), Meta: mcp.Meta{pool.CallerMetaKey: caller}})
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: jsontext.Value(args), Meta: mcp.Meta{call.CallerMetaKey: caller}})
 		if err != nil {
 			return err.Error()
 		}

@@ -12,36 +12,44 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
+// statePart is a part of the state folder. Each is written on its own, so one's success must not hide another's failure.
+type statePart int
+
+const (
+	folderPart statePart = iota
+	lastGoodPart
+	catalogsPart
+	statePartCount
+)
+
 // health holds the conditions of the controller as a whole.
 type health struct {
-	// private leaves out the faults of sections that only a listener uses.
+	// private leaves out the faults of the sections that only a listener uses.
 	private bool
 
+	// mu guards the fields below.
 	mu         sync.Mutex
 	conditions conditions.List
+	// generation counts the configs that have been read, and hash is that of the latest.
 	generation int64
 	hash       string
-	unsaved    [stateParts]error
+	// writeErrors holds the outcome of the last write to each part.
+	writeErrors [statePartCount]error
 }
 
-// observe judges a config. applyErr is why its auth or webhook settings could not be put in force.
+// observe sets ConfigValid. applyErr is why the config's auth or webhook settings could not be put in force.
 func (h *health) observe(cfg *spec.Config, applyErr error, log logr.Logger) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.private {
 		used := *cfg
-		used.Problems, cfg = cfg.ProblemsOf(spec.ServersPart|spec.PolicyPart), &used
+		used.Problems = cfg.ProblemsOf(spec.ServersPart | spec.PolicyPart)
+		cfg = &used
 	}
 	if h.hash != cfg.Hash {
 		h.hash = cfg.Hash
 		h.generation++
-		log.Info("config read", "path", cfg.Path, "hash", cfg.Hash, "servers", len(cfg.Servers))
-		for _, warning := range cfg.Warnings {
-			log.Info("warning: " + warning.Error())
-		}
-		for _, problem := range cfg.Problems {
-			log.Error(problem, "invalid config; what was last good stays in force")
-		}
+		logConfig(cfg, log)
 	}
 	problems := cfg.AllProblems()
 	if applyErr != nil {
@@ -58,40 +66,47 @@ func (h *health) observe(cfg *spec.Config, applyErr error, log logr.Logger) {
 	}
 }
 
-// The parts of the state folder that are written apart, so that one's success hides no other's failure.
-const (
-	theFolder = iota
-	lastGood
-	catalogs
-	stateParts
-)
-
-// saved returns the function that notes whether a part of the state folder is saved.
-func (d *Daemon) saved(part int) func(error) {
-	return func(err error) {
-		if d.health.saved(part, err) {
-			if err != nil {
-				d.Log.Error(err, "cannot write to the state folder")
-			}
-			d.servers.Announce()
-		}
+func logConfig(cfg *spec.Config, log logr.Logger) {
+	log.Info("config read", "path", cfg.Path, "hash", cfg.Hash, "servers", len(cfg.Servers))
+	for _, warning := range cfg.Warnings {
+		log.Info("warning: " + warning.Error())
+	}
+	for _, problem := range cfg.Problems {
+		log.Error(problem, "invalid config; what was last good stays in force")
 	}
 }
 
-// saved reports whether the outcome of a write changes the condition's status.
-func (h *health) saved(part int, err error) (changed bool) {
+// recordWrite sets StateWritable after a write, and reports whether that has changed its status.
+func (h *health) recordWrite(part statePart, err error) (changed bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.unsaved[part] = err
-	was := h.conditions.True(conditions.StateWritable)
-	if failure := cmp.Or(h.unsaved[:]...); failure == nil {
+	h.writeErrors[part] = err
+	wasWritable := h.conditions.True(conditions.StateWritable)
+	failure := cmp.Or(h.writeErrors[:]...)
+	if failure == nil {
 		h.conditions.Set(conditions.StateWritable, true, conditions.Valid, "", h.generation)
-	} else {
-		h.conditions.Set(conditions.StateWritable, false, conditions.WriteFailed,
-			failure.Error()+"; servers run on, but catalogs and the last good config are not kept; free space or correct the folder's mode, then run openclaw mcp reload", h.generation)
+		return !wasWritable
 	}
-	return was != h.conditions.True(conditions.StateWritable)
+	message := failure.Error() + "; servers run on, but catalogs and the last good config are not kept; " +
+		"free space or correct the folder's mode, then run openclaw mcp reload"
+	h.conditions.Set(conditions.StateWritable, false, conditions.WriteFailed, message, h.generation)
+	return wasWritable
 }
+
+// onWrite returns the function that is told the outcome of each write to a part of the state folder.
+func (d *Daemon) onWrite(part statePart) func(error) {
+	return func(err error) {
+		if !d.health.recordWrite(part, err) {
+			return
+		}
+		if err != nil {
+			d.Log.Error(err, "cannot write to the state folder")
+		}
+		d.servers.Announce()
+	}
+}
+
+func (d *Daemon) probeStateDir() { d.onWrite(folderPart)(d.dir.Probe()) }
 
 // Report returns the status of the controller and of every server.
 func (d *Daemon) Report() status.Report {

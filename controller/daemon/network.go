@@ -29,32 +29,49 @@ type Network struct {
 	NotifySocket string
 	// AllowedOrigins are those of reverse proxies.
 	AllowedOrigins []string
+	// NoExpress turns off the express lane, so that net/http serves every request.
+	NoExpress bool
 	// TranscriptRetention is how long a conversation's messages are kept. Zero is for ever.
 	TranscriptRetention time.Duration
 }
 
-// claim takes the state folder, and makes the parts that only a reachable controller has.
-func (d *Daemon) claim(ctx context.Context) error {
+// claimStateDir takes the state folder, and makes the parts that only a reachable controller has.
+func (d *Daemon) claimStateDir(ctx context.Context) error {
 	unlock, err := d.dir.Lock()
-	if err == nil {
-		d.cleanup = append(d.cleanup, unlock)
-	} else if !errors.Is(err, statedir.ErrLocked) {
+	isLocked := errors.Is(err, statedir.ErrLocked)
+	if err != nil && !isLocked {
 		return fmt.Errorf("cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written", err)
 	}
+	if err == nil {
+		d.cleanup = append(d.cleanup, unlock)
+	}
+	// A controller that began while the folder could not be written holds another lock, and shows only by its socket.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	// One that began while the folder could not be written holds another lock, and is known by its socket.
-	if info, silent := control.New(d.dir).Info(ctx); err != nil || silent == nil {
-		holder := ""
-		if silent == nil {
-			holder = fmt.Sprintf(" (pid %d, at %s)", info.PID, info.URL)
-		}
-		return fmt.Errorf("another controller%s is running on the state folder %s; stop it, or give this one its own with OPENCLAW_STATE_DIR or --profile", holder, d.Sources.StateDir)
+	other, err := control.New(d.dir).Info(ctx)
+	if err == nil {
+		return d.alreadyRunning(fmt.Sprintf(" (pid %d, at %s)", other.PID, other.URL))
 	}
-	d.systemd.socket, d.systemd.log = d.Network.NotifySocket, d.Log
+	if isLocked {
+		return d.alreadyRunning("")
+	}
+
+	d.systemd.socket = d.Network.NotifySocket
+	d.systemd.log = d.Log
 	d.gate = auth.New(d.dir, d.Log, d.Network.AllowedOrigins)
-	d.conversations = conversations.New(conversations.Options{State: d.dir, Gate: d.gate, Log: d.Log, Version: d.Version, Retention: d.Network.TranscriptRetention})
+	d.conversations = conversations.New(conversations.Options{
+		State:     d.dir,
+		Gate:      d.gate,
+		Log:       d.Log,
+		Version:   d.Version,
+		Retention: d.Network.TranscriptRetention,
+	})
 	return nil
+}
+
+func (d *Daemon) alreadyRunning(where string) error {
+	return fmt.Errorf("another controller%s is running on the state folder %s; "+
+		"stop it, or give this one its own with OPENCLAW_STATE_DIR or --profile", where, d.Sources.StateDir)
 }
 
 func (d *Daemon) applyNetwork(ctx context.Context, cfg *spec.Config) error {
@@ -76,21 +93,22 @@ func (d *Daemon) listen(ctx context.Context, cfg *spec.Config) error {
 	}
 	// A webhook without its secret, or a sandbox without its port, is no reason to keep the tools down.
 	d.health.observe(cfg, errors.Join(d.conversations.Apply(ctx, cfg), d.applyConsole(ctx, cfg)), d.Log)
-	d.saved(theFolder)(d.dir.Probe())
+	d.probeStateDir()
 
-	d.departure.delay = d.ShutdownDelay
-	d.departure.server = controller.Serve(port, d.departure.wrap(d.routes()), d.Log)
-	if cfg.Gateway.TLS == nil {
-		d.departure.server.Express = carriesCalls
+	d.shutdownDelay.duration = d.ShutdownDelay
+	server := controller.Serve(port, d.routes(), d.Log)
+	if cfg.Gateway.TLS == nil && !d.Network.NoExpress {
+		server.Express = d.expressRoute()
 	}
-	d.manager.Add("port", d.departure.server)
-	socket, err := d.closing(d.dir.Listen(ctx))
+	d.shutdownDelay.server = server
+	d.manager.Add("port", server)
+	socket, err := d.closeOnRelease(d.dir.Listen(ctx))
 	if err != nil {
 		return fmt.Errorf("open the local socket: %w", err)
 	}
 	d.manager.Add("socket", controller.Serve(socket, d.api.Handler(), d.Log))
 	if address := d.Network.MetricsAddr; address != "" {
-		listener, err := d.closing(controller.ListenTCP(ctx, address, "--metrics-addr"))
+		listener, err := d.closeOnRelease(controller.ListenTCP(ctx, address, "--metrics-addr"))
 		if err != nil {
 			return err
 		}
@@ -117,7 +135,7 @@ func (d *Daemon) listenPort(ctx context.Context, cfg *spec.Config) (net.Listener
 	if err != nil {
 		return nil, err
 	}
-	listener, err := d.closing(controller.ListenTCP(ctx, address, "--port"))
+	listener, err := d.closeOnRelease(controller.ListenTCP(ctx, address, "--port"))
 	if err != nil {
 		return nil, err
 	}
@@ -125,18 +143,21 @@ func (d *Daemon) listenPort(ctx context.Context, cfg *spec.Config) (net.Listener
 	if err := d.gate.Bind(bound, secure != nil); err != nil {
 		return nil, err
 	}
-	d.console.gateway, d.console.secure = bound, secure
+	d.console.gateway = bound
+	d.console.secure = secure
 	if bound.Addr().IsUnspecified() {
 		bound = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), bound.Port())
 	}
-	if d.url = "http://" + bound.String(); secure != nil {
-		d.url, listener = "https://"+bound.String(), tls.NewListener(listener, secure)
+	if secure == nil {
+		d.url = "http://" + bound.String()
+		return listener, nil
 	}
-	return listener, nil
+	d.url = "https://" + bound.String()
+	return tls.NewListener(listener, secure), nil
 }
 
-// closing sees to it that a listener is closed, even if it is never served.
-func (d *Daemon) closing(listener net.Listener, err error) (net.Listener, error) {
+// closeOnRelease sees to it that a listener is closed, even if it is never served.
+func (d *Daemon) closeOnRelease(listener net.Listener, err error) (net.Listener, error) {
 	if err == nil {
 		d.cleanup = append(d.cleanup, func() { _ = listener.Close() })
 	}

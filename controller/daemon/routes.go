@@ -8,62 +8,109 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
+	"github.com/openclaw-go/openclaw-mcp/controller/internal/express"
 	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/controller/observe/metrics"
 	"github.com/openclaw-go/openclaw-mcp/controller/ui"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+)
+
+const (
+	invokePath = "/tools/invoke"
+	mcpPath    = "/mcp"
 )
 
 // routes returns all that the gateway's port serves.
 func (d *Daemon) routes() http.Handler {
-	rest := d.probes(d.requiring(auth.Read, d.metricsHandler()))
-	rest.Handle("/channels/webhook", d.conversations.Webhook())
-	rest.Handle(ui.Root, d.console.ui)
-	rest.Handle(ui.Root+"/", d.console.ui)
-	rest.Handle("/{$}", d.conversations.WebSocket())
-	// The routes that carry calls are matched by hand: it is cheaper, and a server's name may hold what a mux would clean away.
-	return d.gate.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch path := r.URL.Path; {
-		case path == "/tools/invoke":
-			d.invoke.ServeHTTP(w, r)
-		case (path == "/mcp" || path == "/") && ui.WantsPage(r):
+	others := d.probes(d.requireScope(auth.Read, d.metricsHandler()))
+	others.Handle("/channels/webhook", d.conversations.Webhook())
+	others.Handle(ui.Root, d.console.ui)
+	others.Handle(ui.Root+"/", d.console.ui)
+	others.Handle("/{$}", d.conversations.WebSocket())
+	return d.guard(func(w http.ResponseWriter, r *http.Request) {
+		path := r.URL.Path
+		switch {
+		case (path == mcpPath || path == "/") && ui.WantsPage(r):
 			http.Redirect(w, r, ui.Page, http.StatusFound)
-		case carriesCalls(path):
-			d.serveMCP(w, r, path[min(len(path), len("/mcp/")):])
+		case isCallPath(path):
+			d.serveCall(w, r)
 		default:
-			rest.ServeHTTP(w, r)
+			others.ServeHTTP(w, r)
 		}
-	}))
+	})
 }
 
-func carriesCalls(path string) bool {
-	return path == "/tools/invoke" || path == "/mcp" || strings.HasPrefix(path, "/mcp/")
+// expressRoute returns the two call handlers, which are all that the express lane may run.
+func (d *Daemon) expressRoute() *express.Route {
+	return &express.Route{Matches: isCallPath, Handler: d.guard(d.serveCall)}
 }
 
-// probes returns a mux with metrics and the probes, which refuses all else.
+// guard adds what every request on the port passes through.
+func (d *Daemon) guard(handler http.HandlerFunc) http.Handler {
+	return d.shutdownDelay.wrap(d.gate.Guard(handler))
+}
+
+// isCallPath reports whether a path is one of those that carry calls. They are matched by hand, because that is
+// cheaper than a mux, and because a server's name may hold what a mux would clean out of the path.
+func isCallPath(path string) bool {
+	return path == invokePath || path == mcpPath || strings.HasPrefix(path, mcpPath+"/")
+}
+
+func (d *Daemon) serveCall(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == invokePath {
+		d.invoke.ServeHTTP(w, r)
+		return
+	}
+	server := strings.TrimPrefix(strings.TrimPrefix(r.URL.Path, mcpPath), "/")
+	access, refusal := d.admitAgent(r, server)
+	if refusal != nil {
+		refusal.Write(w)
+		return
+	}
+	d.bridge.ServeHTTP(w, r, access)
+}
+
+var errNotReady = &httperr.Error{
+	Status:  http.StatusServiceUnavailable,
+	Type:    "not_ready",
+	Message: "the controller is starting or shutting down",
+}
+
+// probes returns a mux with the metrics and the probes, which refuses all else.
 func (d *Daemon) probes(metrics http.Handler) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "ok\n")
+	})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !d.Ready() {
-			(&httperr.Error{Status: http.StatusServiceUnavailable, Type: "not_ready", Message: "the controller is starting or shutting down"}).Write(w)
+			errNotReady.Write(w)
 			return
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { httperr.NotFound("no such route").Write(w) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		httperr.NotFound("no such route").Write(w)
+	})
 	return mux
 }
 
 func (d *Daemon) metricsHandler() http.Handler {
-	return d.metrics.Handler(metrics.Sources{Version: d.Version, Report: d.Report, QueueDepth: d.servers.Queue.Len, Clients: func() map[string]int {
-		sessions, streams := d.bridge.Clients()
-		return map[string]int{"http": sessions, "stdio": streams, "websocket": d.conversations.Clients()}
-	}})
+	return d.metrics.Handler(metrics.Sources{
+		Version:    d.Version,
+		Report:     d.Report,
+		QueueDepth: d.servers.Queue.Len,
+		Clients:    d.countClients,
+	})
 }
 
-func (d *Daemon) requiring(scope auth.Scopes, next http.Handler) http.Handler {
+func (d *Daemon) countClients() map[string]int {
+	sessions, streams := d.bridge.Clients()
+	return map[string]int{"http": sessions, "stdio": streams, "websocket": d.conversations.Clients()}
+}
+
+func (d *Daemon) requireScope(scope auth.Scopes, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		identity, refusal := d.gate.Authenticate(r)
 		if refusal == nil {
@@ -77,16 +124,7 @@ func (d *Daemon) requiring(scope auth.Scopes, next http.Handler) http.Handler {
 	})
 }
 
-func (d *Daemon) serveMCP(w http.ResponseWriter, r *http.Request, server string) {
-	access, refusal := d.admitAgent(r, server)
-	if refusal != nil {
-		refusal.Write(w)
-		return
-	}
-	d.bridge.ServeHTTP(w, r, access)
-}
-
-// admitAgent works out who an agent is and what it asks for. These are the only routes that take an agent token.
+// admitAgent works out who an agent is and what it asks for. The /mcp routes are the only ones that take an agent token.
 func (d *Daemon) admitAgent(r *http.Request, server string) (tools.Access, *httperr.Error) {
 	identity, refusal := d.gate.Authenticate(r)
 	if refusal == nil && identity.Agent == "" {
@@ -96,26 +134,37 @@ func (d *Daemon) admitAgent(r *http.Request, server string) (tools.Access, *http
 		return tools.Access{}, refusal
 	}
 	access := tools.Access{Caller: identity.Caller(r), Scope: server, Revoked: identity.Revoked}
-	if r.URL.RawQuery != "" {
-		query := r.URL.Query()
-		mode, agent := strings.ToLower(query.Get("mode")), query.Get("agent")
-		switch access.Search = mode == "search"; {
-		case mode != "" && !access.Search:
-			return access, &httperr.Error{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: "mode can only be search"}
-		case identity.Agent == "":
-			access.Caller.Agent = agent
-		case agent != "" && !strings.EqualFold(agent, identity.Agent):
-			return access, &httperr.Error{Status: http.StatusForbidden, Type: "forbidden", Message: "this token belongs to another agent"}
-		}
-	} else if server == "" {
+	if r.URL.RawQuery == "" && server == "" {
 		return access, nil
 	}
-	view, _, err := d.pool.View(access.Caller)
-	if err != nil {
-		return access, &httperr.Error{Status: http.StatusBadRequest, Type: string(pool.Invalid), Message: err.Error()}
+	if r.URL.RawQuery != "" {
+		if refusal := applyQuery(&access, r, identity); refusal != nil {
+			return access, refusal
+		}
 	}
-	if server != "" && (!view.Has(server) && !d.servers.Has(server) || !view.Sees(server)) {
+	view, _, err := d.pool.View(&call.Origin{Caller: access.Caller})
+	if err != nil {
+		return access, httperr.BadRequest(err.Error())
+	}
+	if server != "" && !(d.servers.Has(server) && view.Sees(server)) {
 		return access, httperr.NotFound(fmt.Sprintf("server %.200q is not available", server))
 	}
 	return access, nil
+}
+
+// applyQuery takes in the mode and the agent that a URL asks for.
+func applyQuery(access *tools.Access, r *http.Request, identity auth.Identity) *httperr.Error {
+	query := r.URL.Query()
+	mode := strings.ToLower(query.Get("mode"))
+	if mode != "" && mode != "search" {
+		return httperr.BadRequest("mode can only be search")
+	}
+	access.Search = mode == "search"
+	agent := query.Get("agent")
+	if identity.Agent == "" {
+		access.Caller.Agent = agent
+	} else if agent != "" && !strings.EqualFold(agent, identity.Agent) {
+		return httperr.Forbidden("this token belongs to another agent")
+	}
+	return nil
 }

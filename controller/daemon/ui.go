@@ -18,7 +18,8 @@ type console struct {
 	ui      *ui.UI
 	apps    *apps.Host
 	traffic ui.Traffic
-	// gateway is where the port is bound, and secure its TLS settings, if any. The sandbox takes after both.
+	// gateway is where the port is bound, and secure its TLS settings, if any.
+	// The sandbox listens on the same address, with the same TLS settings.
 	gateway netip.AddrPort
 	secure  *tls.Config
 }
@@ -27,7 +28,14 @@ func (d *Daemon) assembleConsole(overdue context.Context) {
 	c := &d.console
 	c.apps = apps.New(apps.Options{Pool: d.pool, Transcript: d.conversations, Listen: d.listenSandbox, Log: d.Log})
 	d.cleanup = append(d.cleanup, c.apps.Close)
-	c.ui = ui.New(ui.Options{Controller: d.api, Gate: d.gate, Approvals: d.conversations.Approvals(), Traffic: &c.traffic, Apps: c.apps, Overdue: overdue})
+	c.ui = ui.New(ui.Options{
+		Controller: d.api,
+		Gate:       d.gate,
+		Approvals:  d.conversations.Approvals(),
+		Traffic:    &c.traffic,
+		Apps:       c.apps,
+		Overdue:    overdue,
+	})
 }
 
 func (d *Daemon) applyConsole(ctx context.Context, cfg *spec.Config) error {
@@ -38,15 +46,17 @@ func (d *Daemon) applyConsole(ctx context.Context, cfg *spec.Config) error {
 func (d *Daemon) listenSandbox(ctx context.Context, port int) (net.Listener, error) {
 	gateway := d.console.gateway
 	listen := func(port int) (net.Listener, error) {
-		return controller.ListenTCP(ctx, netip.AddrPortFrom(gateway.Addr(), uint16(port)).String(), "mcp.apps.sandboxPort")
+		address := netip.AddrPortFrom(gateway.Addr(), uint16(port))
+		return controller.ListenTCP(ctx, address.String(), "mcp.apps.sandboxPort")
 	}
 	chosen := port != 0
 	if !chosen {
 		port = min(int(gateway.Port())+1, math.MaxUint16)
 	}
 	listener, err := listen(port)
-	// Whoever asks for any free port cannot keep the next one free.
-	if err != nil && !chosen && d.Network.Port != nil && *d.Network.Port == 0 {
+	// If the gateway was given any free port, the next one may well be taken, so the sandbox takes any too.
+	anyPortWillDo := !chosen && d.Network.Port != nil && *d.Network.Port == 0
+	if err != nil && anyPortWillDo {
 		listener, err = listen(0)
 	}
 	if err == nil && d.console.secure != nil {

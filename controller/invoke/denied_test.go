@@ -12,12 +12,12 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 )
 
 // answers returns what each route says to a call by the agent "ci", with the names taken out.
 func answers(c *inproc.Controller, tool string, eras []bool) string {
-	server, own, _ := strings.Cut(tool, pool.Separator)
+	server, own, _ := strings.Cut(tool, catalog.Separator)
 	all := []string{send(c, http.MethodPost, "", fmt.Sprintf(`{"tool":%q,"agentId":"ci"}`, tool))}
 	for _, call := range [][3]string{{"/mcp", tool, `{}`}, {"/mcp/" + server, own, `{}`}, {"/mcp?mode=search", "call_tool", fmt.Sprintf(`{"name":%q}`, tool)}} {
 		for _, modern := range eras {

@@ -12,14 +12,16 @@ import (
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"tool":"a__b","action":"json","args":{"n":[1e400]},"sessionKey":"main","agentId":"ci","dryRun":false}`))
 	f.Add([]byte(`{"name":"\ud83d","args":null,"owner":true}`))
+	f.Add([]byte(`{"tool":"a__b","workspace":{"project":"Lw==","env":["QT1C"]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		call, err := parse(body, policy.Caller{Network: true})
 		if err != nil {
 			return
 		}
-		if !jsontext.Value(body).IsValid(wire.Lenient) || !call.Params.JSON().IsValid(wire.Lenient) ||
-			call.Params.Text("name") == "" || call.Params.Get("arguments").Kind() != '{' || call.Caller.Owner || !call.Caller.Network {
-			t.Errorf("%q became %s for %+v", body, call.Params.JSON(), call.Caller)
+		params := call.Borrow().Params
+		if !jsontext.Value(body).IsValid(wire.Lenient) || !params.JSON().IsValid(wire.Lenient) ||
+			params.Text("name") == "" || params.Get("arguments").Kind() != '{' || call.Caller.Owner || !call.Caller.Network || call.Workspace != nil {
+			t.Errorf("%q became %s for %+v", body, params.JSON(), call.Caller)
 		}
 	})
 }

@@ -19,13 +19,14 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
 func TestMain(m *testing.M) {
 	faulty.RunIfChild()
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(inproc.WithAndWithoutExpress(m))
 }
 
 // send returns the status and the body, joined by a space.
@@ -103,25 +104,29 @@ func TestScopesAndOwnership(t *testing.T) {
 	expect(t, send(c, http.MethodPost, "", `{"tool":"s__echo","args":{"text":"no prompt for an owner"}}`), "200", "no prompt")
 }
 
-type veto struct{ after chan pool.Outcome }
-
-func (veto) Before(_ context.Context, call pool.Invocation) error {
-	return map[bool]error{true: errors.New("not today")}[strings.Contains(string(call.Arguments), "forbidden")]
-}
-
-func (v veto) After(_ context.Context, _ pool.Invocation, done pool.Completion) {
-	v.after <- done.Outcome
-}
-
-func TestHooksVetoAndSeeTheEnd(t *testing.T) {
-	hook := veto{make(chan pool.Outcome, 10)}
+func TestAnInterceptorRefusesWrapsAndSeesTheEnd(t *testing.T) {
+	outcomes := make(chan call.Outcome, 10)
+	intercept := func(next call.Handler) call.Handler {
+		return func(ctx context.Context, c *call.Call) (*wire.Message, error) {
+			switch arguments := string(c.Arguments()); {
+			case strings.Contains(arguments, "forbidden"):
+				return nil, errors.New("not today")
+			case strings.Contains(arguments, "costly"):
+				return nil, call.Errorf("over_budget", "the budget is spent")
+			}
+			reply, err := next(ctx, c)
+			outcomes <- c.Outcome(ctx, reply, err)
+			return reply, err
+		}
+	}
 	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty(), "hooked": inproc.Faulty().With(`{"hooks":{"before":{"command":"false"}}}`)}.Config(),
-		func(o *daemon.Options) { o.Hooks = []pool.Hook{hook} })
+		func(o *daemon.Options) { o.Interceptors = []call.Interceptor{intercept} })
+	expect(t, send(c, http.MethodPost, "", `{"tool":"s__count","args":{"id":"costly"}}`), "403", `"type":"over_budget","message":"the budget is spent"`)
 	expect(t, send(c, http.MethodPost, "", `{"tool":"s__count","args":{"id":"forbidden"}}`), "403", `"type":"tool_call_blocked","message":"not today"`)
 	expect(t, send(c, http.MethodPost, "", `{"tool":"s__count"}`), "200", `"text":"1"`)
 	expect(t, send(c, http.MethodPost, "", `{"tool":"hooked__count"}`), "403", "tool_call_blocked")
-	if got := []pool.Outcome{<-hook.after, <-hook.after}; !slices.Equal(got, []pool.Outcome{pool.OK, pool.Blocked}) {
-		t.Errorf("the hook saw %v", got)
+	if got := []call.Outcome{<-outcomes, <-outcomes}; !slices.Equal(got, []call.Outcome{call.OK, call.Blocked}) {
+		t.Errorf("the interceptor saw %v", got)
 	}
 }
 
@@ -156,7 +161,7 @@ func checkAgent(t *testing.T, c *inproc.Controller, agent string) {
 			t.Errorf("%s, %s: the socket gives %v against %+v", agent, tool, err, why.Local)
 		}
 		verdicts := map[string]bool{"invoke": strings.HasPrefix(send(c, http.MethodPost, "", fmt.Sprintf(`{"tool":%q,"agentId":%q}`, tool, agent)), "200")}
-		server, own, _ := strings.Cut(tool, pool.Separator)
+		server, own, _ := strings.Cut(tool, catalog.Separator)
 		for path, name := range map[string]string{"/mcp": tool, "/mcp/" + server: own} {
 			for _, modern := range []bool{false, true} {
 				var called, listed bool

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/controller/auth"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 )
 
 func TestASessionEndsByAgeOrByNumber(t *testing.T) {
@@ -49,11 +49,11 @@ func TestASmallBodyIsBounded(t *testing.T) {
 func TestAPlotShowsCallsUntilTheyAgeOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var traffic Traffic
-		record := func(outcome pool.Outcome) {
-			traffic.Record(pool.Invocation{Server: "a"}, pool.Completion{Outcome: outcome})
+		record := func(outcome call.Outcome) {
+			traffic.Record(call.Record{Server: "a", Outcome: outcome})
 		}
-		record(pool.OK)
-		record(pool.Timeout)
+		record(call.OK)
+		record(call.Timeout)
 		time.Sleep((plotBars - 1) * barDuration)
 		if got, want := *traffic.plot("a"), (plot{Calls: [plotBars]uint32{2}, Errors: [plotBars]uint32{1}}); got != want {
 			t.Errorf("got %v, want %v", got, want)
@@ -62,7 +62,7 @@ func TestAPlotShowsCallsUntilTheyAgeOut(t *testing.T) {
 		if got := traffic.plot("a"); got != nil {
 			t.Errorf("old calls are still plotted: %v", got)
 		}
-		record(pool.OK)
+		record(call.OK)
 		if got, want := *traffic.plot("a"), (plot{Calls: [plotBars]uint32{plotBars - 1: 1}}); got != want {
 			t.Errorf("got %v, want %v", got, want)
 		}

@@ -11,7 +11,8 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/internal/httperr"
 	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
@@ -34,7 +35,7 @@ func (u *UI) listTools(r request) ([]tool, *httperr.Error) {
 	if !u.Controller.Servers.Has(server) {
 		return nil, unknownServer(server)
 	}
-	view, _, err := u.Controller.Pool.View(r.identity.Caller(r.Request))
+	view, _, err := u.Controller.Pool.Overview(r.identity.Caller(r.Request))
 	if err != nil {
 		return nil, httperr.BadRequest(err.Error())
 	}
@@ -104,7 +105,8 @@ func (u *UI) runTool(r request, in runRequest) (runResult, *httperr.Error) {
 	if in.Args.Kind() != '{' {
 		return runResult{}, httperr.BadRequest("the arguments must be a JSON object")
 	}
-	reply, failed := u.Controller.Pool.Do(r.Context(), pool.ToolCall(in.caller(r), in.Tool, in.Args))
+	toolCall := call.NewToolCall(call.Origin{Caller: in.caller(r)}, in.Tool, in.Args)
+	reply, failed := u.Controller.Pool.Do(r.Context(), toolCall)
 	defer reply.Release()
 	if refusal := invoke.Refuse(reply, failed); refusal != nil {
 		return runResult{}, refusal
@@ -121,13 +123,13 @@ func (u *UI) runTool(r request, in runRequest) (runResult, *httperr.Error) {
 
 // openApp opens the app of a tool that has just run. It returns nil, and no error, if there is none to show.
 func (u *UI) openApp(r request, in runRequest, result jsontext.Value) (*apps.View, error) {
-	view, caller, err := u.Controller.Pool.View(in.caller(r))
+	view, caller, err := u.Controller.Pool.Overview(in.caller(r))
 	if err != nil {
 		// The agent was removed during the call. The call's result still stands.
 		return nil, nil
 	}
 	items := view.Inventory(in.Server)
-	i := slices.IndexFunc(items, func(item pool.Item) bool { return item.Name == in.Tool })
+	i := slices.IndexFunc(items, func(item catalog.Item) bool { return item.Name == in.Tool })
 	if i < 0 || apps.ResourceURI(items[i].Definition) == "" {
 		return nil, nil
 	}

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 )
 
 // A server's plot has plotBars bars of barDuration each.
@@ -13,7 +13,7 @@ const (
 	barDuration = 20 * time.Second
 )
 
-// Traffic is a pool.Recorder that counts each server's recent calls. Its zero value is ready.
+// Traffic counts each server's recent calls. Its zero value is ready.
 type Traffic struct {
 	// servers holds a *series by name.
 	servers sync.Map
@@ -42,13 +42,13 @@ type plot struct {
 func currentPeriod() int64 { return time.Now().Unix() / int64(barDuration/time.Second) }
 
 // Record counts a call.
-func (t *Traffic) Record(call pool.Invocation, done pool.Completion) {
-	if call.Server == "" {
+func (t *Traffic) Record(record call.Record) {
+	if record.Server == "" {
 		return
 	}
-	found, ok := t.servers.Load(call.Server)
+	found, ok := t.servers.Load(record.Server)
 	if !ok {
-		found, _ = t.servers.LoadOrStore(call.Server, new(series))
+		found, _ = t.servers.LoadOrStore(record.Server, new(series))
 	}
 	s := found.(*series)
 	period := currentPeriod()
@@ -59,7 +59,7 @@ func (t *Traffic) Record(call pool.Invocation, done pool.Completion) {
 		*b = bar{period: period}
 	}
 	b.calls++
-	if done.Outcome != pool.OK {
+	if record.Outcome != call.OK {
 		b.errors++
 	}
 }

@@ -37,7 +37,7 @@ func Faulty(flags ...string) harness.Entry { return harness.Stdio(faulty.Command
 func Start(t testing.TB, config string, adjust ...func(*daemon.Options)) *Controller {
 	t.Helper()
 	dir := t.TempDir()
-	options := daemon.Options{Sources: load.Sources{StateDir: dir, Config: filepath.Join(dir, "openclaw.json")}, Network: &daemon.Network{Port: new(0)}}
+	options := daemon.Options{Sources: load.Sources{StateDir: dir, Config: filepath.Join(dir, "openclaw.json")}, Network: &daemon.Network{Port: new(0), NoExpress: noExpress}}
 	for _, change := range adjust {
 		change(&options)
 	}

@@ -1,182 +1,172 @@
 package servers
 
 import (
-	"context"
+	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
-	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
-	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// start is a connection being made.
-type start struct {
-	of      *revision
-	cancel  context.CancelFunc
-	aborted bool
-}
-
-func (s *start) revision() *revision {
-	if s == nil {
-		return nil
-	}
-	return s.of
-}
-
 // take carries out one step of the plan.
-func (s *server) take(action reconcile.Action, now time.Time) {
-	s.log.V(1).Info("reconcile", "action", action)
+func (i *instance) take(action reconcile.Action, now time.Time) {
+	i.logger().V(1).Info("reconcile", "action", action)
 	switch action {
+	case reconcile.Resolve:
+		i.resolve()
 	case reconcile.Start, reconcile.Replace:
-		s.connect(s.target)
+		i.connect(&start{run: i.goal})
+	case reconcile.Trial:
+		i.connect(&start{run: i.goal, trial: true})
 	case reconcile.Reconnect:
-		s.connect(s.serving)
+		i.connect(&start{run: i.serving})
 	case reconcile.Abort:
-		s.start.aborted = true
-		s.start.cancel()
+		i.start.aborted = true
+		i.start.cancel()
+	case reconcile.TakeOver:
+		i.takeOver(now)
 	case reconcile.Adopt:
-		s.serve(s.target)
-		s.asleep = true
+		i.serve(i.goal)
+		i.asleep = true
+		i.holding = false
 	case reconcile.Refilter:
-		s.serve(s.serving)
-	case reconcile.Vacate, reconcile.Sleep:
-		s.disconnect()
-		// A connection that we close ourselves has had a stable run.
-		s.asleep, s.serving.attempts = action == reconcile.Sleep, reconcile.Attempts{}
+		i.serve(i.serving)
+	case reconcile.Hold:
+		i.holding = true
+	case reconcile.Resume:
+		i.holding = false
+	case reconcile.Vacate:
+		i.tellStateIsLost("its entry was edited, or it was restarted")
+		i.closeConnection()
+		i.holding = true
+	case reconcile.Sleep:
+		i.tellStateIsLost("it was idle for too long")
+		i.closeConnection()
+		i.asleep = true
+	case reconcile.Expire:
+		i.end("it was idle for too long")
 	case reconcile.Stop:
-		s.log.Info("stopping")
-		s.serving = nil
-		s.publish(now)
-		s.disconnect()
+		i.stop()
 	case reconcile.Refresh:
-		s.refresh(s.serving)
+		i.server.refresh()
 	case reconcile.None:
 	}
 }
 
-// serve makes a revision the serving one. Only the desired revision takes on the entry's settings.
-func (s *server) serve(rev *revision) {
-	if s.serving = rev; rev == s.target {
-		rev.Settings, rev.plugin = s.entry.Settings, s.entry.Origin.Plugin
+func (i *instance) logger() logr.Logger {
+	if !i.isOwned() {
+		return i.server.log
 	}
+	return i.server.log.WithValues("instance", i.key.Partition)
 }
 
-func (s *server) connect(rev *revision) {
-	ctx, cancel := context.WithCancel(s.r.life)
-	attempt := &start{of: rev, cancel: cancel}
-	s.start = attempt
-	r, retrying := s.r, rev.attempts.Failures > 1
-	options := upstream.Options{
-		Timeout: s.entry.Settings.ConnectionTimeout,
-		Changed: func() { r.Queue.Add(s.name) },
-		Notify:  func(m *wire.Message) { r.Pool.Relay(s.name, m) },
+// resolve reads what the instance needs from disk: the entry's secrets, or the saved catalog of a caller's project.
+func (i *instance) resolve() {
+	s := i.server
+	if !i.isOwned() {
+		s.resolve()
+		return
 	}
-	r.task(s.name, func() func() {
-		defer cancel()
-		conn, err := s.dial(ctx, rev.Target, options, retrying)
+	rev := i.goal.revision
+	project := i.project()
+	i.loadingCatalog = true
+	s.r.task(s.name, func() func() {
+		saved := s.r.catalogs.load(rev.target, project)
 		return func() {
-			s.start = nil
-			// An edit that came since the last reconcile supersedes the start as well.
-			switch superseded := attempt.aborted || r.life.Err() != nil || !s.entry.Runnable() || rev != s.target && rev != s.serving; {
-			case superseded && err == nil:
-				s.retire(conn)
-			case superseded:
-			case err != nil:
-				s.failed(rev, err)
-			default:
-				s.connected(rev, conn)
+			i.loadingCatalog = false
+			if rev.projectCatalogs[project] == nil {
+				rev.projectCatalogs[project] = saved
 			}
 		}
 	})
 }
 
-// dial takes no lock, and uses only the fields of s that never change.
-func (s *server) dial(ctx context.Context, target *upstream.Target, options upstream.Options, retrying bool) (*upstream.Conn, error) {
-	release, err := s.r.slots.acquire(ctx, retrying)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	options.Output = func(stream, line string) {
-		s.logs.add(stream, line)
-		s.log.V(1).Info(line, "stream", stream)
-	}
-	return s.r.Dialer.Dial(ctx, target, options)
-}
-
-// connected is the swap: calls move to the new connection, and the old one drains.
-func (s *server) connected(rev *revision, conn *upstream.Conn) {
-	old := s.conn
-	if rev != s.serving {
-		rev.attempts, s.refreshes = reconcile.Attempts{}, reconcile.Attempts{}
-	}
-	s.conn, s.connectedAt, s.asleep, rev.err = conn, time.Now(), false, nil
-	s.serve(rev)
-	s.learn(rev, conn.Catalog())
-	s.publish(s.connectedAt)
-	if old != nil {
-		s.retire(old)
-	}
-	if rev.Target.Launch.Transport != spec.InProcess {
-		s.log.Info("connected", "tools", len(rev.catalog.Items(upstream.Tools)), "protocol", rev.catalog.ProtocolVersion)
+// serve makes a revision the one whose tools the instance offers. Only the latest takes on the entry's settings.
+func (i *instance) serve(next *run) {
+	i.serving = next
+	if next.revision == i.server.target {
+		next.Settings = i.server.entry.Settings
 	}
 }
 
-func (s *server) failed(rev *revision, err error) {
-	if rev.err == nil || rev.err.Error() != err.Error() {
-		s.log.Error(err, "cannot connect")
-	}
-	s.logs.add("openclaw", "cannot connect: "+err.Error())
-	rev.err = err
-	// A start that failed is not repeated at once, as a connection that was lost is.
-	rev.attempts.Failures = max(rev.attempts.Failures, 1)
-	rev.attempts.Failed(time.Now())
-	// Each further try of a rollout that may not overlap would stop the working server again.
-	rev.attempts.Parked = upstream.Refused(err) || s.entry.Settings.Recreate && s.serving != nil && rev != s.serving
+// takeOver moves the spare's connection to a caller's instance.
+func (i *instance) takeOver(now time.Time) {
+	spare := i.server.unowned
+	conn := spare.conn
+	spare.conn = nil
+	spare.asleep = true
+	spare.serving.attempts = reconcile.Attempts{}
+
+	i.server.ownedStarts++
+	conn.key.Store(&i.key)
+	conn.SetOwner(soleAgent(i.usage.Claim))
+	conn.connectedAt = now
+	i.attach(i.goal, conn)
 }
 
-func (s *server) learn(rev *revision, catalog *upstream.Catalog) {
-	if rev.catalog = catalog; rev.Target.Launch.Transport != spec.InProcess {
-		s.r.catalogs.save(&s.r.tasks, rev.Target, catalog)
+// closeConnection closes a connection that works, which therefore counts as having had a stable run.
+func (i *instance) closeConnection() {
+	i.disconnect()
+	i.serving.attempts = reconcile.Attempts{}
+}
+
+// end stops a caller's instance for good. Its caller gets a new one if it calls again.
+func (i *instance) end(reason string) {
+	if !i.ended {
+		i.tellStateIsLost(reason)
+		i.ended = true
 	}
 }
 
-// disconnect retires the connection. Calls wait until the next publish gives them another.
-func (s *server) disconnect() {
-	if s.conn != nil {
-		s.retire(s.conn)
-		s.conn = nil
+func (i *instance) stop() {
+	if !i.isOwned() {
+		i.server.log.Info("stopping")
 	}
+	i.serving = nil
+	i.holding = false
+	i.disconnect()
 }
 
-func (s *server) retire(conn *upstream.Conn) {
-	s.stopping++
-	s.r.task(s.name, func() func() {
-		conn.Drain(s.r.life)
-		return func() { s.stopping-- }
+// disconnect retires the connection, if there is one. Calls wait until they are given another.
+func (i *instance) disconnect() {
+	if i.conn == nil {
+		return
+	}
+	if oversized := i.conn.Oversized(); oversized != "" && i.isOwned() {
+		i.server.oversized = oversized
+	}
+	i.retire(i.conn)
+	i.conn = nil
+}
+
+// retire lets a connection finish its calls in the background, and then closes it.
+func (i *instance) retire(conn *connection) {
+	r := i.server.r
+	i.stopping++
+	r.task(i.key.Server, func() func() {
+		conn.Drain(r.life)
+		return func() { i.stopping-- }
 	})
 }
 
-func (s *server) refresh(rev *revision) {
-	s.refreshing = true
-	s.r.task(s.name, func() func() {
-		err := rev.Credential.Refresh(s.r.life)
-		return func() {
-			s.refreshing = false
-			switch now := time.Now(); {
-			case upstream.NeedsLogin(err):
-				s.log.Error(err, "the login has ended")
-				rev.err, rev.attempts.Parked = err, true
-				rev.attempts.Failed(now)
-			case err != nil:
-				s.log.Error(err, "cannot refresh the token; keeping it and retrying")
-				s.refreshes.Failures = max(s.refreshes.Failures, 1)
-				s.refreshes.Failed(now)
-			default:
-				// An issuer that hands out tokens which are due already must not be asked in a loop.
-				s.refreshes = reconcile.Attempts{RetryAt: now.Add(reconcile.MinBackoff)}
-			}
+// tellStateIsLost tells the agents that use a caller's instance that its connection is ending.
+// They would otherwise go on as if the server still had their page, folder or transaction.
+func (i *instance) tellStateIsLost(reason string) {
+	if !i.isOwned() || i.conn == nil || !i.wasUsed() && !i.usage.Busy {
+		return
+	}
+	const format = "The state of MCP server %q was reset, because %s. What it held in memory is gone."
+	params := wire.Object{}.
+		With("level", wire.Quote("warning")).
+		With("logger", wire.Quote("openclaw-mcp")).
+		With("data", wire.Quote(fmt.Sprintf(format, i.key.Server, reason)))
+	note := &wire.Message{Method: "notifications/message", Params: params}
+	sessions := i.usage.Sessions
+	i.server.r.tasks.Go(func() {
+		for _, session := range sessions {
+			session.Notify(note)
 		}
 	})
 }

@@ -2,8 +2,11 @@ package servers
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"os"
 	"reflect"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,42 +20,54 @@ const (
 	saveDelay = time.Second
 )
 
-// catalogStore keeps each server's last catalog, so that its tools can be listed before it runs.
-// One task at a time writes, and only the latest of each, so that saving never competes with starting.
+// catalogStore keeps each server's last catalog on disk, so that its tools can be listed before it runs.
+// One task at a time writes, and only the latest catalog of each file, so that saving never competes with starting.
 type catalogStore struct {
 	dir   statedir.Dir
 	saved func(error)
+	tasks *sync.WaitGroup
 	// stopping cuts saveDelay short.
 	stopping <-chan struct{}
 
-	mu      sync.Mutex
+	// mu guards the fields below, whose keys are file names.
+	mu sync.Mutex
+	// unsaved is nil while no task is writing.
 	unsaved map[string]savedCatalog
 	failed  map[string]failedSave
 }
 
-type failedSave struct {
-	savedCatalog
-	err error
-}
-
-func newCatalogStore(dir statedir.Dir, saved func(error), stopping <-chan struct{}) *catalogStore {
-	return &catalogStore{dir: dir, saved: saved, stopping: stopping, failed: map[string]failedSave{}}
-}
-
+// savedCatalog is the content of a file. With no Catalog, it stands for the file's removal.
 type savedCatalog struct {
 	// Digest is that of the target which listed the catalog.
 	Digest  string            `json:"digest"`
 	Catalog *upstream.Catalog `json:"catalog"`
 }
 
-func catalogFile(server string) string {
-	sum := sha256.Sum256([]byte(server))
-	return fmt.Sprintf("catalogs/%x.json", sum[:12])
+type failedSave struct {
+	catalog savedCatalog
+	err     error
+}
+
+func newCatalogStore(dir statedir.Dir, saved func(error), tasks *sync.WaitGroup, stop <-chan struct{}) *catalogStore {
+	return &catalogStore{dir: dir, saved: saved, tasks: tasks, stopping: stop, failed: map[string]failedSave{}}
+}
+
+// catalogFile names the file of a server's common catalog or, with a project, that of its catalog there.
+// The latter lie in a folder that is named like the former.
+func catalogFile(server, project string) string {
+	name := func(text string) string {
+		sum := sha256.Sum256([]byte(text))
+		return fmt.Sprintf("%x", sum[:12])
+	}
+	if project == "" {
+		return "catalogs/" + name(server) + ".json"
+	}
+	return "catalogs/" + name(server) + "/" + name(project) + ".json"
 }
 
 // load returns the saved catalog of a target, or nil. A file that cannot be read only costs a start.
-func (c *catalogStore) load(target *upstream.Target) *upstream.Catalog {
-	saved, err := statedir.Load[savedCatalog](c.dir, catalogFile(target.Name), catalogVersion)
+func (c *catalogStore) load(target *upstream.Target, project string) *upstream.Catalog {
+	saved, err := statedir.Load[savedCatalog](c.dir, catalogFile(target.Name, project), catalogVersion)
 	if err != nil || saved.Digest != target.Digest {
 		return nil
 	}
@@ -61,69 +76,66 @@ func (c *catalogStore) load(target *upstream.Target) *upstream.Catalog {
 
 // LastCatalog returns what a server listed when it last ran, whatever its entry was then, or nil.
 func LastCatalog(dir statedir.Dir, server string) *upstream.Catalog {
-	saved, _ := statedir.Load[savedCatalog](dir, catalogFile(server), catalogVersion)
+	saved, _ := statedir.Load[savedCatalog](dir, catalogFile(server, ""), catalogVersion)
 	return saved.Catalog
 }
 
-func (c *catalogStore) save(tasks *sync.WaitGroup, target *upstream.Target, catalog *upstream.Catalog) {
+func (c *catalogStore) save(target *upstream.Target, project string, catalog *upstream.Catalog) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.enqueue(tasks, catalogFile(target.Name), savedCatalog{target.Digest, catalog})
+	c.enqueue(catalogFile(target.Name, project), savedCatalog{Digest: target.Digest, Catalog: catalog})
 }
 
-// remove deletes the catalog of a server that has left the config.
-func (c *catalogStore) remove(tasks *sync.WaitGroup, server string) {
+// remove deletes all catalogs of a server that has left the config.
+func (c *catalogStore) remove(server string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.enqueue(tasks, catalogFile(server), savedCatalog{})
+	file := catalogFile(server, "")
+	for unsaved := range c.unsaved {
+		if strings.HasPrefix(unsaved, projectsFolder(file)) {
+			delete(c.unsaved, unsaved)
+		}
+	}
+	c.enqueue(file, savedCatalog{})
 }
+
+func projectsFolder(commonFile string) string { return strings.TrimSuffix(commonFile, ".json") }
 
 // retry writes again what could not be written.
-func (c *catalogStore) retry(tasks *sync.WaitGroup) {
+func (c *catalogStore) retry() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for file, failure := range c.failed {
-		c.enqueue(tasks, file, failure.savedCatalog)
+		c.enqueue(file, failure.catalog)
 	}
 }
 
 // enqueue has a catalog written. The caller holds c.mu.
-func (c *catalogStore) enqueue(tasks *sync.WaitGroup, file string, catalog savedCatalog) {
+func (c *catalogStore) enqueue(file string, catalog savedCatalog) {
 	if c.unsaved == nil {
 		c.unsaved = map[string]savedCatalog{}
-		tasks.Go(func() {
-			select {
-			case <-time.After(saveDelay):
-			case <-c.stopping:
-			}
-			for file, next, ok := c.next(); ok; file, next, ok = c.next() {
-				c.saved(c.write(file, next))
-			}
-		})
+		c.tasks.Go(c.writeAll)
 	}
 	c.unsaved[file] = catalog
 	delete(c.failed, file)
 }
 
-// write saves one catalog, or deletes an empty one, and returns why that or any other is not saved.
-func (c *catalogStore) write(file string, catalog savedCatalog) (err error) {
-	if catalog.Catalog == nil {
-		err = c.dir.Remove(file)
-	} else if old, _ := statedir.Load[savedCatalog](c.dir, file, catalogVersion); !reflect.DeepEqual(old, catalog) {
-		err = statedir.Save(c.dir, file, catalogVersion, catalog)
+func (c *catalogStore) writeAll() {
+	select {
+	case <-time.After(saveDelay):
+	case <-c.stopping:
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if _, superseded := c.unsaved[file]; err != nil && !superseded {
-		c.failed[file] = failedSave{catalog, err}
+	for {
+		file, catalog, found := c.takeUnsaved()
+		if !found {
+			return
+		}
+		c.saved(c.recordWrite(file, catalog, c.write(file, catalog)))
 	}
-	for _, failure := range c.failed {
-		return failure.err
-	}
-	return err
 }
 
-func (c *catalogStore) next() (string, savedCatalog, bool) {
+// takeUnsaved returns one catalog to write. If there is none, it notes that the writing task has ended.
+func (c *catalogStore) takeUnsaved() (string, savedCatalog, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for file, catalog := range c.unsaved {
@@ -132,4 +144,28 @@ func (c *catalogStore) next() (string, savedCatalog, bool) {
 	}
 	c.unsaved = nil
 	return "", savedCatalog{}, false
+}
+
+func (c *catalogStore) write(file string, catalog savedCatalog) error {
+	if catalog.Catalog == nil {
+		return errors.Join(c.dir.Remove(file), os.RemoveAll(c.dir.Path(projectsFolder(file))))
+	}
+	onDisk, _ := statedir.Load[savedCatalog](c.dir, file, catalogVersion)
+	if reflect.DeepEqual(onDisk, catalog) {
+		return nil
+	}
+	return statedir.Save(c.dir, file, catalogVersion, catalog)
+}
+
+// recordWrite notes the outcome of a write, and returns why that catalog or any other is not saved.
+func (c *catalogStore) recordWrite(file string, catalog savedCatalog, err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, superseded := c.unsaved[file]; err != nil && !superseded {
+		c.failed[file] = failedSave{catalog: catalog, err: err}
+	}
+	for _, failure := range c.failed {
+		return failure.err
+	}
+	return err
 }

@@ -217,7 +217,7 @@ func TestAServerThatHangsKeepsTheControllerUnreadyOnlyUpToALimit(t *testing.T) {
 	t.Parallel()
 	start := time.Now()
 	r := run(t, harness.Servers{"stuck": hanging(), "s": inproc.Faulty()})
-	if r.answers(""); time.Since(start) < pool.FirstListWait {
+	if r.answers(""); time.Since(start) < daemon.MaxReadyWait {
 		t.Errorf("it was ready after %s", time.Since(start))
 	}
 }

@@ -1,6 +1,7 @@
 package servers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,103 +10,133 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
+// The methods in this file only load what the loop has published. They never wait for it.
+
 // Config returns the desired state in force.
-func (r *Reconciler) Config() *spec.Config {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.reading.Config
+func (r *Reconciler) Config() *spec.Config { return r.published.Load().config }
+
+// Has reports whether a server is in the config, enabled or not.
+func (r *Reconciler) Has(name string) bool { return r.published.Load().find(name) != nil }
+
+// find returns a server of the config, or nil.
+func (p *publication) find(name string) *serverStatus {
+	server := p.servers[name]
+	if server == nil || server.entry == nil || name == catalog.Builtin {
+		return nil
+	}
+	return server
 }
 
 // Report returns the status of every server. Tools count as hidden when the default agent is denied them.
 func (r *Reconciler) Report() status.Report {
-	r.mu.Lock()
-	cfg := *r.reading.Config
-	cfg.Servers = make(map[string]*spec.Server, len(r.servers))
-	lives := make(map[string]*status.Live, len(r.servers))
-	for name, s := range r.servers {
-		if s.entry != nil && name != pool.Builtin {
-			cfg.Servers[name], lives[name] = s.entry, s.live()
+	published := r.published.Load()
+	cfg := *published.config
+	cfg.Servers = make(map[string]*spec.Server, len(published.servers))
+	for name := range published.servers {
+		if server := published.find(name); server != nil {
+			// An entry that an edit has only moved is not published again, so the config has its latest position.
+			cfg.Servers[name] = server.entry
+			if latest := published.config.Servers[name]; latest != nil && r.InProcess[name] == nil {
+				cfg.Servers[name] = latest
+			}
 		}
 	}
-	local, _, _ := r.Pool.View(policy.Caller{Owner: true}) // Only a caller that names an agent can be refused.
-	remote, _, _ := r.Pool.View(policy.Caller{Owner: true, Network: true})
-	r.mu.Unlock()
+	// Only a caller that names an agent can be refused a view.
+	local, _, _ := r.Pool.Overview(policy.Caller{Owner: true})
+	remote, _, _ := r.Pool.Overview(policy.Caller{Owner: true, Network: true})
 
 	report := status.Describe(&cfg, r.Resolver.Store())
 	report.Running = true
 	for i := range report.Servers {
 		name := report.Servers[i].Name
-		report.Servers[i].Live = lives[name]
-		countTools(lives[name], local.Inventory(name), remote)
+		live := published.servers[name].report()
+		r.markAttached(name, live.Instances)
+		addTools(live, local.Inventory(name), remote)
+		report.Servers[i].Live = live
 	}
 	return report
 }
 
-func (s *server) live() *status.Live {
-	live := &status.Live{
-		Generation: s.generation, ObservedGeneration: s.observedGeneration, Restarts: s.restarts, Resolving: s.resolving,
-		Conditions: slices.Clone(s.conditions), HiddenTools: []status.HiddenTool{},
-	}
+// report returns a copy of the published status, with its notices.
+func (s *serverStatus) report() *status.Live {
+	live := s.live
+	live.Conditions = slices.Clone(live.Conditions)
+	live.Instances = append([]status.Instance{}, live.Instances...)
 	if dropped := droppedEnv(s.entry); len(dropped) > 0 {
-		live.Notices = append(live.Notices, "env keys were dropped, since they change what code a program loads: "+strings.Join(dropped, ", "))
+		const notice = "env keys were dropped, since they change what code a program loads: "
+		live.Notices = append(live.Notices, notice+strings.Join(dropped, ", "))
 	}
-	oversized := s.r.Pool.Usage(s.name).Oversized
-	if s.conn != nil {
-		live.PID, oversized = s.conn.PID(), s.conn.Oversized()
+	oversized := s.oversized
+	for _, conn := range s.conns {
+		oversized = cmp.Or(conn.Oversized(), oversized)
 	}
 	if oversized != "" {
 		live.Notices = append(live.Notices, oversized)
 	}
-	if s.serving != nil {
-		catalog := s.serving.catalog
-		live.ProtocolVersion = catalog.ProtocolVersion
-		for _, method := range slices.Sorted(maps.Keys(catalog.Gaps)) {
-			live.Notices = append(live.Notices, fmt.Sprintf("%s broke off (%s); to list again, run openclaw mcp reload", method, catalog.Gaps[method]))
+	if s.catalog != nil {
+		live.ProtocolVersion = s.catalog.ProtocolVersion
+		for _, method := range slices.Sorted(maps.Keys(s.catalog.Gaps)) {
+			const format = "%s broke off (%s); to list again, run openclaw mcp reload"
+			live.Notices = append(live.Notices, fmt.Sprintf(format, method, s.catalog.Gaps[method]))
 		}
 	}
-	return live
+	return &live
 }
 
-func countTools(live *status.Live, items []pool.Item, remote *pool.View) {
+// markAttached asks the pool who is attached, since agents come and go without the loop being told.
+func (r *Reconciler) markAttached(server string, instances []status.Instance) {
+	if !slices.ContainsFunc(instances, func(instance status.Instance) bool { return instance.ID != "" }) {
+		return
+	}
+	usages := r.Pool.Usages(server)
+	for i := range instances {
+		instances[i].Attached = usages[instances[i].ID].Attached
+	}
+}
+
+func addTools(live *status.Live, items []catalog.Item, remote *catalog.View) {
+	counts := catalog.Count(items)
+	live.Tools = counts.Offered
+	live.CatalogBytes = counts.Bytes
+	live.HiddenTools = status.HiddenTools(counts)
 	for _, item := range items {
 		if item.Hidden != "" {
-			if !item.Utility || !item.Filtered {
-				live.HiddenTools = append(live.HiddenTools, status.HiddenTool{Name: item.OwnName, Reason: item.Hidden})
-			}
 			continue
 		}
-		if live.CatalogBytes += len(item.Definition); !item.Utility {
-			live.Tools++
-		}
 		if item.Shortened {
-			live.Notices = append(live.Notices, fmt.Sprintf("%.100q is offered as %s, since a name holds at most %d characters", item.OwnName, item.Name, pool.MaxName))
+			const format = "%.100q is offered as %s, since a name holds at most %d characters"
+			live.Notices = append(live.Notices, fmt.Sprintf(format, item.OwnName, item.Name, catalog.MaxName))
 		}
 		if !remote.Allows(item.Name) {
-			live.Notices = append(live.Notices, fmt.Sprintf("%s is denied over HTTP; see openclaw mcp call --explain %[1]s", item.Name))
+			const format = "%s is denied over HTTP; see openclaw mcp call --explain %[1]s"
+			live.Notices = append(live.Notices, fmt.Sprintf(format, item.Name))
 		}
 	}
-}
-
-// Has reports whether a server is in the config, enabled or not.
-func (r *Reconciler) Has(name string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := r.servers[name]
-	return s != nil && s.entry != nil && name != pool.Builtin
 }
 
 // AwaitCatalog returns what a server offers, unfiltered, once its latest entry has started or failed to.
 func (r *Reconciler) AwaitCatalog(ctx context.Context, name string) (*upstream.Catalog, error) {
 	for {
 		changed := r.Changed()
-		if catalog, err := r.catalog(name); catalog != nil || err != nil {
-			return catalog, err
+		server := r.published.Load().find(name)
+		if server == nil {
+			return nil, &spec.UnknownServerError{Name: name}
+		}
+		upToDate := server.live.Conditions.Find(conditions.UpToDate)
+		isValid := server.entry.Runnable() && len(server.entry.Problems) == 0
+		switch {
+		case upToDate.Status == conditions.True && server.catalog == nil:
+			return nil, fmt.Errorf("server %q starts only in a project, and has not yet; call one of its tools there", name)
+		case upToDate.Status == conditions.True:
+			return server.catalog, nil
+		case !isValid || server.hasFailed || upToDate.Reason == conditions.RolloutFailed:
+			return nil, fmt.Errorf("server %q is not serving its entry: %s", name, upToDate.Message)
 		}
 		select {
 		case <-changed:
@@ -113,19 +144,4 @@ func (r *Reconciler) AwaitCatalog(ctx context.Context, name string) (*upstream.C
 			return nil, context.Cause(ctx)
 		}
 	}
-}
-
-func (r *Reconciler) catalog(name string) (*upstream.Catalog, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	s := r.servers[name]
-	switch {
-	case s == nil || s.entry == nil:
-		return nil, fmt.Errorf("no server is named %q", name)
-	case s.conditions.True(conditions.UpToDate):
-		return s.serving.catalog, nil
-	case s.entry.Runnable() && len(s.entry.Problems) == 0 && s.failure() == nil:
-		return nil, nil // It is still starting.
-	}
-	return nil, fmt.Errorf("server %q is not serving its entry: %s", name, s.conditions.Find(conditions.UpToDate).Message)
 }

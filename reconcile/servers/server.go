@@ -2,27 +2,26 @@ package servers
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/go-logr/logr"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
-	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
-	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// execInterval is how often a secret that comes from a program is fetched again.
-const execInterval = 5 * time.Minute
+const (
+	// maxRounds bounds the rounds of one reconcile, in each of which every instance takes one step.
+	maxRounds = 32
+	// releaseRetry is how soon the loop looks again at an instance that has ended while a call still counts on it.
+	releaseRetry = 20 * time.Millisecond
+)
 
 // server is all that the loop knows of one name. Reconciler.mu guards it.
 type server struct {
@@ -32,104 +31,105 @@ type server struct {
 	logs *logbook
 
 	// entry is nil once the name has left the config.
-	entry                          *spec.Server
-	generation, observedGeneration int64
-	inputs                         inputs
-	// unseen is set until a reconcile has acted on the latest reading, secrets included.
+	entry  *spec.Server
+	inputs inputs
+	// generation counts the forms that the entry has had, and observedGeneration is the last one acted on.
+	generation         int64
+	observedGeneration int64
+	// unseen is set until a reconcile has acted on the latest desired state, secrets included.
 	unseen bool
-	// epoch counts the restarts that were asked for. It is part of each revision's identity.
-	epoch int
+	resolution
 
-	// target is the entry resolved. It is nil until then, and after resolveErr.
-	target     *revision
-	resolveErr error
-	// resolveAt is when to resolve again, or zero for never.
-	resolveAt       time.Time
-	resolveAttempts reconcile.Attempts
-	cancelResolve   context.CancelFunc
-	// resolving lasts from a change that calls for a new target until the conditions tell of that target.
-	resolving bool
+	// unowned is the instance that no caller owns. On a shared server it serves everybody. On any other it proves
+	// each new entry, learns the common catalog, and runs as a spare while no caller has an instance.
+	unowned *instance
+	// owned holds the callers' instances, by partition.
+	owned map[string]*instance
+	// ownedStarts counts the times that one of those has been given a connection to make or take over.
+	ownedStarts int
+	// recheck asks the unowned instance to start once even if it is lazy, because what a caller's instance
+	// has done casts doubt on the common catalog or on the server's health.
+	recheck bool
 
-	serving     *revision
-	conn        *upstream.Conn
-	connectedAt time.Time
-	asleep      bool
-	start       *start
-	// stopping counts the connections that are still draining.
-	stopping   int
-	restarts   int
+	// restarts counts the connections that were lost, and the restarts by hand.
+	restarts int
+	// oversized describes the last reply that a caller's instance, since ended, refused for its size.
+	oversized  string
 	refreshing bool
 	refreshes  reconcile.Attempts
 
 	conditions conditions.List
-	bound      *pool.Binding
+	// status is what was last published.
+	status *serverStatus
 }
 
-// revision is one resolved form of an entry, and how connecting to it has gone.
-type revision struct {
-	reconcile.Revision
-	*upstream.Target
-	plugin string
-	// catalog is the latest known, which before the first connection may be a saved one.
-	catalog    *upstream.Catalog
-	perSession *pool.PerSession
-	attempts   reconcile.Attempts
-	// err is why the last connection failed or ended.
-	err error
+func newServer(r *Reconciler, name string) *server {
+	s := &server{
+		r:     r,
+		name:  name,
+		log:   r.Log.WithValues("server", name),
+		logs:  new(logbook),
+		owned: map[string]*instance{},
+	}
+	s.unowned = &instance{server: s, key: pool.Key{Server: name}}
+	return s
 }
 
-// inputs are what, besides the entry, its target is made from.
-type inputs struct {
-	stamps map[string]Stamp
-	env    map[string]string
-	apps   bool
-}
-
-// want takes in the server's part of a reading, and reports whether that calls for a reconcile.
-func (s *server) want(entry *spec.Server, reading Desired) bool {
-	old, next := s.entry, inputs{apps: reading.Config.Apps.Enabled}
-	s.entry = entry
-	if entry.Runnable() {
-		next.stamps = map[string]Stamp{}
-		for _, path := range s.r.Resolver.Files(reading.Config, entry) {
-			next.stamps[path] = reading.Stamps[path]
-		}
-		if len(upstream.References(entry.Launch)) > 0 {
-			next.env = reading.Config.Env
+// allInstances yields the callers' instances, and then the unowned one.
+func (s *server) allInstances(yield func(*instance) bool) {
+	for _, owned := range s.owned {
+		if !yield(owned) {
+			return
 		}
 	}
-	edited := !sameEntry(old, entry)
+	yield(s.unowned)
+}
+
+// want takes in the server's part of a desired state, and reports whether that calls for a reconcile.
+func (s *server) want(entry *spec.Server, in inputs, reload bool) bool {
+	edited := !sameEntry(s.entry, entry)
+	sameLaunch := s.entry.Runnable() && entry.Runnable() && reflect.DeepEqual(s.entry.Launch, entry.Launch)
+	inputsChanged := !in.equal(s.inputs)
+	s.entry = entry
+	s.inputs = in
 	if edited {
 		s.generation++
-		s.warn()
+		s.logProblems()
 	}
-	if !old.Runnable() || !entry.Runnable() || !reflect.DeepEqual(old.Launch, entry.Launch) {
-		s.target, s.resolveErr = nil, nil
+	if !sameLaunch {
+		s.dropTarget()
 	}
-	moved := next.apps != s.inputs.apps || !maps.Equal(next.stamps, s.inputs.stamps) || !maps.Equal(next.env, s.inputs.env)
-	s.inputs = next
-	switch {
-	case edited || reading.Reload:
+	if edited || reload {
 		s.retry()
-	case moved:
+	} else if inputsChanged {
 		s.resolveAgain()
 	}
-	if reading.Reload && s.conn != nil {
-		s.conn.Refresh()
+	if reload {
+		for instance := range s.allInstances {
+			if instance.conn != nil {
+				instance.conn.Refresh()
+			}
+		}
 	}
-	return edited || moved || reading.Reload || entry != nil && (len(entry.Problems) > 0 || entry.Launch.PerSession)
+	// The problems of an entry name lines, which move with any edit. Callers' instances depend on mcp.sessionIdleTtlMs.
+	dependsOnOtherParts := entry != nil && len(entry.Problems) > 0 || len(s.owned) > 0
+	return edited || inputsChanged || reload || dependsOnOtherParts
 }
 
 func sameEntry(a, b *spec.Server) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.Enabled == b.Enabled && bytes.Equal(a.Raw, b.Raw) && len(a.Problems) == len(b.Problems) && a.Origin.Plugin == b.Origin.Plugin &&
-		reflect.DeepEqual(a.Launch, b.Launch) && reflect.DeepEqual(a.Settings, b.Settings)
+	return a.Enabled == b.Enabled &&
+		bytes.Equal(a.Raw, b.Raw) &&
+		len(a.Problems) == len(b.Problems) &&
+		a.Origin.Plugin == b.Origin.Plugin &&
+		reflect.DeepEqual(a.Launch, b.Launch) &&
+		reflect.DeepEqual(a.Settings, b.Settings)
 }
 
-// warn logs what is wrong with a new form of the entry.
-func (s *server) warn() {
+// logProblems logs what is wrong with a new form of the entry.
+func (s *server) logProblems() {
 	if s.entry == nil || !s.entry.Enabled {
 		return
 	}
@@ -142,172 +142,138 @@ func (s *server) warn() {
 }
 
 func droppedEnv(entry *spec.Server) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(entry.Launch.Env)), func(key string) bool { return !process.Blocked(key) })
+	var dropped []string
+	for _, key := range slices.Sorted(maps.Keys(entry.Launch.Env)) {
+		if process.Blocked(key) {
+			dropped = append(dropped, key)
+		}
+	}
+	return dropped
+}
+
+// restart gives the entry a new revision, although nothing in it has changed.
+func (s *server) restart() {
+	s.epoch++
+	s.restarts++
+	s.restartAsked = true
+	s.dropTarget()
+	s.retry()
 }
 
 // retry clears every backoff, since a person has acted.
 func (s *server) retry() {
 	s.resolveAgain()
-	for _, rev := range []*revision{s.target, s.serving} {
-		if rev != nil && (rev != s.serving || s.conn == nil) {
-			rev.attempts = reconcile.Attempts{}
+	for instance := range s.allInstances {
+		instance.clearBackoff()
+	}
+}
+
+// reconcile takes the steps that Plan asks for, until no instance has one left.
+// It returns them, and the time at which to reconcile again, which is zero for never.
+func (s *server) reconcile(now time.Time) (actions []reconcile.Action, again time.Time) {
+	s.takeUsages(now)
+	for instance := range s.allInstances {
+		instance.noticeConnection(now)
+	}
+	for range maxRounds {
+		var taken []reconcile.Action
+		taken, again = s.reconcileRound(now)
+		if len(taken) == 0 {
+			break
+		}
+		actions = append(actions, taken...)
+	}
+	if !s.dropEnded() {
+		again = earliest(again, now.Add(releaseRetry))
+	}
+	s.observedGeneration = s.generation
+	if s.cancelResolve == nil {
+		s.resolving = false
+		s.unseen = false
+	}
+	return actions, again
+}
+
+// reconcileRound lets each instance take one step. The callers' instances go first,
+// so that one of them can take over the spare before the spare is stopped for them.
+func (s *server) reconcileRound(now time.Time) (taken []reconcile.Action, again time.Time) {
+	step := func(instance *instance, want reconcile.Desired, have reconcile.Observed) {
+		next := reconcile.Plan(want, have, now)
+		again = earliest(again, next.Again)
+		if instance.usage.PausedUntil.After(now) {
+			again = earliest(again, instance.usage.PausedUntil)
+		}
+		if next.Action != reconcile.None {
+			taken = append(taken, next.Action)
+			instance.take(next.Action, now)
+		}
+	}
+	s.aimInstances(now)
+	census := s.admit(now)
+	for _, owned := range s.owned {
+		step(owned, s.desiredOwned(owned, census, now), s.observedOwned(owned, census))
+	}
+	step(s.unowned, s.desiredUnowned(now), s.observedUnowned(census))
+	return taken, again
+}
+
+// earliest returns the earlier of two times, where zero stands for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// takeUsages reads what callers are doing, and makes an instance for each new claim.
+func (s *server) takeUsages(now time.Time) {
+	usages := s.r.Pool.Usages(s.name)
+	s.unowned.usage = usages[""]
+	for partition, owned := range s.owned {
+		usage, claimed := usages[partition]
+		if !claimed {
+			// The server has left the pool, and its claims have gone with it.
+			usage = pool.Usage{Claim: owned.usage.Claim, Abandoned: true}
+		}
+		owned.usage = usage
+	}
+	for partition, usage := range usages {
+		if partition != "" && s.owned[partition] == nil {
+			key := pool.Key{Server: s.name, Partition: partition}
+			s.owned[partition] = &instance{server: s, key: key, usage: usage, createdAt: now}
 		}
 	}
 }
 
-func (s *server) resolveAgain() {
-	if s.cancelResolve != nil {
-		s.cancelResolve()
+// dropEnded forgets the callers' instances that have ended and are gone.
+// It reports false if a request still counts on one of them, which then gets a new instance.
+func (s *server) dropEnded() (released bool) {
+	released = true
+	for partition, owned := range s.owned {
+		if !owned.ended || owned.isRunning() {
+			continue
+		}
+		delete(s.owned, partition)
+		s.r.pending.bindings[owned.key] = nil
+		s.r.wantCommit()
+		if !s.r.Pool.Release(owned.key) {
+			released = false
+		}
 	}
-	s.cancelResolve, s.resolveAt, s.resolveAttempts = nil, time.Unix(0, 0), reconcile.Attempts{}
-	s.resolving = true
+	return released
 }
 
-// notice brings the record up to date with the connection and the secrets.
-func (s *server) notice(now time.Time) {
-	if s.conn != nil {
-		if catalog := s.conn.Catalog(); catalog != s.serving.catalog {
-			s.learn(s.serving, catalog)
-		}
-		if err := s.conn.Err(); err != nil {
-			s.log.Error(err, "connection lost")
-			s.logs.add("openclaw", "connection lost: "+err.Error())
-			s.serving.err = err
-			s.serving.attempts.Lost(now, now.Sub(s.connectedAt), s.observed().Used)
-			s.restarts++
-			s.disconnect()
-		}
-	}
-	if s.entry.Runnable() && s.cancelResolve == nil && !s.resolveAt.IsZero() {
-		if s.resolveAt.After(now) {
-			s.r.Queue.AddAfter(s.name, time.Until(s.resolveAt))
-		} else {
-			s.resolve()
-		}
-	}
+// isGone reports whether the server has left the config and has nothing running.
+func (s *server) isGone() bool {
+	return s.entry == nil && len(s.owned) == 0 && s.unowned.serving == nil && !s.unowned.isRunning()
 }
 
-func (s *server) resolve() {
-	ctx, cancel := context.WithCancel(s.r.life)
-	s.cancelResolve = cancel
-	r, cfg, entry, first := s.r, s.r.reading.Config, s.entry, s.serving == nil
-	r.task(s.name, func() func() {
-		var (
-			target *upstream.Target
-			saved  *upstream.Catalog
-			err    error
-		)
-		if server := r.InProcess[s.name]; server != nil {
-			target = upstream.InProcess(s.name, server)
-		} else if target, err = r.Resolver.Resolve(ctx, cfg, entry); err == nil {
-			if target.OnRefresh = func(err error) { r.Observer.Refreshed(s.name, err) }; first {
-				saved = r.catalogs.load(target)
-			}
-		}
-		return func() {
-			defer cancel()
-			if ctx.Err() == nil {
-				s.resolved(target, saved, err)
-			}
-		}
-	})
-}
-
-func (s *server) resolved(target *upstream.Target, saved *upstream.Catalog, err error) {
-	now, before := time.Now(), s.resolveErr
-	s.cancelResolve, s.resolveErr, s.resolveAt = nil, err, time.Time{}
-	if slices.ContainsFunc(upstream.References(s.entry.Launch), func(v spec.Value) bool { return v.Ref.Source == spec.FromExec }) {
-		s.resolveAt = now.Add(execInterval)
-	}
-	if err != nil {
-		if s.target = nil; before == nil || before.Error() != err.Error() {
-			s.log.Error(err, "cannot use the entry")
-		}
-		if login, ok := errors.AsType[*oauth.LoginRequiredError](err); ok {
-			s.resolveBy(login.RetryAt)
-		} else {
-			s.resolveAttempts.Failed(now)
-			s.resolveAt = s.resolveAttempts.RetryAt
-		}
-		return
-	}
-	s.resolveAttempts = reconcile.Attempts{}
-	// A token that cannot be refreshed needs a login when it expires, and status should say so before a call fails.
-	if credential := target.Credential; credential != nil && credential.RefreshAt().IsZero() && credential.ExpiresAt().After(now) {
-		s.resolveBy(credential.ExpiresAt())
-	}
-	launch := target.Digest + "#" + strconv.Itoa(s.epoch)
-	for _, known := range []*revision{s.serving, s.target, s.start.revision()} {
-		if known != nil && known.Revision.Launch == launch {
-			if s.target = known; known.Credential != nil {
-				// Another process may have refreshed the token, or mended what was refused.
-				known.attempts.Parked = known.attempts.Parked && !upstream.NeedsLogin(known.err)
-				s.r.task(s.name, func() func() { known.Credential.Sync(); return func() {} })
-			}
-			return
-		}
-	}
-	s.target = &revision{Revision: reconcile.Revision{Launch: launch, PerSession: target.Launch.PerSession}, Target: target, catalog: saved}
-}
-
-// resolveBy brings the next resolve forward to a time, unless that is zero.
-func (s *server) resolveBy(at time.Time) {
-	if !at.IsZero() && (s.resolveAt.IsZero() || at.Before(s.resolveAt)) {
-		s.resolveAt = at
-	}
-}
-
-// loggedOut reports whether the entry awaits a login, and no earlier form of it has a credential to serve with.
-func (s *server) loggedOut() bool {
-	if !upstream.NeedsLogin(s.resolveErr) {
-		return false
-	}
-	return s.serving == nil || s.serving.Credential != nil && s.serving.Target.Launch.URL == s.entry.Launch.URL
-}
-
-func (s *server) desired() reconcile.Desired {
-	if !s.entry.Runnable() || s.loggedOut() {
-		return reconcile.Desired{}
-	}
-	want := reconcile.Desired{Run: true}
-	if s.target != nil {
-		want.Revision = s.target.Revision
-	}
-	want.Settings = s.entry.Settings
-	return want
-}
-
-func (s *server) observed() reconcile.Observed {
-	usage := s.r.Pool.Usage(s.name)
-	have := reconcile.Observed{
-		Connected: s.conn != nil, Asleep: s.asleep, Stopping: s.stopping > 0,
-		Busy: usage.Busy, Used: usage.LastUsed.After(s.connectedAt), IdleSince: s.connectedAt,
-	}
-	if have.Used {
-		have.IdleSince = usage.LastUsed
-	}
-	if s.start != nil {
-		have.Starting, have.Aborting = s.start.of.Revision.Launch, s.start.aborted
-	}
-	if s.target != nil {
-		have.Next, have.Saved = s.target.attempts, s.target.catalog != nil
-	}
-	if s.serving != nil {
-		have.Serving, have.Revival = &s.serving.Revision, s.serving.attempts
-		if s.serving.Credential != nil && !s.refreshing {
-			if have.RefreshAt = s.serving.Credential.RefreshAt(); !have.RefreshAt.IsZero() && have.RefreshAt.Before(s.refreshes.RetryAt) {
-				have.RefreshAt = s.refreshes.RetryAt
-			}
-		}
-	}
-	return have
-}
-
-// forget drops a server that has left the config and has nothing running.
 func (s *server) forget() {
 	s.resolveAgain()
 	s.logs.close()
 	delete(s.r.servers, s.name)
+	s.r.pending.statuses[s.name] = nil
+	s.r.wantCommit()
 	s.r.Observer.Forget(s.name)
-	s.r.catalogs.remove(&s.r.tasks, s.name)
+	s.r.catalogs.remove(s.name)
 }

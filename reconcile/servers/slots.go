@@ -7,16 +7,23 @@ import (
 )
 
 const (
-	// MaxStarts bounds the servers that start at once. Those that keep failing have a second set of slots to themselves.
+	// MaxStarts is how many instances start at once. Those that keep failing have as many slots again to themselves.
 	MaxStarts = 32
-	// startLease is how long a start keeps its slot, so that servers which hang cannot hold them all.
+	// startLease is how long a start keeps its slot, so that hanging servers cannot block the others.
 	startLease = time.Second
 )
 
-type startSlots struct{ fresh, retries chan struct{} }
+// startSlots limits the starts that run at once. Each channel holds one value for each slot that is taken.
+type startSlots struct {
+	fresh   chan struct{}
+	retries chan struct{}
+}
 
 func newStartSlots() startSlots {
-	return startSlots{make(chan struct{}, MaxStarts), make(chan struct{}, MaxStarts)}
+	return startSlots{
+		fresh:   make(chan struct{}, MaxStarts),
+		retries: make(chan struct{}, MaxStarts),
+	}
 }
 
 func (s startSlots) acquire(ctx context.Context, retrying bool) (release func(), err error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -63,16 +64,59 @@ type Live struct {
 	CatalogBytes    int    `json:"catalogBytes"`
 	ProtocolVersion string `json:"protocolVersion,omitempty"`
 	PID             int    `json:"pid,omitzero"`
+	// Instances are those that are running or failing, oldest first.
+	Instances []Instance `json:"instances"`
 	// Notices are faults that do not stop the server, such as a tool list that broke off.
 	Notices    []string        `json:"notices,omitempty"`
 	Conditions conditions.List `json:"conditions"`
 }
+
+// Instance is one process or one upstream session of a server.
+type Instance struct {
+	// ID names the instance among those of its server. It is empty for the one that no caller owns.
+	ID    string        `json:"id,omitempty"`
+	State InstanceState `json:"state"`
+	// User is the principal that the instance serves, and Client the name that its agent gives itself.
+	User    string `json:"user,omitempty"`
+	Client  string `json:"client,omitempty"`
+	Project string `json:"project,omitempty"`
+	// Attached says that an agent which uses the instance is connected now.
+	Attached bool `json:"attached"`
+	PID      int  `json:"pid,omitzero"`
+	// StartedAt is when the instance last connected. It is zero while it is not connected.
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	Restarts  int       `json:"restarts"`
+	// Message says why the instance is failing, or why its rollout is.
+	Message string `json:"message,omitempty"`
+}
+
+// InstanceState says what an instance is doing.
+type InstanceState string
+
+// The states of an instance.
+const (
+	InstanceStarting InstanceState = "starting"
+	InstanceRunning  InstanceState = "running"
+	// InstanceSpare is running, and waits for its first caller.
+	InstanceSpare InstanceState = "spare"
+	// InstanceFailing has crashed, cannot start, or is paused after repeated protocol failures.
+	InstanceFailing InstanceState = "failing"
+)
 
 // HiddenTool is a tool that the server lists and the pool withholds.
 type HiddenTool struct {
 	Name string `json:"name"`
 	// Reason says why, and what would bring the tool back.
 	Reason string `json:"reason"`
+}
+
+// HiddenTools lists the tools that a server's inventory withholds.
+func HiddenTools(counts catalog.Counts) []HiddenTool {
+	hidden := make([]HiddenTool, len(counts.Withheld))
+	for i, item := range counts.Withheld {
+		hidden[i] = HiddenTool{Name: item.OwnName, Reason: item.Hidden}
+	}
+	return hidden
 }
 
 // LogLine is one line of a server's output.

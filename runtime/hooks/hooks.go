@@ -5,62 +5,85 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-logr/logr"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
-// Runner returns the pool's HookRunner, which starts each command through supervisor.
-func Runner(log logr.Logger, supervisor *process.Supervisor) pool.HookRunner {
-	r := &runner{supervisor: supervisor, slots: make(chan struct{}, maxRunning)}
-	return func(before, after *spec.Hook) pool.Hook {
-		return &commands{runner: r, log: log, before: before, after: after}
+// Interceptor returns the guard that runs the hooks of a call's entry. It starts each command through supervisor.
+func Interceptor(log logr.Logger, supervisor *process.Supervisor) call.Interceptor {
+	r := newRunner(log, supervisor)
+	return func(next call.Handler) call.Handler {
+		return func(ctx context.Context, c *call.Call) (*wire.Message, error) {
+			if len(c.Target.Tool.Server.Hooks) == 0 {
+				return next(ctx, c)
+			}
+			return r.around(ctx, c, next)
+		}
 	}
 }
 
-// commands is the pair of hooks of one entry.
-type commands struct {
-	*runner
-	log           logr.Logger
-	before, after *spec.Hook
+// around runs the before hooks that the call has not yet passed, then the call, and then their after hooks.
+func (r *runner) around(ctx context.Context, c *call.Call, next call.Handler) (reply *wire.Message, err error) {
+	described := newEvent(c)
+	for _, hooks := range c.Target.Tool.Server.Hooks {
+		if slices.ContainsFunc(c.Passed.Hooks, hooks.Equal) {
+			continue
+		}
+		if err = r.before(ctx, hooks.Before, described); err != nil {
+			return nil, err
+		}
+		c.Passed.Hooks = append(c.Passed.Hooks, hooks)
+		// An after hook sees the end of every call that its before hook let through, even if a later one vetoes it.
+		defer func() {
+			ended := described.ended(c.Outcome(ctx, reply, err), time.Since(c.Arrived), reply)
+			r.after(ctx, hooks.After, ended)
+		}()
+	}
+	return next(ctx, c)
 }
 
-// Before lets the call through only if the command exits with status 0.
+// before lets the call through only if the command exits with status 0.
 // The caller learns what the command wrote to stdout, and nothing else about it.
-func (c *commands) Before(ctx context.Context, call pool.Invocation) error {
-	if c.before == nil {
+func (r *runner) before(ctx context.Context, hook *spec.Hook, e event) error {
+	if hook == nil {
 		return nil
 	}
-	out, err := c.run(ctx, c.before, newEvent("before", call), call.Secrets)
+	e.Hook = "before"
+	out, err := r.run(ctx, hook, e)
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
+	log := r.log.WithValues("server", e.Server, "tool", e.Tool)
 	if exit, ok := errors.AsType[*process.ExitError](err); ok && exit.Status.Exited() {
-		c.log.Info("hook vetoed a call", "server", call.Server, "tool", call.Tool, "status", exit.Status.ExitStatus(), "stderr", out.stderr)
+		log.Info("hook vetoed a call", "status", exit.Status.ExitStatus(), "stderr", out.stderr)
 		return errors.New(cmp.Or(out.stdout, "a hook vetoed the call"))
 	}
-	c.log.Error(err, "hooks.before failed, so the call is denied", "server", call.Server, "tool", call.Tool, "stderr", out.stderr)
+	log.Error(err, "hooks.before failed, so the call is denied", "stderr", out.stderr)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("a hook did not answer in time, so the call is denied")
 	}
 	return errors.New("a hook failed, so the call is denied; the controller's log says why")
 }
 
-// After runs the command even for a call that its caller gave up, and only logs a failure.
-func (c *commands) After(ctx context.Context, call pool.Invocation, done pool.Completion) {
-	if c.after == nil {
+// after runs the command even for a call that its caller gave up. A failure is only logged.
+func (r *runner) after(ctx context.Context, hook *spec.Hook, e event) {
+	if hook == nil {
 		return
 	}
-	e := newEvent("after", call)
-	e.Outcome, e.DurationMs, e.Result = done.Outcome, new(float64(done.Duration.Microseconds())/1000), done.Result
-	if out, err := c.run(context.WithoutCancel(ctx), c.after, e, call.Secrets); err != nil {
-		c.log.Error(err, "hooks.after failed", "server", call.Server, "tool", call.Tool, "stderr", out.stderr)
+	e.Hook = "after"
+	if out, err := r.run(context.WithoutCancel(ctx), hook, e); err != nil {
+		r.log.Error(err, "hooks.after failed", "server", e.Server, "tool", e.Tool, "stderr", out.stderr)
 	}
 }
 
@@ -73,20 +96,44 @@ type event struct {
 	Caller    policy.Caller  `json:"caller"`
 	Arguments jsontext.Value `json:"arguments"`
 
-	Outcome    pool.Outcome   `json:"outcome,omitzero"`
+	Outcome    call.Outcome   `json:"outcome,omitzero"`
 	DurationMs *float64       `json:"durationMs,omitzero"`
 	Result     jsontext.Value `json:"result,omitzero"`
+
+	// secrets masks the server's secrets in the command's output.
+	secrets *redact.Scrubber
 }
 
-func newEvent(hook string, call pool.Invocation) event {
-	if len(call.Arguments) == 0 {
-		call.Arguments = jsontext.Value("{}")
+func newEvent(c *call.Call) event {
+	return event{
+		Server:    c.Target.Server(),
+		Tool:      c.Target.Tool.Name,
+		OwnName:   c.Target.Tool.OwnName,
+		Caller:    c.Target.Caller,
+		Arguments: c.Arguments(),
+		secrets:   c.Target.Secrets,
 	}
-	return event{Hook: hook, Server: call.Server, Tool: call.Tool, OwnName: call.OwnName, Caller: call.Caller, Arguments: call.Arguments}
+}
+
+// ended returns the event with how the call ended. The reply may be nil.
+func (e event) ended(outcome call.Outcome, took time.Duration, reply *wire.Message) event {
+	e.Outcome = outcome
+	e.DurationMs = new(float64(took.Microseconds()) / 1000)
+	if reply != nil {
+		e.Result = reply.Result
+	}
+	return e
 }
 
 // line encodes the event. Payloads lose only the space between tokens, so a hook judges what the server gets.
 func (e event) line() ([]byte, error) {
-	data, err := json.Marshal(e, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	if len(e.Arguments) == 0 {
+		e.Arguments = jsontext.Value("{}")
+	}
+	data, err := json.Marshal(e,
+		jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true),
+		jsontext.PreserveRawStrings(true),
+	)
 	return append(data, '\n'), err
 }

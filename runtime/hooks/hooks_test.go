@@ -15,8 +15,9 @@ import (
 	"github.com/go-logr/logr"
 	"go.uber.org/goleak"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
@@ -24,16 +25,16 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-var call = pool.Invocation{
+var search = event{
 	Caller: policy.Caller{Principal: "operator", Agent: "main", SessionKey: "agent:main:main"},
 	Server: "docs", Tool: "docs__search", OwnName: "search",
 }
 
-func hooksOf(t *testing.T, before, after *spec.Hook) pool.Hook {
+func runnerFor(t *testing.T) *runner {
 	t.Helper()
 	supervisor := process.NewSupervisor("", logr.Discard())
 	t.Cleanup(supervisor.Close)
-	return Runner(logr.Discard(), supervisor)(before, after)
+	return newRunner(logr.Discard(), supervisor)
 }
 
 func script(text string, args ...string) *spec.Hook {
@@ -72,7 +73,7 @@ func TestOnlyStatusZeroLetsACallThrough(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got string
-			if err := hooksOf(t, test.hook, nil).Before(t.Context(), call); err != nil {
+			if err := runnerFor(t).before(t.Context(), test.hook, search); err != nil {
 				got = err.Error()
 			}
 			if got != test.want {
@@ -85,15 +86,15 @@ func TestOnlyStatusZeroLetsACallThrough(t *testing.T) {
 func TestHooksReadTheCallWithItsPayloadsUntouched(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events")
 	save := script(`cat >> "$1"`, path)
-	hook := hooksOf(t, save, save)
-	odd := call
+	r := runnerFor(t)
+	odd := search
 	odd.Arguments = jsontext.Value("{\"n\": 9007199254740993,\n\"s\":\"\\u00e9\\ud800\",\"n\":1.0}")
-	if err := hook.Before(t.Context(), odd); err != nil {
+	if err := r.before(t.Context(), save, odd); err != nil {
 		t.Fatal(err)
 	}
 	abandoned, cancel := context.WithCancel(t.Context())
 	cancel()
-	hook.After(abandoned, call, pool.Completion{Outcome: pool.OK, Duration: 1500 * time.Microsecond, Result: jsontext.Value(`{"content":[]}`)})
+	r.after(abandoned, save, search.ended(call.OK, 1500*time.Microsecond, &wire.Message{Result: jsontext.Value(`{"content":[]}`)}))
 
 	const common = `"server":"docs","tool":"docs__search","ownName":"search","caller":{"principal":"operator","agent":"main","sessionKey":"agent:main:main"}`
 	want := `{"hook":"before",` + common + `,"arguments":{"n":9007199254740993,"s":"\u00e9\ud800","n":1.0}}` + "\n" +
@@ -104,19 +105,19 @@ func TestHooksReadTheCallWithItsPayloadsUntouched(t *testing.T) {
 }
 
 func TestASecretThatStraddlesTheOutputLimitIsMaskedWhole(t *testing.T) {
-	secretive := call
-	secretive.Secrets = redact.NewScrubber("canary-77c1")
+	secretive := search
+	secretive.secrets = redact.NewScrubber("canary-77c1")
 	padding := strings.Repeat("x", maxOutput-6)
-	err := hooksOf(t, script(`printf %s "$1"; exit 1`, padding+"canary-77c1"), nil).Before(t.Context(), secretive)
+	err := runnerFor(t).before(t.Context(), script(`printf %s "$1"; exit 1`, padding+"canary-77c1"), secretive)
 	if err == nil || err.Error() != padding+redact.Mask {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAHookNeedNotReadALargeCall(t *testing.T) {
-	large := call
+	large := search
 	large.Arguments = jsontext.Value(`{"s":"` + strings.Repeat("x", 1<<20) + `"}`)
-	if err := hooksOf(t, script("exit 0"), nil).Before(t.Context(), large); err != nil {
+	if err := runnerFor(t).before(t.Context(), script("exit 0"), large); err != nil {
 		t.Error(err)
 	}
 }
@@ -129,11 +130,12 @@ func TestNoGrandchildOutlivesItsHook(t *testing.T) {
 			if err := syscall.Mkfifo(path, 0o600); err != nil {
 				t.Fatal(err)
 			}
-			hook := hooksOf(t, script(`trap '' TERM; exec 3>"$1"; sleep 600 & echo >&3; `+ending, path), nil)
+			r := runnerFor(t)
+			hook := script(`trap '' TERM; exec 3>"$1"; sleep 600 & echo >&3; `+ending, path)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			result := make(chan error, 1)
-			go func() { result <- hook.Before(ctx, call) }()
+			go func() { result <- r.before(ctx, hook, search) }()
 
 			fifo, err := os.Open(path)
 			if err != nil {
@@ -158,16 +160,16 @@ func TestNoGrandchildOutlivesItsHook(t *testing.T) {
 }
 
 func TestHooksPastTheLimitWaitAndThenDeny(t *testing.T) {
-	hook := hooksOf(t, script("exit 0"), nil).(*commands)
+	r, hook := runnerFor(t), script("exit 0")
 	for range maxRunning - 1 {
-		hook.slots <- struct{}{}
+		r.slots <- struct{}{}
 	}
-	if err := hook.Before(t.Context(), call); err != nil {
+	if err := r.before(t.Context(), hook, search); err != nil {
 		t.Fatalf("with one slot free: %v", err)
 	}
-	hook.slots <- struct{}{}
-	hook.before.Timeout = 50 * time.Millisecond
-	if err := hook.Before(t.Context(), call); err == nil {
+	r.slots <- struct{}{}
+	hook.Timeout = 50 * time.Millisecond
+	if err := r.before(t.Context(), hook, search); err == nil {
 		t.Error("a call passed though its hook had no slot to run in")
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/go-logr/logr"
+
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
@@ -26,14 +28,23 @@ const (
 )
 
 type runner struct {
+	log        logr.Logger
 	supervisor *process.Supervisor
-	slots      chan struct{}
+	// slots holds one value for each hook that is running.
+	slots chan struct{}
 }
 
-type output struct{ stdout, stderr string }
+func newRunner(log logr.Logger, supervisor *process.Supervisor) *runner {
+	return &runner{log: log, supervisor: supervisor, slots: make(chan struct{}, maxRunning)}
+}
+
+type output struct {
+	stdout string
+	stderr string
+}
 
 // run runs a command to its end or its timeout, and leaves nothing of its process group.
-func (r *runner) run(ctx context.Context, hook *spec.Hook, e event, secrets *redact.Scrubber) (output, error) {
+func (r *runner) run(ctx context.Context, hook *spec.Hook, e event) (output, error) {
 	timeout := cmp.Or(hook.Timeout, spec.DefaultHookTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -62,8 +73,8 @@ func (r *runner) run(ctx context.Context, hook *spec.Hook, e event, secrets *red
 		_, _ = child.Stdin.Write(input) // A hook need not read its input.
 		_ = child.Stdin.Close()
 	})
-	pipes.Go(func() { out.stdout = readHead(child.Stdout, secrets) })
-	pipes.Go(func() { out.stderr = readHead(child.Stderr, secrets) })
+	pipes.Go(func() { out.stdout = readHead(child.Stdout, e.secrets) })
+	pipes.Go(func() { out.stderr = readHead(child.Stderr, e.secrets) })
 	select {
 	case <-child.Exited():
 		err = child.Wait()
@@ -78,13 +89,15 @@ func (r *runner) run(ctx context.Context, hook *spec.Hook, e event, secrets *red
 	return out, err
 }
 
-// readHead reads a pipe to its end, so that the writer never blocks, and returns the start as one line of plain text with no secret.
+// readHead reads a pipe to its end, so that the writer never blocks.
+// It returns the start as one line of plain text, with the secrets masked.
 func readHead(pipe io.ReadCloser, secrets *redact.Scrubber) string {
-	defer func() { _ = pipe.Close() }()
+	defer pipe.Close()
 	raw, _ := io.ReadAll(io.LimitReader(pipe, 2*maxOutput))
 	_, _ = io.Copy(io.Discard, pipe)
-	// Cutting after masking leaves no half of a secret.
+	// The text is cut only after it is masked, so that no half of a secret is left.
 	head := secrets.String(string(raw))
-	words := strings.FieldsFunc(strings.ToValidUTF8(head[:min(len(head), maxOutput)], ""), func(r rune) bool { return r == ' ' || unicode.IsControl(r) })
-	return strings.Join(words, " ")
+	head = strings.ToValidUTF8(head[:min(len(head), maxOutput)], "")
+	isSeparator := func(r rune) bool { return r == ' ' || unicode.IsControl(r) }
+	return strings.Join(strings.FieldsFunc(head, isSeparator), " ")
 }

@@ -1,102 +1,95 @@
 package pool
 
 import (
-	"context"
-	"fmt"
-	"math"
+	"cmp"
 	"slices"
 	"sync"
-	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 )
 
 // MaxQueued bounds the calls that wait for one of a server's maxConcurrentCalls.
 const MaxQueued = 128
 
-// limiter holds calls back in order of arrival. A nil limiter holds none.
+// limiter lets a limited number of calls run at once, and admits the others in the order of their arrival.
 type limiter struct {
-	mu             sync.Mutex
-	limit, running int
-	// waiting has a channel for each call in the queue, closed when its turn comes.
-	waiting []chan struct{}
+	mu sync.Mutex
+	// limit is zero for no limit.
+	limit   int
+	running int
+	// waiting is sorted by call id.
+	waiting []*ticket
 }
 
-// resized returns the limiter for a new limit, towards which the calls that run and wait count.
-func (l *limiter) resized(limit int) *limiter {
-	if l == nil {
-		l = new(limiter)
-	}
+// ticket is one call's place with a limiter, whether it waits or runs.
+type ticket struct {
+	callID uint64
+	// admitted is closed when the call may run.
+	admitted chan struct{}
+}
+
+// admittedAtOnce is the ticket of every call that did not have to wait.
+var admittedAtOnce = func() *ticket {
+	t := &ticket{admitted: make(chan struct{})}
+	close(t.admitted)
+	return t
+}()
+
+// resize sets a new limit, towards which the calls that already run and wait count.
+func (l *limiter) resize(limit int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	defer l.admit()
-	if l.limit = limit; limit == 0 {
-		l.limit = math.MaxInt
-		return nil
-	}
-	return l
+	l.limit = limit
+	l.admit()
 }
 
-func (l *limiter) acquire(ctx context.Context, deadline time.Time) error {
-	if l == nil {
-		return nil
-	}
-	turn, err := l.join()
-	if turn == nil {
-		return err
-	}
-	select {
-	case <-turn:
-		return nil
-	case <-time.After(time.Until(deadline)):
-		err = &Error{Overloaded, "the call's turn did not come within its timeout; retry later or raise maxConcurrentCalls"}
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	}
-	if !l.leave(turn) {
-		l.release()
-	}
-	return err
-}
-
-// join returns a place in the queue, or nil for a call that may run at once.
-func (l *limiter) join() (turn chan struct{}, err error) {
+// join returns a ticket, which must be given back with leave.
+// The place depends on the call's id alone, so a call that leaves and joins again stays ahead of later ones.
+func (l *limiter) join(callID uint64) (*ticket, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch {
-	case l.running < l.limit:
+	if l.hasRoom() {
 		l.running++
-	case len(l.waiting) >= MaxQueued:
-		err = &Error{Overloaded, fmt.Sprintf("%d calls are running and %d waiting; retry later or raise maxConcurrentCalls", l.running, MaxQueued)}
-	default:
-		turn = make(chan struct{})
-		l.waiting = append(l.waiting, turn)
+		return admittedAtOnce, nil
 	}
-	return turn, err
+	if len(l.waiting) >= MaxQueued {
+		const format = "%d calls are running and %d waiting; retry later or raise maxConcurrentCalls"
+		return nil, call.Errorf(call.Overloaded, format, l.running, MaxQueued)
+	}
+	t := &ticket{callID: callID, admitted: make(chan struct{})}
+	place, _ := slices.BinarySearchFunc(l.waiting, t, func(a, b *ticket) int { return cmp.Compare(a.callID, b.callID) })
+	l.waiting = slices.Insert(l.waiting, place, t)
+	return t, nil
 }
 
-// leave gives up a place in the queue. It reports false if the turn had come already.
-func (l *limiter) leave(turn chan struct{}) bool {
+// leave gives back a ticket. That frees its place in the queue or, if it had been admitted, its turn.
+func (l *limiter) leave(t *ticket) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	i := slices.Index(l.waiting, turn)
-	if i >= 0 {
-		l.waiting = slices.Delete(l.waiting, i, i+1)
+	if !t.isAdmitted() {
+		l.waiting = slices.DeleteFunc(l.waiting, func(other *ticket) bool { return other == t })
+		return
 	}
-	return i >= 0
-}
-
-func (l *limiter) release() {
-	if l != nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.running--
-		l.admit()
-	}
+	l.running--
+	l.admit()
 }
 
 // admit lets in the calls for which there is room. The caller holds l.mu.
 func (l *limiter) admit() {
-	for ; l.running < l.limit && len(l.waiting) > 0; l.running++ {
-		close(l.waiting[0])
-		l.waiting = l.waiting[1:]
+	for l.hasRoom() && len(l.waiting) > 0 {
+		close(l.waiting[0].admitted)
+		l.waiting = slices.Delete(l.waiting, 0, 1)
+		l.running++
+	}
+}
+
+func (l *limiter) hasRoom() bool { return l.limit == 0 || l.running < l.limit }
+
+func (t *ticket) isAdmitted() bool {
+	select {
+	case <-t.admitted:
+		return true
+	default:
+		return false
 	}
 }

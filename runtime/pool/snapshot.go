@@ -1,162 +1,231 @@
 package pool
 
 import (
-	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
-// snapshot is the whole pool at one moment, with every name settled.
+// snapshot is the whole pool at one moment. It is immutable.
 type snapshot struct {
-	policy *policy.Policy
-	// outdated is closed when the snapshot is no longer the current one.
-	outdated <-chan struct{}
-	// starting is Pool.starting at that moment.
-	starting map[string]bool
+	// version grows with each commit, and listsVersion with each that changes what some caller is shown.
+	version      uint64
+	listsVersion uint64
+	// outdated is closed when a later snapshot has taken this one's place.
+	outdated chan struct{}
 
-	// sections are in order of server name, built-ins first.
-	sections []*section
-	byServer map[string]*section
-	byPrefix map[string]*section
-	// byScheme has the one server that uses a URI scheme, or nil for a scheme that several use.
-	byScheme map[string]*section
-	// onlyResources is the one server with resources, if there is just one.
-	onlyResources *section
-
-	entries []entry
-	byName  map[string]*entry
-	// sorted returns the entries in order of name.
-	sorted func() []*entry
-
-	// variants are the snapshots of agents whose own connections list other things.
-	// common is the snapshot that this one is a variant of, or itself.
-	variants map[owner]func() *snapshot
-	common   *snapshot
-
-	// views caches a *View for each *policy.Rules, of which a config has few.
-	views sync.Map
+	policy  *policy.Policy
+	servers map[string]*boundServer
+	// overview merges the common lists of all servers.
+	overview *catalog.Index
+	// varying holds the servers that some callers see differently from the overview, in order of name.
+	varying []*boundServer
+	// variants caches the indexes of those callers.
+	variants *variantCache
 }
 
-// section is one server's part of a snapshot.
-type section struct {
-	*shelf
-	prefix string
-	// entries parallels shelf.tools.
-	entries []entry
+// boundServer is one server of a snapshot.
+type boundServer struct {
+	name string
+	*Entry
+	// state is what lasts from one snapshot to the next.
+	state    *serverState
+	bindings map[string]*Binding
+
+	// common is what a caller is shown by default.
+	common *catalog.Filtered
+	// own holds, by partition, the lists of the instances that differ from common.
+	own map[string]*catalog.Filtered
+	// absent is what a caller outside the server's projects is shown, and unlisted is what a caller
+	// inside them is shown until its own lists are known. Both are nil for a server that is for everybody.
+	absent   *catalog.Filtered
+	unlisted *catalog.Filtered
 }
 
-// entry is a tool under its pooled name.
-type entry struct {
-	*tool
-	name    string
-	section *section
-	index   int
-}
+// unbound stands for an instance that the loop has not bound.
+var unbound = new(Binding)
 
-func newSnapshot(shelves []*shelf, starting map[string]bool, rules *policy.Policy, outdated <-chan struct{}) *snapshot {
-	s := &snapshot{
-		policy: rules, outdated: outdated, starting: starting,
-		byServer: make(map[string]*section, len(shelves)), byPrefix: make(map[string]*section, len(shelves)), byScheme: map[string]*section{},
+func emptySnapshot(rules *policy.Policy) *snapshot {
+	return &snapshot{
+		outdated: make(chan struct{}),
+		policy:   rules,
+		servers:  map[string]*boundServer{},
+		overview: catalog.Merge(nil, rules),
+		variants: new(variantCache),
 	}
-	s.common = s
-	order := func(sh *shelf) string { return strings.TrimPrefix(sh.server.name, Builtin) }
-	slices.SortFunc(shelves, func(a, b *shelf) int { return cmp.Compare(order(a), order(b)) })
+}
 
-	serverClaims, total := make([]claim, len(shelves)), 0
-	for i, sh := range shelves {
-		serverClaims[i], total = serverClaim(sh.server.name), total+len(sh.tools)
+// binding returns the binding of an instance. It is never nil.
+func (s *snapshot) binding(key Key) *Binding {
+	return s.servers[key.Server].binding(key.Partition)
+}
+
+// binding returns the binding of one of the server's instances. It is never nil, even if the server is.
+func (b *boundServer) binding(partition string) *Binding {
+	if b == nil || b.bindings[partition] == nil {
+		return unbound
 	}
-	toolClaims := make([]claim, 0, total)
-	s.entries, s.byName = make([]entry, 0, total), make(map[string]*entry, total)
-	for i, prefix := range settle(serverClaims) {
-		sec, first := &section{shelf: shelves[i], prefix: prefix}, len(s.entries)
-		for j := range sec.tools {
-			s.entries = append(s.entries, entry{tool: &sec.tools[j], section: sec, index: len(s.entries)})
+	return b.bindings[partition]
+}
+
+// with returns the snapshot that follows a commit. It shares all that has not changed with its predecessor.
+func (s *snapshot) with(rules *policy.Policy, changed map[Key]*Binding) *snapshot {
+	next := *s
+	next.version++
+	next.outdated = make(chan struct{})
+	next.policy = rules
+	next.servers = maps.Clone(s.servers)
+
+	commonChanged := rules != s.policy
+	ownChanged := false
+	for name, bindings := range groupByServer(changed) {
+		previous := s.servers[name]
+		server := rebind(name, previous, bindings)
+		if server == nil {
+			delete(next.servers, name)
+		} else {
+			next.servers[name] = server
 		}
-		sec.entries, toolClaims = s.entries[first:], append(toolClaims, sec.claimsUnder(prefix)...)
-		s.sections, s.byServer[sec.server.name], s.byPrefix[prefix] = append(s.sections, sec), sec, sec
-	}
-	for i, name := range settle(toolClaims) {
-		s.entries[i].name, s.byName[name] = name, &s.entries[i]
-	}
-	s.sorted = sync.OnceValue(func() []*entry {
-		sorted := make([]*entry, total)
-		for i := range s.entries {
-			sorted[i] = &s.entries[i]
-		}
-		slices.SortFunc(sorted, func(a, b *entry) int { return cmp.Compare(a.name, b.name) })
-		return sorted
-	})
-	s.indexResources()
-	return s
-}
-
-func (s *snapshot) indexResources() {
-	servers := 0
-	for _, sec := range s.sections {
-		if sec.utilityEntry(readResource) == nil {
+		if previous == nil || server == nil {
+			commonChanged = commonChanged || previous != server
 			continue
 		}
-		servers, s.onlyResources = servers+1, sec
-		for _, scheme := range sec.schemes {
-			_, shared := s.byScheme[scheme]
-			if s.byScheme[scheme] = sec; shared {
-				s.byScheme[scheme] = nil
+		commonChanged = commonChanged || previous.common != server.common || previous.unlisted != server.unlisted
+		ownChanged = ownChanged || !maps.Equal(previous.own, server.own)
+	}
+	if commonChanged {
+		next.overview = next.merge(nil)
+		next.variants = new(variantCache)
+	}
+	if commonChanged || ownChanged {
+		next.listsVersion++
+	}
+	next.varying = next.findVarying()
+	return &next
+}
+
+func groupByServer(changed map[Key]*Binding) map[string]map[string]*Binding {
+	groups := map[string]map[string]*Binding{}
+	for key, binding := range changed {
+		if groups[key.Server] == nil {
+			groups[key.Server] = map[string]*Binding{}
+		}
+		groups[key.Server][key.Partition] = binding
+	}
+	return groups
+}
+
+// merge merges the lists of all servers, with some of them in place of the common ones.
+func (s *snapshot) merge(replaced map[string]*catalog.Filtered) *catalog.Index {
+	lists := make([]*catalog.Filtered, 0, len(s.servers))
+	for name, server := range s.servers {
+		if replacement := replaced[name]; replacement != nil {
+			lists = append(lists, replacement)
+		} else {
+			lists = append(lists, server.common)
+		}
+	}
+	return catalog.Merge(lists, s.policy)
+}
+
+func (s *snapshot) findVarying() []*boundServer {
+	var varying []*boundServer
+	for _, server := range s.servers {
+		if server.absent != nil || len(server.own) > 0 {
+			varying = append(varying, server)
+		}
+	}
+	slices.SortFunc(varying, func(a, b *boundServer) int { return strings.Compare(a.name, b.name) })
+	return varying
+}
+
+// rebind returns a server with some of its bindings changed, or nil if it has been removed. previous may be nil.
+func rebind(name string, previous *boundServer, changed map[string]*Binding) *boundServer {
+	if previous == nil {
+		previous = &boundServer{state: newServerState(), bindings: map[string]*Binding{}}
+	}
+	server := &boundServer{name: name, state: previous.state, bindings: maps.Clone(previous.bindings)}
+	for partition, binding := range changed {
+		if binding == nil {
+			delete(server.bindings, partition)
+		} else {
+			server.bindings[partition] = binding
+		}
+	}
+	server.Entry = server.binding("").Entry
+	if server.Entry == nil {
+		return nil
+	}
+	server.state.limiter.resize(server.MaxConcurrentCalls)
+	server.filterCommonLists(previous)
+	server.filterOwnLists(previous)
+	return server
+}
+
+func (b *boundServer) source(lists *upstream.Catalog) catalog.Source {
+	return catalog.Source{Server: b.name, Plugin: b.Plugin, Lists: lists, Restrictions: b.Restrictions}
+}
+
+// refilter filters a source, unless an earlier result was made from the same one.
+func refilter(earlier *catalog.Filtered, source catalog.Source) *catalog.Filtered {
+	if earlier != nil && earlier.Equal(source) {
+		return earlier
+	}
+	return catalog.Filter(source)
+}
+
+func (b *boundServer) filterCommonLists(previous *boundServer) {
+	b.common = refilter(previous.common, b.source(b.binding("").Catalog))
+	namesProjects := func(access spec.Access) bool { return access.Projects != nil }
+	if b.NeedsProject || slices.ContainsFunc(b.Restrictions, namesProjects) {
+		b.absent = refilter(previous.absent, catalog.Source{Server: b.name, Absent: true})
+	}
+	if b.NeedsProject {
+		b.unlisted = refilter(previous.unlisted, b.source(nil))
+	}
+}
+
+// filterOwnLists finds the instances whose lists differ from the common ones.
+// Instances that list the same share one result, so that their callers can share one index.
+func (b *boundServer) filterOwnLists(previous *boundServer) {
+	sameRules := previous.common == b.common && previous.unlisted == b.unlisted
+	var distinct []*catalog.Filtered
+	if !b.NeedsProject {
+		distinct = append(distinct, b.common)
+	}
+	b.own = map[string]*catalog.Filtered{}
+	var fresh []string
+	for partition, binding := range b.bindings {
+		switch earlier := previous.own[partition]; {
+		case partition == "" || binding.Catalog == nil:
+		case !sameRules || previous.binding(partition).Catalog != binding.Catalog:
+			fresh = append(fresh, partition)
+		case earlier != nil:
+			b.own[partition] = earlier
+			if !slices.Contains(distinct, earlier) {
+				distinct = append(distinct, earlier)
 			}
 		}
 	}
-	if servers > 1 {
-		s.onlyResources = nil
-	}
-}
-
-// find returns a tool by its pooled name or, within one server's scope, by its own.
-func (s *snapshot) find(scope, name string) *entry {
-	if scope == "" {
-		return s.byName[name]
-	}
-	if sec := s.byServer[scope]; sec != nil {
-		if i, ok := sec.byOwnName[name]; ok {
-			return &sec.entries[i]
+	for _, partition := range fresh {
+		lists := b.bindings[partition].Catalog
+		i := slices.IndexFunc(distinct, func(known *catalog.Filtered) bool { return sameLists(known.Lists, lists) })
+		if i < 0 {
+			i = len(distinct)
+			distinct = append(distinct, catalog.Filter(b.source(lists)))
+		}
+		if distinct[i] != b.common {
+			b.own[partition] = distinct[i]
 		}
 	}
-	return nil
 }
 
-// split finds the server whose prefix a pooled name has, and returns the rest of the name.
-func (s *snapshot) split(name string) (*section, string) {
-	for end := min(MaxPrefix, len(name)); end > 0; end-- {
-		if rest, ok := strings.CutPrefix(name[end:], Separator); ok && s.byPrefix[name[:end]] != nil {
-			return s.byPrefix[name[:end]], rest
-		}
-	}
-	return nil, ""
-}
-
-// within returns the sections that a scope covers.
-func (s *snapshot) within(scope string) []*section {
-	if scope == "" {
-		return s.sections
-	}
-	if sec := s.byServer[scope]; sec != nil {
-		return []*section{sec}
-	}
-	return nil
-}
-
-// utilityEntry returns one of the server's utility tools, or nil. sec may be nil.
-func (sec *section) utilityEntry(u *utility) *entry {
-	if sec != nil {
-		if i, ok := sec.utilities[u]; ok {
-			return &sec.entries[i]
-		}
-	}
-	return nil
-}
-
-func (e *entry) forPolicy() policy.Tool {
-	return policy.Tool{Name: e.name, OwnName: e.ownName, Builtin: e.section.server.name == Builtin, Plugin: e.section.plugin}
+func sameLists(a, b *upstream.Catalog) bool {
+	return a == b || a != nil && reflect.DeepEqual(a, b)
 }

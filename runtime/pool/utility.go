@@ -3,90 +3,61 @@ package pool
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// utility is a tool that we add, for agents that use only tools, to a server that has resources or prompts.
-type utility struct {
-	name, capability string
-	// description takes the server's name.
-	description, schema string
-	// A utility either lists, or calls a method whose params are its arguments, of which one is required.
-	listing          upstream.Listing
-	method, required string
-}
-
-const noArguments = `{"type":"object","properties":{}}`
-
-var (
-	listResources = &utility{
-		name: "resources_list", capability: "resources", listing: upstream.Resources,
-		description: "List the resources of MCP server %q.", schema: noArguments,
+// runUtility answers the call of a utility tool, by making the native request that the tool stands for.
+func runUtility(ctx context.Context, conn Connection, target *call.Target, r *upstream.Request) (*wire.Message, error) {
+	utility := target.Tool.Utility
+	if utility.Method == "" {
+		return listAsTool(ctx, conn, utility.Listing, r)
 	}
-	readResource = &utility{
-		name: "resources_read", capability: "resources", method: "resources/read", required: "uri",
-		description: "Read one resource of MCP server %q.",
-		schema:      `{"type":"object","properties":{"uri":{"type":"string"}},"required":["uri"]}`,
-	}
-	listPrompts = &utility{
-		name: "prompts_list", capability: "prompts", listing: upstream.Prompts,
-		description: "List the prompts of MCP server %q.", schema: noArguments,
-	}
-	getPrompt = &utility{
-		name: "prompts_get", capability: "prompts", method: "prompts/get", required: "name",
-		description: "Get one prompt of MCP server %q.",
-		schema:      `{"type":"object","properties":{"name":{"type":"string"},"arguments":{"type":"object","additionalProperties":{"type":"string"}}},"required":["name"]}`,
-	}
-	allUtilities = []*utility{listResources, readResource, listPrompts, getPrompt}
-)
-
-func (u *utility) define(server string) definition {
-	d, _ := parseDefinition(wire.Object{}.
-		With("name", wire.Quote(u.name)).
-		With("description", wire.Quote(fmt.Sprintf(u.description, server))).
-		With("inputSchema", jsontext.Value(u.schema)).
-		With("annotations", jsontext.Value(`{"readOnlyHint":true}`)).JSON())
-	return d
-}
-
-func (f *flight) runUtility(ctx context.Context, conn *upstream.Conn) (*wire.Message, error) {
-	u := f.entry.utility
-	if u.method == "" {
-		ctx, cancel := context.WithDeadlineCause(ctx, f.deadline, &upstream.CallError{Fate: upstream.TimedOut, Err: errors.New("no reply in time")})
-		defer cancel()
-		items, err := conn.List(ctx, u.listing)
-		if err != nil && upstream.FateOf(err) == 0 && ctx.Err() == nil {
-			err = &upstream.CallError{Fate: upstream.Unusable, Err: err}
-		}
-		return StructuredResult(wire.Object{}.With(u.listing.Key, wire.Array(items)).JSON()), err
-	}
-
-	arguments := f.Params.Object("arguments")
-	subject := arguments.Text(u.required)
+	arguments := r.Params.Object("arguments")
+	subject := arguments.Text(utility.Required)
 	if subject == "" {
-		return &wire.Message{Error: wire.Errorf(wire.CodeInvalidParams, "%s needs the argument %q, a string", u.name, u.required)}, nil
+		const format = "%s needs the argument %q, a string"
+		return &wire.Message{Error: wire.Errorf(wire.CodeInvalidParams, format, utility.Name, utility.Required)}, nil
 	}
-	if sec, own := f.view.resolveURI("", subject); u == readResource && sec == f.entry.section {
-		subject = own
+	if utility == catalog.ReadResource {
+		if server, own := target.View.ResolveURI("", subject); server == target.Tool.Server {
+			subject = own
+		}
 	}
-	request := f.request
-	request.Method, request.Params, request.Agent.Modern = u.method, wire.Object{}.With(u.required, wire.Quote(subject)), false
-	if u == getPrompt && arguments.Has("arguments") {
-		request.Params = request.Params.With("arguments", arguments.Get("arguments"))
+	r.Method = utility.Method
+	r.Params = wire.Object{}.With(utility.Required, wire.Quote(subject))
+	if utility == catalog.GetPrompt && arguments.Has("arguments") {
+		r.Params = r.Params.With("arguments", arguments.Get("arguments"))
 	}
-	reply, err := conn.Call(ctx, &request)
+	// The result is wrapped in a tool's, so a request for input cannot be handed to the agent as it is.
+	r.Agent.Modern = false
+	reply, err := conn.Call(ctx, r)
 	if err != nil || reply.Error != nil {
 		return reply, err
 	}
 	return StructuredResult(reply.Result), nil
 }
 
-// StructuredResult returns the response of a tool whose output is a JSON object, given also as text.
+func listAsTool(ctx context.Context, conn Connection, of upstream.Listing, r *upstream.Request) (*wire.Message, error) {
+	late := &upstream.CallError{Fate: upstream.TimedOut, Err: errors.New("no reply in time")}
+	ctx, cancel := context.WithDeadlineCause(ctx, r.Deadline, late)
+	defer cancel()
+	items, err := conn.List(ctx, of)
+	if err == nil {
+		return StructuredResult(wire.Object{}.With(of.Key, wire.Array(items)).JSON()), nil
+	}
+	if upstream.FateOf(err) == 0 && ctx.Err() == nil {
+		return nil, &upstream.CallError{Fate: upstream.Unusable, Err: err}
+	}
+	return nil, err
+}
+
+// StructuredResult returns the response of a tool whose output is a JSON object. It gives the output as text too.
 func StructuredResult(output jsontext.Value) *wire.Message {
 	reply := new(wire.Message)
 	reply.SetFields(wire.Object{}.With("content", wire.TextContent(output)).With("structuredContent", output))

@@ -43,7 +43,7 @@ func (c *Conn) advertisedCapabilities(capabilities wire.Object) jsontext.Value {
 		case "sampling", "elicitation", "experimental":
 			advertised = append(advertised, capability)
 		case "roots":
-			if c.mayPassRoots() {
+			if c.options.PassRoots {
 				advertised = append(advertised, capability)
 			}
 		}
@@ -53,7 +53,3 @@ func (c *Conn) advertisedCapabilities(capabilities wire.Object) jsontext.Value {
 	}
 	return advertised.JSON()
 }
-
-// mayPassRoots reports whether the server may learn an agent's roots.
-// A shared server may not, since it might put one agent's roots in place of its configured folders.
-func (c *Conn) mayPassRoots() bool { return c.target.Launch.PerSession }

@@ -22,6 +22,8 @@ type Catalog struct {
 	Info            jsontext.Value `json:"info,omitzero"`
 	Instructions    string         `json:"instructions,omitempty"`
 	Capabilities    jsontext.Value `json:"capabilities"`
+	// Sessions says that a remote server issues session ids, and so may keep state for each client.
+	Sessions bool `json:"sessions,omitzero"`
 	// Lists holds the items of each Listing that the server has, by its Method.
 	Lists map[string][]jsontext.Value `json:"lists"`
 	// Gaps says, by method, why a list is incomplete or old.

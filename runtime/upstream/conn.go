@@ -30,6 +30,10 @@ type Conn struct {
 	link    link
 	pid     int
 
+	// owner is the agent that has the connection to itself, if any.
+	owner atomic.Pointer[Agent]
+	// awaitingInput counts the calls for which a modern server has asked a legacy agent for input.
+	awaitingInput atomic.Int32
 	// version is the protocol revision. It changes only during the handshake.
 	version atomic.Pointer[string]
 	catalog atomic.Pointer[Catalog]
@@ -93,8 +97,12 @@ func newConn(target *Target, options Options) *Conn {
 	}
 	c.lifetime, c.endLifetime = context.WithCancel(context.Background())
 	c.setProtocolVersion("")
+	c.owner.Store(options.Owner)
 	return c
 }
+
+// SetOwner gives the connection to one agent, which from now on gets all requests and logs of the server.
+func (c *Conn) SetOwner(owner *Agent) { c.owner.Store(owner) }
 
 // Target returns what the connection was made from.
 func (c *Conn) Target() *Target { return c.target }

@@ -27,8 +27,13 @@ type Dialer struct {
 type Options struct {
 	// Timeout covers the start, the handshake and the first tool list.
 	Timeout time.Duration
-	// Owner is the agent that has the connection to itself, if any.
+	// Owner is the agent that has the connection to itself, if any. A legacy server is told its capabilities.
 	Owner *Agent
+	// PassRoots lets the server ask for an agent's roots. A server may put them in place of its configured folders,
+	// so they are withheld unless the agent has the server to itself and may choose its folders.
+	PassRoots bool
+	// Workspace is where a process starts. It is nil for the controller's own folder and environment.
+	Workspace *process.Workspace
 	// Output receives each line of the server's stderr, stray stdout and logs, with secrets masked.
 	Output func(stream, line string)
 	// Changed is called when the catalog changes or the connection goes down.

@@ -34,7 +34,8 @@ const (
 type exchange struct {
 	id uint64
 	// call is the agent's request. It is nil for a request of our own.
-	call *Request
+	call   *Request
+	sentAt time.Time
 	// deadline is when the request times out. Once the request is pending, it changes only under Conn.mu.
 	deadline time.Time
 	// progressToken is the agent's token. The server is given id in its place.
@@ -58,9 +59,11 @@ type outcome struct {
 }
 
 func newExchange(call *Request, timeout time.Duration) *exchange {
+	now := time.Now()
 	x := &exchange{
 		call:     call,
-		deadline: time.Now().Add(timeout),
+		sentAt:   now,
+		deadline: now.Add(timeout),
 		done:     make(chan outcome, 1),
 	}
 	x.offset.Store(offsetUnsent)

@@ -61,7 +61,19 @@ func (c *Conn) handshake(ctx context.Context, preferredVersion string) (*Catalog
 		Info:            info,
 		Instructions:    h.result.Text("instructions"),
 		Capabilities:    h.result.Object("capabilities").JSON(),
+		Sessions:        c.hasSession(),
 	}, nil
+}
+
+// hasSession reports whether a remote server has given the connection a session. On HTTP+SSE, the stream is one.
+func (c *Conn) hasSession() bool {
+	switch link := c.link.(type) {
+	case *streamableLink:
+		return link.hasSession()
+	case *sseLink:
+		return true
+	}
+	return false
 }
 
 // handshaker is the mcp.Transport and mcp.Connection that the SDK sees during the handshake.

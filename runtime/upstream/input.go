@@ -30,7 +30,7 @@ func (c *Conn) handleInputRequired(ctx context.Context, r *Request, reply *wire.
 	if !r.Agent.Modern {
 		return c.supplyInput(ctx, r, reply)
 	}
-	if !c.mayPassRoots() && slices.ContainsFunc(reply.Fields.Object("inputRequests"), asksForRoots) {
+	if !c.options.PassRoots && slices.ContainsFunc(reply.Fields.Object("inputRequests"), asksForRoots) {
 		return nil, Unusable.because(errors.New(rootsWithheld))
 	}
 	return reply, nil
@@ -48,6 +48,8 @@ func (c *Conn) supplyInput(ctx context.Context, r *Request, reply *wire.Message)
 	ctx, cancel := context.WithTimeoutCause(ctx, MaxTimeoutFactor*r.Timeout, tooSlow)
 	defer cancel()
 	r.Deadline = time.Time{} // Each further round has its own timeout.
+	c.awaitingInput.Add(1)
+	defer c.awaitingInput.Add(-1)
 
 	for range MaxInputRounds {
 		params, err := c.nextRoundParams(ctx, r, reply)

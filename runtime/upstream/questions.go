@@ -33,13 +33,14 @@ type question struct {
 // handleRequest answers a server's request, or forwards it to the agent that the server is working for.
 func (c *Conn) handleRequest(request *wire.Message, parent *exchange) {
 	x, idle := c.currentCall(parent)
+	owner := c.owner.Load()
 	switch {
 	case request.Method == "ping":
 		c.respond(request, &wire.Message{Result: jsontext.Value("{}")})
 	case x != nil:
 		c.forwardQuestion(request, x.call.Agent)
-	case c.options.Owner != nil:
-		c.forwardQuestion(request, *c.options.Owner)
+	case owner != nil:
+		c.forwardQuestion(request, *owner)
 	case request.Method == "roots/list":
 		c.respond(request, &wire.Message{Result: jsontext.Value(`{"roots":[]}`)})
 	case idle:
@@ -115,7 +116,7 @@ func (c *Conn) askAgent(ctx context.Context, agent Agent, method string, params 
 	switch {
 	case capability == "":
 		return wire.Failure(wire.CodeMethodNotFound, "method not found")
-	case capability == "roots" && !c.mayPassRoots():
+	case capability == "roots" && !c.options.PassRoots:
 		return wire.Failure(wire.CodeMethodNotFound, rootsWithheld)
 	case agent.Peer == nil || !agent.Capabilities.Has(capability):
 		return wire.Failure(wire.CodeMethodNotFound, "the caller does not support "+capability)

@@ -154,7 +154,7 @@ func (c *Conn) currentCall(parent *exchange) (newest *exchange, idle bool) {
 	if parent != nil && parent.call != nil {
 		return parent, false
 	}
-	shared := c.options.Owner == nil
+	shared := c.owner.Load() == nil
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

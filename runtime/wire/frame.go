@@ -44,6 +44,9 @@ func getBuffer(size int) *[]byte {
 // Release returns the buffer of a large frame to the pool. The frame's bytes must not be used afterwards.
 func (f *Frame) Release() {
 	if f.pooled != nil {
+		if wipeOnRelease {
+			clear(f.Bytes)
+		}
 		bufferPool.Put(f.pooled)
 		*f = Frame{}
 	}

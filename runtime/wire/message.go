@@ -63,6 +63,13 @@ func (m *Message) Release() {
 	}
 }
 
+// Keep makes it safe to use the message's bytes for any length of time: Release no longer recycles them. m may be nil.
+func (m *Message) Keep() {
+	if m != nil {
+		m.frame.pooled = nil
+	}
+}
+
 // Size is about the length of the encoded message.
 func (m *Message) Size() int {
 	return envelopeSize + len(m.ID) + len(m.Method) + m.Params.size() + len(m.Result)

@@ -24,14 +24,14 @@ func TestAStdioEntryIsReadInFull(t *testing.T) {
 		maxConcurrentCalls: 3, protocolVersion: '2025-06-18', pins: {}, hooks: {before: {command: './h', args: ['x']}}, requireApproval: ['rm*'], toolFilter: {exclude: []}}`)
 	says(t, server.Problems, "")
 	equal(t, server.Launch, spec.Launch{
-		Transport: spec.Stdio, Command: "/home/u/bin/x", Args: []string{"/home/u/d", "a~/", "80"}, Cwd: "/etc/w", ProtocolVersion: "2025-06-18", PerSession: true,
+		Transport: spec.Stdio, Command: "/home/u/bin/x", Args: []string{"/home/u/d", "a~/", "80"}, Cwd: "/etc/w", ProtocolVersion: "2025-06-18", Sharing: spec.SharingSession,
 		Env: map[string]spec.Value{
 			"N": {Text: "1.10"}, "B": {Text: "true"},
 			"F": {Ref: &spec.SecretRef{Source: spec.FromFile, ID: "/etc/oc/secret"}}, "X": {Ref: &spec.SecretRef{Source: spec.FromExec, ID: "op", Args: []string{"read"}}},
 		},
 	})
 	equal(t, server.Settings, spec.Settings{
-		RequestTimeout: 20 * time.Millisecond, ConnectionTimeout: 2500 * time.Millisecond, Recreate: true, Lazy: true, IdleTimeout: 7 * time.Millisecond, MaxConcurrentCalls: 3,
+		RequestTimeout: 20 * time.Millisecond, ConnectionTimeout: 2500 * time.Millisecond, Rollout: spec.RolloutRecreate, MaxInstances: 64, Lazy: true, IdleTimeout: 7 * time.Millisecond, MaxConcurrentCalls: 3,
 		Access: spec.Access{
 			Filter: &spec.ToolFilter{}, Pins: map[string]string{}, RequireApproval: []string{"rm*"},
 			Before: &spec.Hook{Command: "/etc/oc/h", Args: []string{"x"}, Timeout: spec.DefaultHookTimeout},
@@ -41,7 +41,7 @@ func TestAStdioEntryIsReadInFull(t *testing.T) {
 
 func TestALoneURLIsSSEThatTriesStreamableFirst(t *testing.T) {
 	server := entry(`{url: 'https://u:hunter2@h/', auth: 'oauth', sslVerify: false, clientCert: 'c.pem'}`)
-	equal(t, server.Launch, spec.Launch{
+	equal(t, server.Launch, spec.Launch{Sharing: spec.SharingShared,
 		Transport: spec.SSE, TryStreamable: true, URL: "https://u:hunter2@h/", SkipVerify: true, ClientCert: "/etc/oc/c.pem", OAuth: &spec.OAuth{Grant: spec.AuthorizationCode},
 	})
 	equal(t, server.Summary, "sse https://***:***@h/")

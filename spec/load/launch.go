@@ -34,7 +34,7 @@ func (r *reader) launch(entry *document.Node) spec.Launch {
 		r.failAs(spec.NoTransport, r.root, "the entry has neither a command nor a url", "add one of them")
 	}
 	launch.ProtocolVersion = r.choice(entry.Get("protocolVersion"), spec.ProtocolVersions...)
-	launch.PerSession = r.choice(entry.Get("sharing"), "shared", "session") == "session"
+	launch.Sharing = cmp.Or(spec.Sharing(r.choice(entry.Get("sharing"), "shared", "session")), spec.SharingShared)
 	return launch
 }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -18,7 +19,8 @@ func (r *reader) settings(entry *document.Node) spec.Settings {
 		RequestTimeout: r.timeout(entry, "requestTimeoutMs", "timeout", spec.DefaultRequestTimeout),
 		ConnectionTimeout: r.timeout(entry, "connectionTimeoutMs", "connectTimeout",
 			spec.DefaultConnectionTimeout),
-		Recreate:                  r.choice(entry.Get("rollout"), "overlap", "recreate") == "recreate",
+		Rollout:                   spec.Rollout(cmp.Or(r.choice(entry.Get("rollout"), "overlap", "recreate"), "overlap")),
+		MaxInstances:              64,
 		Lazy:                      r.choice(entry.Get("start"), "eager", "lazy") == "lazy",
 		IdleTimeout:               r.idleTimeout(entry.Get("idleTimeoutMs"), 0),
 		MaxConcurrentCalls:        r.integer(entry.Get("maxConcurrentCalls"), 1, math.MaxInt32, 0),

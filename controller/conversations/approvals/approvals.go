@@ -11,8 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
 const (
@@ -30,8 +33,9 @@ const (
 
 // The reasons for which a call is refused.
 var (
-	ErrDenied   = errors.New("the operator denied this call")
-	ErrExpired  = errors.New("nobody approved this call in time; the operator can answer with permissions_respond or at /settings/mcp")
+	ErrDenied  = errors.New("the operator denied this call")
+	ErrExpired = errors.New("nobody approved this call in time; " +
+		"the operator can answer with permissions_respond or at /settings/mcp")
 	ErrTooMany  = errors.New("too many calls are waiting for approval; try again when they have been answered")
 	ErrStopping = errors.New("the gateway stopped before this call was approved")
 )
@@ -51,7 +55,7 @@ type Request struct {
 	Principal   string `json:"principal,omitempty"`
 	Agent       string `json:"agentId,omitempty"`
 	SessionKey  string `json:"sessionKey,omitempty"`
-	// Arguments is JSON text, less its last OmittedBytes.
+	// Arguments is JSON text. If it is too long, its last OmittedBytes are cut off.
 	Arguments        string                  `json:"arguments,omitempty"`
 	OmittedBytes     int                     `json:"omittedBytes,omitzero"`
 	AllowedDecisions []gatewayproto.Decision `json:"allowedDecisions"`
@@ -61,13 +65,14 @@ type Request struct {
 type Pending struct {
 	ID string
 	Request
-	CreatedAt, ExpiresAt time.Time
+	CreatedAt time.Time
+	ExpiresAt time.Time
 }
 
-// Listener hears of each approval's start and end, in order. It must neither block nor call the Broker.
+// Listener is told of the start and the end of each approval, in order. It must neither block nor call the Broker.
 type Listener interface {
 	Requested(Pending)
-	// Resolved has an empty by when nobody answered.
+	// Resolved says who answered in by, which is empty if nobody did.
 	Resolved(approval Pending, decision gatewayproto.Decision, by string)
 }
 
@@ -77,16 +82,22 @@ type waiter struct {
 }
 
 // grant is what one allow-always answer covers.
-type grant struct{ principal, agent, tool string }
+type grant struct {
+	principal string
+	agent     string
+	tool      string
+}
 
-func (r Request) grant() grant { return grant{r.Principal, r.Agent, r.Tool} }
+func (r Request) grant() grant { return grant{principal: r.Principal, agent: r.Agent, tool: r.Tool} }
 
-// Broker is a pool.Approver whose calls are answered through Resolve.
+// Broker holds the calls that wait for approval, until they are answered through Resolve.
 type Broker struct {
 	listener Listener
 
-	mu       sync.Mutex // guards the fields below
-	waiting  []*waiter
+	// mu guards the fields below.
+	mu      sync.Mutex
+	waiting []*waiter
+	// standing holds the allow-always answers.
 	standing map[grant]bool
 	closed   bool
 }
@@ -94,9 +105,31 @@ type Broker struct {
 // New returns an empty Broker.
 func New(listener Listener) *Broker { return &Broker{listener: listener, standing: map[grant]bool{}} }
 
-// Approve waits until the call is answered, expires or is given up.
-func (b *Broker) Approve(ctx context.Context, call pool.Invocation) error {
-	w, err := b.open(describe(call))
+// Approve waits until a call is answered, expires or is given up. It suits call.RequireApproval.
+func (b *Broker) Approve(ctx context.Context, c *call.Call) error {
+	tool := c.Target.Tool
+	return b.Ask(ctx, Subject{
+		Caller:    c.Target.Caller,
+		Server:    c.Target.Server(),
+		Tool:      tool.Name,
+		OwnName:   tool.OwnName,
+		Arguments: c.Arguments(),
+	})
+}
+
+// Subject is the call that an approval is about.
+type Subject struct {
+	Caller policy.Caller
+	Server string
+	// Tool is the pooled name, and OwnName the server's own.
+	Tool      string
+	OwnName   string
+	Arguments jsontext.Value
+}
+
+// Ask is Approve for a call that is already described.
+func (b *Broker) Ask(ctx context.Context, subject Subject) error {
+	w, err := b.open(describe(subject))
 	if w == nil {
 		return err
 	}
@@ -113,14 +146,19 @@ func (b *Broker) Approve(ctx context.Context, call pool.Invocation) error {
 	return <-w.verdict
 }
 
-func describe(call pool.Invocation) Request {
-	shown := call.Arguments[:min(len(call.Arguments), MaxShownArguments)]
+func describe(subject Subject) Request {
+	const description = "Agent %q asks to call %q on the MCP server %q."
+	shown := subject.Arguments[:min(len(subject.Arguments), MaxShownArguments)]
 	request := Request{
-		Title:       "Call " + call.Tool,
-		Description: fmt.Sprintf("Agent %q asks to call %q on the MCP server %q.", call.Caller.Agent, call.OwnName, call.Server),
-		Server:      call.Server, Tool: call.Tool,
-		Principal: call.Caller.Principal, Agent: call.Caller.Agent, SessionKey: call.Caller.SessionKey,
-		Arguments: strings.ToValidUTF8(string(shown), "\uFFFD"), OmittedBytes: len(call.Arguments) - len(shown),
+		Title:            "Call " + subject.Tool,
+		Description:      fmt.Sprintf(description, subject.Caller.Agent, subject.OwnName, subject.Server),
+		Server:           subject.Server,
+		Tool:             subject.Tool,
+		Principal:        subject.Caller.Principal,
+		Agent:            subject.Caller.Agent,
+		SessionKey:       subject.Caller.SessionKey,
+		Arguments:        strings.ToValidUTF8(string(shown), "\uFFFD"),
+		OmittedBytes:     len(subject.Arguments) - len(shown),
 		AllowedDecisions: gatewayproto.Decisions(),
 	}
 	if request.OmittedBytes > 0 {
@@ -129,14 +167,14 @@ func describe(call pool.Invocation) Request {
 	return request
 }
 
-// open returns a waiter, or else the verdict on a request that need not or cannot wait.
+// open makes a request wait. If it need not or cannot wait, open returns no waiter, and the verdict instead.
 func (b *Broker) open(request Request) (*waiter, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	own := 0
+	ofThisCaller := 0
 	for _, w := range b.waiting {
 		if w.Principal == request.Principal {
-			own++
+			ofThisCaller++
 		}
 	}
 	switch {
@@ -144,11 +182,17 @@ func (b *Broker) open(request Request) (*waiter, error) {
 		return nil, ErrStopping
 	case b.standing[request.grant()]:
 		return nil, nil
-	case len(b.waiting) >= MaxPending || own >= MaxPendingPerCaller:
+	case len(b.waiting) >= MaxPending || ofThisCaller >= MaxPendingPerCaller:
 		return nil, ErrTooMany
 	}
 	now := time.Now()
-	w := &waiter{Pending{"plugin:" + strings.ToLower(rand.Text()), request, now, now.Add(Timeout)}, make(chan error, 1)}
+	pending := Pending{
+		ID:        "plugin:" + strings.ToLower(rand.Text()),
+		Request:   request,
+		CreatedAt: now,
+		ExpiresAt: now.Add(Timeout),
+	}
+	w := &waiter{Pending: pending, verdict: make(chan error, 1)}
 	b.waiting = append(b.waiting, w)
 	b.listener.Requested(w.Pending)
 	return w, nil

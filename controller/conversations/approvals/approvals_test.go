@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -26,7 +25,7 @@ func (j *journal) Resolved(_ Pending, decision gatewayproto.Decision, by string)
 func ask(ctx context.Context, b *Broker, principal, tool string) <-chan error {
 	verdict := make(chan error, 1)
 	go func() {
-		verdict <- b.Approve(ctx, pool.Invocation{Caller: policy.Caller{Principal: principal}, Tool: tool})
+		verdict <- b.Ask(ctx, Subject{Caller: policy.Caller{Principal: principal}, Tool: tool})
 	}()
 	synctest.Wait()
 	return verdict
@@ -110,7 +109,7 @@ func TestOneCallerCannotFillTheQueue(t *testing.T) {
 
 func TestApprovalSaysWhenArgumentsAreCut(t *testing.T) {
 	for _, extra := range []int{0, 1} {
-		request := describe(pool.Invocation{Arguments: []byte(strings.Repeat("1", MaxShownArguments+extra))})
+		request := describe(Subject{Arguments: []byte(strings.Repeat("1", MaxShownArguments+extra))})
 		if len(request.Arguments) != MaxShownArguments || request.OmittedBytes != extra || strings.Count(request.Description, "not shown") != extra {
 			t.Errorf("%d more: %d omitted, %q", extra, request.OmittedBytes, request.Description)
 		}

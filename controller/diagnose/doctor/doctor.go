@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -18,7 +18,7 @@ type Patient struct {
 	// Live is the running controller's status, or nil if none runs.
 	Live *status.Report
 	// Tools holds the tools of each server, by server name.
-	Tools map[string][]pool.Item
+	Tools map[string][]catalog.Item
 	// Probes holds the outcome for each server that was probed, by server name.
 	Probes map[string]Probe
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/doctor"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
@@ -24,9 +24,9 @@ func patient(t *testing.T, entry string) doctor.Patient {
 func TestALongListOfToolsIsAbridged(t *testing.T) {
 	for count, ending := range map[int]string{doctor.MaxNamed: "denied", doctor.MaxNamed + 1: "and 1 more"} {
 		p := patient(t, `{command:"sh"}`)
-		p.Tools = map[string][]pool.Item{}
+		p.Tools = map[string][]catalog.Item{}
 		for i := range count {
-			p.Tools["a"] = append(p.Tools["a"], pool.Item{OwnName: fmt.Sprint("t", i), Hidden: "denied"})
+			p.Tools["a"] = append(p.Tools["a"], catalog.Item{OwnName: fmt.Sprint("t", i), Hidden: "denied"})
 		}
 		issues := doctor.Examine(t.Context(), p, []string{"a"}).Servers[0].Issues
 		if len(issues) != 1 || strings.Count(issues[0].Message, "denied") != doctor.MaxNamed || !strings.HasSuffix(issues[0].Message, ending) {

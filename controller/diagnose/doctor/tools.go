@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -28,7 +28,7 @@ func (c *serverChecker) checkTools() {
 }
 
 // checkAvailability reports the tools that an agent cannot use, or whose names a client may find too long.
-func (c *serverChecker) checkAvailability(tools []pool.Item) {
+func (c *serverChecker) checkAvailability(tools []catalog.Item) {
 	var hidden, tooLong []string
 	for _, tool := range tools {
 		switch {
@@ -38,7 +38,7 @@ func (c *serverChecker) checkAvailability(tools []pool.Item) {
 			// The entry's own toolFilter hides the tool, so its absence is no surprise.
 		case tool.Hidden != "":
 			hidden = append(hidden, fmt.Sprintf("tool %q is hidden: %s", tool.OwnName, tool.Hidden))
-		case len(ClientPrefix+tool.Name) > pool.MaxName:
+		case len(ClientPrefix+tool.Name) > catalog.MaxName:
 			tooLong = append(tooLong, tool.Name)
 		}
 	}
@@ -48,11 +48,11 @@ func (c *serverChecker) checkAvailability(tools []pool.Item) {
 	if len(tooLong) > 0 {
 		c.add(Info, fmt.Sprintf("a client's prefix, such as %s, would take these names past %d characters: %s; "+
 			"shorten the server's name, or point the client at %s",
-			ClientPrefix, pool.MaxName, abridge(tooLong, ", "), spec.Command("proxy", c.server.Name)))
+			ClientPrefix, catalog.MaxName, abridge(tooLong, ", "), spec.Command("proxy", c.server.Name)))
 	}
 }
 
-func (c *serverChecker) checkFilter(tools []pool.Item) {
+func (c *serverChecker) checkFilter(tools []catalog.Item) {
 	filter := c.server.Settings.Access.Filter
 	if filter == nil {
 		return
@@ -66,10 +66,10 @@ func (c *serverChecker) checkFilter(tools []pool.Item) {
 	}
 }
 
-func (c *serverChecker) checkApprovalPatterns(tools []pool.Item) {
+func (c *serverChecker) checkApprovalPatterns(tools []catalog.Item) {
 	for _, pattern := range c.server.Settings.Access.RequireApproval {
-		guardsATool := slices.ContainsFunc(tools, func(tool pool.Item) bool {
-			return pool.Guards(pattern, c.server.Name, tool.OwnName)
+		guardsATool := slices.ContainsFunc(tools, func(tool catalog.Item) bool {
+			return catalog.ApprovalCovers(pattern, c.server.Name, tool.OwnName)
 		})
 		if !guardsATool {
 			c.checkPattern("requireApproval", pattern, tools, "it guards nothing until you correct it in the config")
@@ -78,7 +78,7 @@ func (c *serverChecker) checkApprovalPatterns(tools []pool.Item) {
 }
 
 // checkPattern warns about a pattern that matches none of the server's own names for its tools.
-func (c *serverChecker) checkPattern(key, pattern string, tools []pool.Item, remedy string) {
+func (c *serverChecker) checkPattern(key, pattern string, tools []catalog.Item, remedy string) {
 	ownNames := make([]string, len(tools))
 	for i, tool := range tools {
 		if spec.Match(pattern, tool.OwnName) {
@@ -87,7 +87,7 @@ func (c *serverChecker) checkPattern(key, pattern string, tools []pool.Item, rem
 		ownNames[i] = tool.OwnName
 	}
 	message := fmt.Sprintf("%s names %q, which the server does not list", key, pattern)
-	pooledMatch := slices.IndexFunc(tools, func(tool pool.Item) bool { return spec.Match(pattern, tool.Name) })
+	pooledMatch := slices.IndexFunc(tools, func(tool catalog.Item) bool { return spec.Match(pattern, tool.Name) })
 	switch {
 	case pooledMatch >= 0:
 		message += fmt.Sprintf(" (write the server's own names, such as %q)", ownNames[pooledMatch])

@@ -106,7 +106,7 @@ func (c *conn) serveRequest(headSize, bodySize int) (keepAlive bool) {
 	c.head.request.ContentLength = int64(bodySize)
 
 	c.beginRequest()
-	c.lane.server.Handler.ServeHTTP(&c.response, c.head.request)
+	c.lane.route.Handler.ServeHTTP(&c.response, c.head.request)
 	readAhead, closeAfterReply := c.endRequest()
 
 	reusable := c.response.finish(closeAfterReply)
@@ -184,7 +184,7 @@ func (c *conn) findHead() (headSize, bodySize int, ok bool) {
 
 	text := c.input[:end+len(endOfHead)]
 	parsed, ok := parseHead(text)
-	if !ok || !c.lane.servesPath(parsed.request.URL.Path) {
+	if !ok || !c.lane.route.Matches(parsed.request.URL.Path) {
 		return 0, 0, false
 	}
 	parsed.request = parsed.request.WithContext(c.ctx)

@@ -96,7 +96,8 @@ func start(t testing.TB, on bool) *fixture {
 		Handler: f, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
 		BaseContext: func(net.Listener) context.Context { return context.Background() },
 	}
-	f.Lane = Open(listener, server, func(path string) bool { return on && path != "/other" })
+	matches := func(path string) bool { return on && path != "/other" }
+	f.Lane = Open(listener, server, Route{Matches: matches, Handler: server.Handler})
 	go server.Serve(f) //nolint:errcheck // It ends with the test.
 	t.Cleanup(func() {
 		_ = server.Close()

@@ -24,8 +24,8 @@ const acceptRetryDelay = 50 * time.Millisecond
 // Lane is a net.Listener that yields only the connections which it does not serve itself.
 type Lane struct {
 	net.Listener
-	server     *http.Server
-	servesPath func(path string) bool
+	server *http.Server
+	route  Route
 
 	// handovers carries to Accept the connections that the http.Server must serve.
 	handovers  chan net.Conn
@@ -40,19 +40,27 @@ type Lane struct {
 	keepAlivesEnded bool
 }
 
-// Open starts a lane for the paths that servesPath accepts. It uses the server's handler, base context,
-// error log, and its timeouts for headers and for idle connections, all of which must be set.
-//
-// The handler must neither change a request nor use it after returning, since the lane reuses the value.
-// A request's context ends with its connection, not with the handler. The listener must not speak TLS.
-func Open(listener net.Listener, server *http.Server, servesPath func(path string) bool) *Lane {
+// Route is what a Lane serves. The server's own handler never runs in the lane.
+type Route struct {
+	// Matches reports whether Handler serves a path.
+	Matches func(path string) bool
+	// Handler must keep to three rules that net/http does not impose:
+	//   - It neither changes a request nor uses it after returning, since the lane reuses the value.
+	//   - It flushes through http.ResponseController, since the lane's ResponseWriter is no http.Flusher.
+	//   - It does not count on the request's context to end when it returns. That ends with the connection.
+	Handler http.Handler
+}
+
+// Open starts a lane for a route. It uses the server's base context, its error log, and its timeouts for headers
+// and for idle connections, all of which must be set. The listener must not speak TLS.
+func Open(listener net.Listener, server *http.Server, route Route) *Lane {
 	l := &Lane{
-		Listener:   listener,
-		server:     server,
-		servesPath: servesPath,
-		handovers:  make(chan net.Conn),
-		closed:     make(chan struct{}),
-		conns:      map[*conn]struct{}{},
+		Listener:  listener,
+		server:    server,
+		route:     route,
+		handovers: make(chan net.Conn),
+		closed:    make(chan struct{}),
+		conns:     map[*conn]struct{}{},
 	}
 	l.goroutines.Go(l.acceptLoop)
 	return l

@@ -7,19 +7,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 )
 
 const (
 	// Stdout is the path that stands for standard output.
 	Stdout = "-"
 
-	// maxPending bounds the bytes that wait for a slow file. Past it, lines are counted and dropped, so that no call waits.
+	// maxPending bounds the bytes that wait for a slow file.
+	// Past it, lines are counted and dropped, so that no call waits.
 	maxPending = 16 << 20
 	// gatherFor is how long lines collect before a write, so that a busy gateway makes few system calls.
 	gatherFor = 10 * time.Millisecond
@@ -31,7 +33,7 @@ const (
 	maxIdleBuffer = 1 << 20
 )
 
-// Log is an audit log. It is a pool.Recorder, and writes only while Start runs.
+// Log is an audit log. It writes only while Start runs.
 type Log struct {
 	path string
 	log  logr.Logger
@@ -70,9 +72,9 @@ func openFile(path string) (*os.File, error) {
 }
 
 // Record queues the line of a call. It does no I/O.
-func (l *Log) Record(call pool.Invocation, done pool.Completion) {
+func (l *Log) Record(record call.Record) {
 	var scratch [512]byte
-	line := appendLine(scratch[:0], time.Now(), call, done)
+	line := appendLine(scratch[:0], time.Now(), record)
 
 	l.mu.Lock()
 	first := len(l.pending) == 0
@@ -109,7 +111,8 @@ func (l *Log) Start(ctx context.Context) error {
 }
 
 func (l *Log) write(ctx context.Context) error {
-	for pause := gatherFor; ; {
+	pause := gatherFor
+	for {
 		select {
 		case <-ctx.Done():
 			return l.close()
@@ -142,14 +145,17 @@ func (l *Log) Reopen() error {
 	if err != nil {
 		return err
 	}
+	// If the log is closed, the new file is unused. Otherwise it replaces any that the writer has not yet taken.
+	unused := file
 	l.mu.Lock()
 	if !l.closed {
-		l.next, file = file, l.next
+		unused = l.next
+		l.next = file
 	}
 	l.mu.Unlock()
 	l.signal()
-	if file != nil {
-		return file.Close()
+	if unused != nil {
+		return unused.Close()
 	}
 	return nil
 }
@@ -178,8 +184,10 @@ func (l *Log) flush() error {
 	}
 	l.mu.Lock()
 	l.batch, l.pending = l.pending, l.batch
-	dropped, next := l.dropped, l.next
-	l.dropped, l.next = 0, nil
+	dropped := l.dropped
+	l.dropped = 0
+	next := l.next
+	l.next = nil
 	l.mu.Unlock()
 	if dropped > 0 {
 		l.log.Error(nil, "the audit log fell behind and lost lines", "dropped", dropped)
@@ -199,8 +207,8 @@ func (l *Log) writeBatch(next *os.File) error {
 	if len(l.batch) == 0 {
 		return nil
 	}
-	n, err := l.file.Write(l.batch)
-	l.batch = l.batch[:copy(l.batch, l.batch[n:])]
+	written, err := l.file.Write(l.batch)
+	l.batch = slices.Delete(l.batch, 0, written)
 	if err == nil && cap(l.batch) > maxIdleBuffer {
 		l.batch = nil
 	}

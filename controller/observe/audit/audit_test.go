@@ -10,22 +10,20 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/go-logr/logr"
 	"go.uber.org/goleak"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var (
-	call = pool.Invocation{
+	record = call.Record{
 		Caller: policy.Caller{Principal: "operator", Agent: "main", SessionKey: "agent:main:main", Network: true},
-		Server: "docs", Tool: "docs__search", OwnName: "search", Arguments: jsontext.Value(`{"q":"private"}`),
+		Server: "docs", Tool: "docs__search", OwnName: "search", Outcome: call.OK, Duration: 1250 * time.Microsecond,
 	}
-	done = pool.Completion{Outcome: pool.OK, Duration: 1250 * time.Microsecond, Result: jsontext.Value(`"private"`)}
 )
 
 func open(t testing.TB, path string) *Log {
@@ -63,7 +61,7 @@ func TestALineAppearsWhileRunningAndHoldsNoPayload(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "audit")
 	l := open(t, path)
 	defer start(t, l)()
-	l.Record(call, done)
+	l.Record(record)
 	for deadline := time.Now().Add(30 * time.Second); len(lines(t, path)) == 0; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("no line was written")
@@ -82,9 +80,9 @@ func TestALineAppearsWhileRunningAndHoldsNoPayload(t *testing.T) {
 }
 
 func TestACallersTextCannotForgeALine(t *testing.T) {
-	odd := call
+	odd := record
 	odd.Caller.SessionKey = "a\"}\n{\"x\xff"
-	line := appendLine(nil, time.Now(), odd, done)
+	line := appendLine(nil, time.Now(), odd)
 	var got struct {
 		SessionKey string `json:"sessionKey"`
 	}
@@ -104,7 +102,7 @@ func TestNoLineIsLostToRotationOrShutdown(t *testing.T) {
 	for range 8 {
 		callers.Go(func() {
 			for range 1000 {
-				l.Record(call, done)
+				l.Record(record)
 			}
 		})
 	}
@@ -115,7 +113,7 @@ func TestNoLineIsLostToRotationOrShutdown(t *testing.T) {
 		t.Fatal(err)
 	}
 	callers.Wait()
-	l.Record(call, done)
+	l.Record(record)
 	stop()
 	if old, current := len(lines(t, path+".1")), len(lines(t, path)); old+current != 8002 || current == 0 {
 		t.Errorf("%d lines in the old file and %d in the new", old, current)
@@ -127,11 +125,11 @@ func TestLinesSurviveAFailedWrite(t *testing.T) {
 	l := open(t, path)
 	_ = l.file.Close()
 	l.file, _ = os.Open(path)
-	l.Record(call, done)
+	l.Record(record)
 	if l.flush() == nil {
 		t.Fatal("wrote to a read-only file")
 	}
-	l.Record(call, done)
+	l.Record(record)
 	if err := l.Reopen(); err != nil {
 		t.Fatal(err)
 	}
@@ -144,10 +142,10 @@ func TestLinesSurviveAFailedWrite(t *testing.T) {
 func TestAFullQueueDropsLinesAndSaysHowMany(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "audit")
 	l := open(t, path)
-	large := call
+	large := record
 	large.Tool = strings.Repeat("x", maxPending/4-1024)
 	for range 6 {
-		l.Record(large, done)
+		l.Record(large)
 	}
 	start(t, l)()
 	if got := lines(t, path); len(got) != 5 || !strings.HasSuffix(got[4], `"dropped":2}`) {
@@ -165,7 +163,7 @@ func TestAStalledPipeHoldsUpNeitherAReloadNorTheShutdown(t *testing.T) {
 	_ = l.file.Close()
 	l.file, l.patience = pipe, 10*time.Millisecond
 	for range 10_000 {
-		l.Record(call, done)
+		l.Record(record)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
@@ -184,7 +182,7 @@ func TestAStalledPipeHoldsUpNeitherAReloadNorTheShutdown(t *testing.T) {
 
 func TestAnUnknownToolIsNamedUpToALimit(t *testing.T) {
 	for _, size := range []int{maxAsked, maxAsked + 1} {
-		line := appendLine(nil, time.Now(), pool.Invocation{Asked: strings.Repeat("x", size)}, done)
+		line := appendLine(nil, time.Now(), call.Record{Asked: strings.Repeat("x", size)})
 		if !strings.Contains(string(line), `"tool":"`+strings.Repeat("x", maxAsked)+`"`) {
 			t.Errorf("%d bytes give %s", size, line)
 		}
@@ -201,7 +199,7 @@ func TestADashWritesToStdoutAndLeavesItOpen(t *testing.T) {
 	os.Stdout = file
 	l := open(t, Stdout)
 	os.Stdout = stdout
-	l.Record(call, done)
+	l.Record(record)
 	start(t, l)()
 	if err := file.Close(); err != nil || len(lines(t, path)) != 1 {
 		t.Errorf("%v, %q", err, lines(t, path))
@@ -213,6 +211,6 @@ func BenchmarkRecord(b *testing.B) {
 	defer start(b, l)()
 	b.ReportAllocs()
 	for b.Loop() {
-		l.Record(call, done)
+		l.Record(record)
 	}
 }

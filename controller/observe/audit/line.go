@@ -7,44 +7,50 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 )
 
 // maxAsked bounds the name of a tool that does not exist, which is the caller's own text.
 const maxAsked = 256
 
-// appendLine encodes by hand because it runs on every call, and so must not allocate.
-func appendLine(line []byte, now time.Time, call pool.Invocation, done pool.Completion) []byte {
+// appendLine encodes a call by hand, because it runs on every call and so must not allocate.
+func appendLine(line []byte, now time.Time, record call.Record) []byte {
 	via := "local"
-	if call.Caller.Network {
+	if record.Caller.Network {
 		via = "network"
 	}
+	asked := record.Asked[:min(len(record.Asked), maxAsked)]
 	line = appendTime(line, now)
-	line = appendField(line, `,"caller":`, call.Caller.Principal)
+	line = appendField(line, `,"caller":`, record.Caller.Principal)
 	line = appendField(line, `,"via":`, via)
-	line = appendField(line, `,"agent":`, call.Caller.Agent)
-	line = appendField(line, `,"sessionKey":`, call.Caller.SessionKey)
-	line = appendField(line, `,"server":`, call.Server)
-	line = appendField(line, `,"tool":`, cmp.Or(call.Tool, call.Asked[:min(len(call.Asked), maxAsked)]))
-	line = appendField(line, `,"outcome":`, string(done.Outcome))
+	line = appendField(line, `,"agent":`, record.Caller.Agent)
+	line = appendField(line, `,"sessionKey":`, record.Caller.SessionKey)
+	line = appendField(line, `,"server":`, record.Server)
+	line = appendField(line, `,"tool":`, cmp.Or(record.Tool, asked))
+	line = appendField(line, `,"outcome":`, string(record.Outcome))
 	line = append(line, `,"durationMs":`...)
-	line = strconv.AppendFloat(line, float64(done.Duration.Microseconds())/1000, 'f', -1, 64)
+	line = strconv.AppendFloat(line, float64(record.Duration.Microseconds())/1000, 'f', -1, 64)
 	return append(line, "}\n"...)
 }
 
 // appendGap adds the line that stands for dropped ones.
 func appendGap(line []byte, now time.Time, dropped int) []byte {
-	line = append(appendTime(line, now), `,"dropped":`...)
-	return append(strconv.AppendInt(line, int64(dropped), 10), "}\n"...)
+	line = appendTime(line, now)
+	line = append(line, `,"dropped":`...)
+	line = strconv.AppendInt(line, int64(dropped), 10)
+	return append(line, "}\n"...)
 }
 
+// appendTime opens a line with its first field.
 func appendTime(line []byte, now time.Time) []byte {
-	line = now.UTC().AppendFormat(append(line, `{"time":"`...), time.RFC3339Nano)
+	line = append(line, `{"time":"`...)
+	line = now.UTC().AppendFormat(line, time.RFC3339Nano)
 	return append(line, '"')
 }
 
 func appendField(line []byte, key, value string) []byte {
+	line = append(line, key...)
 	// The only error is invalid UTF-8, which has then been replaced.
-	line, _ = jsontext.AppendQuote(append(line, key...), value)
+	line, _ = jsontext.AppendQuote(line, value)
 	return line
 }

@@ -1,6 +1,7 @@
 // Package metrics exposes the controller to Prometheus.
 //
-// Labels come only from the config and from servers' catalogs, never from a caller, and a removed server's series go.
+// Labels come only from the config and from servers' catalogs, never from a caller.
+// The series of a server are dropped when it is removed.
 package metrics
 
 import (
@@ -16,7 +17,8 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 )
 
@@ -39,26 +41,30 @@ type Sources struct {
 
 // Metrics counts what happens, and reads the rest from its Sources at each scrape.
 type Metrics struct {
-	calls, refreshes, reconciles *prometheus.CounterVec
-	callDuration                 *prometheus.HistogramVec
-	reconcileDuration            prometheus.Histogram
+	calls             *prometheus.CounterVec
+	refreshes         *prometheus.CounterVec
+	reconciles        *prometheus.CounterVec
+	callDuration      *prometheus.HistogramVec
+	reconcileDuration prometheus.Histogram
 
 	// series caches a *callSeries for each callKey, since looking labels up costs more than counting.
 	series sync.Map
 
-	// mu guards named, and orders the making and dropping of call series.
+	// mu guards labelledTools, and orders the making and dropping of call series.
 	mu sync.Mutex
-	// named holds, by server, the tools that have their own label.
-	named map[string]map[string]bool
+	// labelledTools holds, by server, the tools that have a label of their own.
+	labelledTools map[string]map[string]bool
 }
 
 type callKey struct {
-	server, tool string
-	outcome      pool.Outcome
+	server  string
+	tool    string
+	outcome call.Outcome
 }
 
 type callSeries struct {
-	count    prometheus.Counter
+	count prometheus.Counter
+	// duration is nil for the calls that named no known tool.
 	duration prometheus.Observer
 }
 
@@ -68,46 +74,55 @@ func New() *Metrics {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
 	return &Metrics{
-		named:      map[string]map[string]bool{},
-		calls:      counter("tool_calls_total", "Tool calls by how they ended. Server and tool are empty for a name that is not in the pool.", "server", "tool", "outcome"),
-		refreshes:  counter("oauth_refresh_total", "Requests for a token, logins aside: success, refused or error.", "server", "result"),
-		reconciles: counter("reconcile_total", "Reconciles by the first action that they took, or none.", "action"),
+		labelledTools: map[string]map[string]bool{},
+		calls: counter("tool_calls_total",
+			"Tool calls by how they ended. Server and tool are empty for a name that is not in the pool.",
+			"server", "tool", "outcome"),
+		refreshes: counter("oauth_refresh_total",
+			"Requests for a token, logins aside: success, refused or error.", "server", "result"),
+		reconciles: counter("reconcile_total",
+			"Reconciles by the first action that they took, or none.", "action"),
 		callDuration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: prefix + "tool_call_duration_seconds", Help: "Time from a call's arrival to its end, waits included.",
+			Name:    prefix + "tool_call_duration_seconds",
+			Help:    "Time from a call's arrival to its end, waits included.",
 			Buckets: []float64{.001, .005, .025, .1, .25, 1, 2.5, 10, 30, 60},
 		}, []string{"server"}),
 		reconcileDuration: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: prefix + "reconcile_duration_seconds", Help: "Time that a reconcile took. It never includes a server's start.",
+			Name:    prefix + "reconcile_duration_seconds",
+			Help:    "Time that a reconcile took. It never includes a server's start.",
 			Buckets: []float64{.0001, .001, .01, .1, 1},
 		}),
 	}
 }
 
 // Record counts a call.
-func (m *Metrics) Record(call pool.Invocation, done pool.Completion) {
-	key := callKey{call.Server, call.OwnName, done.Outcome}
-	cached, ok := m.series.Load(key)
-	if !ok {
+func (m *Metrics) Record(record call.Record) {
+	key := callKey{server: record.Server, tool: record.OwnName, outcome: record.Outcome}
+	cached, found := m.series.Load(key)
+	if !found {
 		cached = m.seriesFor(key)
 	}
 	series := cached.(*callSeries)
-	if series.count.Inc(); series.duration != nil {
-		series.duration.Observe(done.Duration.Seconds())
+	series.count.Inc()
+	if series.duration != nil {
+		series.duration.Observe(record.Duration.Seconds())
 	}
 }
 
 func (m *Metrics) seriesFor(key callKey) *callSeries {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.named[key.server] == nil {
-		m.named[key.server] = map[string]bool{}
+	labelled := m.labelledTools[key.server]
+	if labelled == nil {
+		labelled = map[string]bool{}
+		m.labelledTools[key.server] = labelled
 	}
-	if tools := m.named[key.server]; len(tools) < MaxToolLabels {
-		tools[key.tool] = true
-	} else if !tools[key.tool] {
+	if len(labelled) < MaxToolLabels {
+		labelled[key.tool] = true
+	} else if !labelled[key.tool] {
 		key.tool = otherTools
 	}
-	if cached, ok := m.series.Load(key); ok {
+	if cached, found := m.series.Load(key); found {
 		return cached.(*callSeries)
 	}
 	series := &callSeries{count: m.calls.WithLabelValues(label(key.server), label(key.tool), string(key.outcome))}
@@ -118,13 +133,16 @@ func (m *Metrics) seriesFor(key callKey) *callSeries {
 	return series
 }
 
-// Reconciled counts a reconcile.
+// Reconciled counts a reconcile by the first thing that it did to a server. Reading secrets changes none.
 func (m *Metrics) Reconciled(actions []reconcile.Action, took time.Duration) {
-	action := "none"
-	if len(actions) > 0 {
-		action = string(actions[0])
+	first := "none"
+	for _, action := range actions {
+		if action != reconcile.Resolve {
+			first = string(action)
+			break
+		}
 	}
-	m.reconciles.WithLabelValues(action).Inc()
+	m.reconciles.WithLabelValues(first).Inc()
 	m.reconcileDuration.Observe(took.Seconds())
 }
 
@@ -143,7 +161,7 @@ func (m *Metrics) Refreshed(server string, err error) {
 func (m *Metrics) Forget(server string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.named, server)
+	delete(m.labelledTools, server)
 	for key := range m.series.Range {
 		if key.(callKey).server == server {
 			m.series.Delete(key)
@@ -155,38 +173,42 @@ func (m *Metrics) Forget(server string) {
 	m.callDuration.DeletePartialMatch(labels)
 }
 
-// sweeping makes each report also drop the series of servers that it lacks. A call that was
-// waiting when its server was removed can end, and be counted, after Forget.
-func (m *Metrics) sweeping(report func() status.Report) func() status.Report {
+// forgettingAbsent makes each report also drop the series of the servers that it lacks.
+// A call that was waiting when its server was removed can end, and be counted, after Forget.
+func (m *Metrics) forgettingAbsent(report func() status.Report) func() status.Report {
 	return func() status.Report {
 		m.mu.Lock()
-		gone := maps.Clone(m.named)
+		absent := maps.Clone(m.labelledTools)
 		m.mu.Unlock()
-		now := report()
-		for _, server := range append(now.Names(), "", pool.Builtin) {
-			delete(gone, server)
+		current := report()
+		for _, server := range append(current.Names(), "", catalog.Builtin) {
+			delete(absent, server)
 		}
-		for server := range gone {
+		for server := range absent {
 			m.Forget(server)
 		}
-		return now
+		return current
 	}
 }
 
-// Handler serves the metrics. It sets itself up at the first scrape.
+// Handler serves the metrics. It sets itself up at the first scrape, so that a controller nobody scrapes pays nothing.
 func (m *Metrics) Handler(sources Sources) http.Handler {
-	sources.Report = m.sweeping(sources.Report)
+	sources.Report = m.forgettingAbsent(sources.Report)
 	handler := sync.OnceValue(func() http.Handler {
-		registry := prometheus.NewRegistry()
-		registry.MustRegister(
-			m.calls, m.refreshes, m.reconciles, m.callDuration, m.reconcileDuration, newStateCollector(sources),
-			collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-			prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-				Name: prefix + "build_info", Help: "Always 1; its labels name the build.",
-				ConstLabels: prometheus.Labels{"version": sources.Version, "goversion": runtime.Version()},
-			}, func() float64 { return 1 }),
-		)
-		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+		return promhttp.HandlerFor(m.newRegistry(sources), promhttp.HandlerOpts{})
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler().ServeHTTP(w, r) })
+}
+
+func (m *Metrics) newRegistry(sources Sources) *prometheus.Registry {
+	buildInfo := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name:        prefix + "build_info",
+		Help:        "Always 1; its labels name the build.",
+		ConstLabels: prometheus.Labels{"version": sources.Version, "goversion": runtime.Version()},
+	}, func() float64 { return 1 })
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m.calls, m.refreshes, m.reconciles, m.callDuration, m.reconcileDuration)
+	registry.MustRegister(newStateCollector(sources), buildInfo)
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
 }

@@ -19,7 +19,8 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 )
 
 func TestMain(m *testing.M) {
@@ -49,15 +50,15 @@ func ready(name string) status.Server {
 	return server
 }
 
-func record(m *metrics.Metrics, server, tool string, outcome pool.Outcome) {
-	m.Record(pool.Invocation{Server: server, OwnName: tool}, pool.Completion{Outcome: outcome, Duration: 2 * time.Millisecond})
+func record(m *metrics.Metrics, server, tool string, outcome call.Outcome) {
+	m.Record(call.Record{Server: server, OwnName: tool, Outcome: outcome, Duration: 2 * time.Millisecond})
 }
 
 // everySeries returns a scrape in which each metric has a sample.
 func everySeries() string {
 	m, docs := metrics.New(), ready("docs")
 	docs.AuthStatus = &status.AuthStatus{ExpiresAt: 1500}
-	record(m, "docs", "search", pool.OK)
+	record(m, "docs", "search", call.OK)
 	m.Refreshed("docs", errors.New("unreachable"))
 	m.Reconciled([]reconcile.Action{reconcile.Start}, time.Millisecond)
 	return scraper(m, docs, ready("a\"\n\xff"), status.Server{Name: "off", Live: &status.Live{}})()
@@ -86,7 +87,7 @@ func TestAScrapeMirrorsStatusAndEvents(t *testing.T) {
 
 func TestTheGuideListsEveryMetricAndRulesAndDashboardUseNoOther(t *testing.T) {
 	read := func(path string) string {
-		data, err := os.ReadFile("../../" + path)
+		data, err := os.ReadFile("../../../" + path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -109,15 +110,15 @@ func TestToolsPastTheLimitShareOneLabel(t *testing.T) {
 	m := metrics.New()
 	scrape := scraper(m, ready("big"), ready("small"))
 	for i := range metrics.MaxToolLabels {
-		record(m, "big", fmt.Sprint("t", i), pool.OK)
+		record(m, "big", fmt.Sprint("t", i), call.OK)
 	}
 	if strings.Contains(scrape(), "(other)") {
 		t.Error("tools within the limit share a label")
 	}
-	record(m, "big", "late", pool.OK)
-	record(m, "big", "later", pool.OK)
-	record(m, "big", "t0", pool.Timeout)
-	record(m, "small", "late", pool.OK)
+	record(m, "big", "late", call.OK)
+	record(m, "big", "later", call.OK)
+	record(m, "big", "t0", call.Timeout)
+	record(m, "small", "late", call.OK)
 	text := scrape()
 	for _, want := range []string{`server="big",tool="(other)"} 2`, `outcome="timeout",server="big",tool="t0"} 1`, `server="small",tool="late"} 1`} {
 		if !strings.Contains(text, want) {
@@ -130,8 +131,8 @@ func TestACallThatOutlastsItsServerLeavesNoSeries(t *testing.T) {
 	m := metrics.New()
 	scrape := scraper(m)
 	m.Forget("gone")
-	for _, server := range []string{"gone", "", pool.Builtin} {
-		record(m, server, "", pool.NotFound)
+	for _, server := range []string{"gone", "", catalog.Builtin} {
+		record(m, server, "", call.NotFound)
 	}
 	scrape()
 	if text := scrape(); strings.Contains(text, `"gone"`) || strings.Count(text, "\nopenclaw_mcp_tool_calls_total") != 2 {

@@ -12,8 +12,23 @@ import (
 // stateCollector reports the status as it is at the scrape, so that it cannot drift from "mcp status".
 type stateCollector struct {
 	Sources
-	up, condition, restarts, tools, hidden, expiry, servers *prometheus.Desc
-	configValid, configInfo, stateWritable, queue, clients  *prometheus.Desc
+
+	// These describe one server.
+	up        *prometheus.Desc
+	condition *prometheus.Desc
+	restarts  *prometheus.Desc
+	instances *prometheus.Desc
+	tools     *prometheus.Desc
+	hidden    *prometheus.Desc
+	expiry    *prometheus.Desc
+
+	// These describe the controller.
+	servers       *prometheus.Desc
+	configValid   *prometheus.Desc
+	configInfo    *prometheus.Desc
+	stateWritable *prometheus.Desc
+	queue         *prometheus.Desc
+	clients       *prometheus.Desc
 }
 
 func newStateCollector(sources Sources) *stateCollector {
@@ -21,13 +36,15 @@ func newStateCollector(sources Sources) *stateCollector {
 		return prometheus.NewDesc(prefix+name, help, labels, nil)
 	}
 	return &stateCollector{
-		Sources:       sources,
-		up:            describe("server_up", "1 while an enabled server is Ready.", "server"),
-		condition:     describe("server_condition", "1 while a condition of an enabled server is true.", "server", "type"),
-		restarts:      describe("server_restarts_total", "Connections that were lost, or restarted by hand.", "server"),
-		tools:         describe("server_tools", "A server's tools in the pool.", "server"),
-		hidden:        describe("server_hidden_tools", "A server's tools that are withheld.", "server"),
-		expiry:        describe("oauth_token_expiry_timestamp_seconds", "When a server's access token expires.", "server"),
+		Sources:   sources,
+		up:        describe("server_up", "1 while an enabled server is Ready.", "server"),
+		condition: describe("server_condition", "1 while a condition of an enabled server is true.", "server", "type"),
+		restarts:  describe("server_restarts_total", "Connections that were lost, or restarted by hand.", "server"),
+		instances: describe("server_instances", "A server's processes or upstream sessions.", "server", "state"),
+		tools:     describe("server_tools", "A server's tools in the pool.", "server"),
+		hidden:    describe("server_hidden_tools", "A server's tools that are withheld.", "server"),
+		expiry:    describe("oauth_token_expiry_timestamp_seconds", "When a server's access token expires.", "server"),
+
 		servers:       describe("servers", "Entries in the config.", "enabled"),
 		configValid:   describe("config_valid", "1 while every source, section and enabled entry is valid."),
 		configInfo:    describe("config_info", "Always 1; its label is the hash of the sources as last read.", "hash"),
@@ -40,45 +57,60 @@ func newStateCollector(sources Sources) *stateCollector {
 // Describe sends nothing, which makes the collector an unchecked one.
 func (c *stateCollector) Describe(chan<- *prometheus.Desc) {}
 
-func (c *stateCollector) Collect(out chan<- prometheus.Metric) {
-	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
-	}
+// scrape receives the metrics of one scrape.
+type scrape chan<- prometheus.Metric
+
+func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	s <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+// Collect sends the state of the controller and of each enabled server.
+func (c *stateCollector) Collect(metrics chan<- prometheus.Metric) {
+	out := scrape(metrics)
 	report := c.Report()
-	gauge(c.configValid, number(report.Conditions.True(conditions.ConfigValid)))
-	gauge(c.stateWritable, number(report.Conditions.True(conditions.StateWritable)))
-	gauge(c.configInfo, 1, report.ConfigHash)
-	gauge(c.queue, float64(c.QueueDepth()))
+	out.gauge(c.configValid, oneIf(report.Conditions.True(conditions.ConfigValid)))
+	out.gauge(c.stateWritable, oneIf(report.Conditions.True(conditions.StateWritable)))
+	out.gauge(c.configInfo, 1, report.ConfigHash)
+	out.gauge(c.queue, float64(c.QueueDepth()))
 	for transport, count := range c.Clients() {
-		gauge(c.clients, float64(count), transport)
+		out.gauge(c.clients, float64(count), transport)
 	}
 	enabled := 0
 	for _, server := range report.Servers {
 		if server.Enabled {
 			enabled++
-			c.collectServer(out, gauge, server)
+			c.collectServer(out, server)
 		}
 	}
-	gauge(c.servers, float64(enabled), "true")
-	gauge(c.servers, float64(len(report.Servers)-enabled), "false")
+	out.gauge(c.servers, float64(enabled), "true")
+	out.gauge(c.servers, float64(len(report.Servers)-enabled), "false")
 }
 
-func (c *stateCollector) collectServer(out chan<- prometheus.Metric, gauge func(*prometheus.Desc, float64, ...string), server status.Server) {
+func (c *stateCollector) collectServer(out scrape, server status.Server) {
 	name := label(server.Name)
-	gauge(c.up, number(server.Conditions.True(conditions.Ready)), name)
+	out.gauge(c.up, oneIf(server.Conditions.True(conditions.Ready)), name)
 	for _, condition := range server.Conditions {
-		gauge(c.condition, number(server.Conditions.True(condition.Type)), name, string(condition.Type))
+		out.gauge(c.condition, oneIf(condition.Status == conditions.True), name, string(condition.Type))
 	}
-	gauge(c.tools, float64(server.Tools), name)
-	gauge(c.hidden, float64(len(server.HiddenTools)), name)
+	out.gauge(c.tools, float64(server.Tools), name)
+	out.gauge(c.hidden, float64(len(server.HiddenTools)), name)
 	out <- prometheus.MustNewConstMetric(c.restarts, prometheus.CounterValue, float64(server.Restarts), name)
 	if server.AuthStatus != nil && server.AuthStatus.ExpiresAt != 0 {
-		gauge(c.expiry, float64(server.AuthStatus.ExpiresAt)/1000, name)
+		out.gauge(c.expiry, float64(server.AuthStatus.ExpiresAt)/1000, name)
+	}
+
+	// A server always has the series of its running instances, and those of other states only while it has some.
+	counts := map[status.InstanceState]int{status.InstanceRunning: 0}
+	for _, instance := range server.Instances {
+		counts[instance.State]++
+	}
+	for state, count := range counts {
+		out.gauge(c.instances, float64(count), name, string(state))
 	}
 }
 
-func number(ok bool) float64 {
-	if ok {
+func oneIf(condition bool) float64 {
+	if condition {
 		return 1
 	}
 	return 0

@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/gatewayproto"
-	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/transcripts"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
@@ -72,7 +72,7 @@ func addTool(server *mcp.Server, name, description, schema string, run toolFunc)
 // callerOf returns the two fields of a request's caller that decide which sessions it sees.
 // The caller travels in _meta as a policy.Caller, which the SDK decodes into a map.
 func callerOf(request *mcp.CallToolRequest) policy.Caller {
-	fields, _ := request.Params.Meta[pool.CallerMetaKey].(map[string]any)
+	fields, _ := request.Params.Meta[call.CallerMetaKey].(map[string]any)
 	agent, _ := fields["agent"].(string)
 	owner, _ := fields["owner"].(bool)
 	return policy.Caller{Agent: agent, Owner: owner}

@@ -1,0 +1,136 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/openclaw-go/openclaw-mcp/bridge/control"
+	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
+	"github.com/openclaw-go/openclaw-mcp/controller"
+	"github.com/openclaw-go/openclaw-mcp/controller/builtin"
+	"github.com/openclaw-go/openclaw-mcp/controller/invoke"
+	"github.com/openclaw-go/openclaw-mcp/controller/observe/audit"
+	"github.com/openclaw-go/openclaw-mcp/controller/socket"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/servers"
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
+	"github.com/openclaw-go/openclaw-mcp/runtime/hooks"
+	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+)
+
+// assemble makes the pool, the loop, and the front ends that call through them.
+func (d *Daemon) assemble() error {
+	d.supervisor = process.NewSupervisor(d.dir, d.Log)
+	queue := servers.NewQueue()
+	d.cleanup = append(d.cleanup, d.supervisor.Close, queue.ShutDown)
+	if d.AuditLog != "" {
+		var err error
+		d.audit, err = audit.Open(d.AuditLog, d.Log)
+		if err != nil {
+			return fmt.Errorf("--audit-log: %w", err)
+		}
+	}
+	d.pool = pool.New(d.callChain(queue))
+	d.servers = servers.New(servers.Options{
+		Pool:  d.pool,
+		Queue: queue,
+		Dialer: &upstream.Dialer{
+			Supervisor:     d.supervisor,
+			Version:        d.Version,
+			HealthInterval: d.HealthInterval,
+			HealthTimeout:  d.HealthTimeout,
+		},
+		Resolver:  upstream.Resolver(d.Sources.StateDir),
+		InProcess: d.inProcessServers(),
+		Only:      d.Only,
+		Observer:  d.metrics,
+		Saved:     d.onWrite(catalogsPart),
+		Log:       d.Log,
+	})
+
+	overdue, markOverdue := context.WithCancel(context.Background())
+	d.markOverdue = markOverdue
+	d.cleanup = append(d.cleanup, markOverdue)
+	d.bridge = tools.New(tools.Options{Pool: d.pool, Version: d.Version, Overdue: overdue})
+	d.invoke = invoke.New(overdue, d.pool, d.gate)
+	d.api = &socket.API{
+		Info:    d.info,
+		Report:  d.Report,
+		Servers: d.servers,
+		Watcher: d.watcher,
+		Pool:    d.pool,
+		Invoke:  d.invoke,
+		Bridge:  d.bridge,
+		Gate:    d.gate,
+	}
+	if d.Network != nil {
+		d.assembleConsole(overdue)
+	}
+	return nil
+}
+
+// callChain lays out the interceptors that every call passes through.
+func (d *Daemon) callChain(queue servers.Queue) pool.Options {
+	observers := []func(call.Record){d.metrics.Record}
+	if d.audit != nil {
+		observers = append(observers, d.audit.Record)
+	}
+	ask := call.NobodyToAsk
+	if d.Network != nil {
+		observers = append(observers, d.console.traffic.Record)
+		ask = d.conversations.Approvals().Approve
+	}
+	options := pool.Options{
+		Observers: []call.Interceptor{call.Observe(observers...)},
+		// Hooks come first, so that no person is asked about a call that a hook would veto.
+		Guards: []call.Interceptor{hooks.Interceptor(d.Log, d.supervisor), call.RequireApproval(ask)},
+		Wake:   queue.Add,
+	}
+	for _, intercept := range d.Interceptors {
+		options.Checks = append(options.Checks, call.KeepReplies(intercept))
+	}
+	return options
+}
+
+func (d *Daemon) inProcessServers() map[string]*mcp.Server {
+	builtins := builtin.New(d.Version, d.pool, d.Report)
+	if d.Network != nil {
+		d.conversations.AddTools(builtins)
+	}
+	all := map[string]*mcp.Server{catalog.Builtin: builtins}
+	maps.Copy(all, d.InProcess)
+	return all
+}
+
+func (d *Daemon) info() control.Info {
+	return control.Info{PID: os.Getpid(), Version: d.Version, Sources: d.Sources, URL: d.url}
+}
+
+// addControllers hands the parts to the manager, which stops them in the opposite order.
+// So calls drain before servers stop, and the listeners, which were added first, answer probes to the last.
+func (d *Daemon) addControllers() {
+	d.pipe = controller.NewPipeListener()
+	d.manager.Add("in-process API", controller.Serve(d.pipe, d.api.Handler(), d.Log))
+	if d.audit != nil {
+		d.manager.Add("audit log", d.audit)
+	}
+	d.manager.Add("servers", d.servers)
+	d.manager.Add("watcher", d.watcher)
+	if d.Network != nil {
+		d.manager.Add("conversations", d.conversations)
+		d.manager.Add("ui", d.console.ui)
+	}
+	d.manager.Add("invoke", d.invoke)
+	d.manager.Add("bridge", d.bridge)
+	if d.Network != nil {
+		// A call that waits for a person would hold up the drain.
+		d.manager.Add("approvals", d.conversations.Approvals())
+	}
+	d.manager.Add("readiness", controller.Func(d.readiness))
+}

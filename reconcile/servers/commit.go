@@ -1,0 +1,119 @@
+package servers
+
+import (
+	"maps"
+	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+const (
+	// While several servers are in their first start, a commit is followed by a pause of commitPauseFactor times
+	// what it took. Each merges the whole catalog, so one for every start would cost the square of their number.
+	commitPauseFactor = 8
+	// maxCommitPause bounds that pause, because a process that was held up only seems to commit slowly.
+	maxCommitPause = time.Second
+)
+
+// pendingChanges collects what the next commit makes visible. In both maps, nil stands for a removal.
+type pendingChanges struct {
+	bindings map[pool.Key]*pool.Binding
+	statuses map[string]*serverStatus
+}
+
+func newPendingChanges() pendingChanges {
+	return pendingChanges{bindings: map[pool.Key]*pool.Binding{}, statuses: map[string]*serverStatus{}}
+}
+
+// publication is the status of all servers as of one commit. It is immutable.
+type publication struct {
+	config  *spec.Config
+	servers map[string]*serverStatus
+}
+
+// commit makes all pending changes visible: first to calls, in one step, and then to readers of the status.
+// So a status never promises what a call would not get.
+func (r *Reconciler) commit() {
+	r.commitMu.Lock()
+	defer r.commitMu.Unlock()
+	r.mu.Lock()
+	changes := r.pending
+	r.pending = newPendingChanges()
+	config := r.config
+	rules := r.rules
+	r.mu.Unlock()
+	if config == nil {
+		return
+	}
+
+	previous := r.published.Load()
+	if len(changes.bindings) > 0 || config != previous.config {
+		r.Pool.Commit(rules, changes.bindings)
+	}
+	next := &publication{config: config, servers: maps.Clone(previous.servers)}
+	for name, status := range changes.statuses {
+		if status == nil {
+			delete(next.servers, name)
+		} else {
+			next.servers[name] = status
+		}
+	}
+	r.published.Store(next)
+	r.changed.Notify()
+}
+
+// wantCommit asks for a commit without waiting for it. Requests that come before it runs are merged.
+func (r *Reconciler) wantCommit() {
+	select {
+	case r.commitWanted <- struct{}{}:
+	default:
+	}
+}
+
+func (r *Reconciler) commitWhenWanted() {
+	for r.life.Err() == nil {
+		select {
+		case <-r.commitWanted:
+		case <-r.life.Done():
+			return
+		}
+		start := time.Now()
+		r.commit()
+		if r.published.Load().countStarting() > 1 {
+			select {
+			case <-time.After(pauseAfterCommit(time.Since(start))):
+			case <-r.life.Done():
+			}
+		}
+	}
+}
+
+func pauseAfterCommit(took time.Duration) time.Duration {
+	return min(commitPauseFactor*took, maxCommitPause)
+}
+
+func (p *publication) countStarting() int {
+	count := 0
+	for _, server := range p.servers {
+		if server.starting {
+			count++
+		}
+	}
+	return count
+}
+
+func (p *publication) hasUnseen() bool {
+	for _, server := range p.servers {
+		if server.unseen {
+			return true
+		}
+	}
+	return false
+}
+
+// Changed returns a channel that is closed when the status may next have changed.
+func (r *Reconciler) Changed() <-chan struct{} { return r.changed.Next() }
+
+// Announce wakes those who wait on Changed, for a change of status that lies outside the loop.
+func (r *Reconciler) Announce() { r.changed.Notify() }

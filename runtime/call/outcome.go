@@ -1,0 +1,83 @@
+package call
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+)
+
+// Outcome classes the end of a call. It is a metric label, an audit field and the type of an HTTP error.
+// An interceptor may refuse a call with an outcome of its own.
+type Outcome string
+
+// The outcomes.
+const (
+	// OK is a result.
+	OK Outcome = "ok"
+	// ToolError is a result with isError.
+	ToolError Outcome = "tool_error"
+	// ServerError is a JSON-RPC error from the server, or a reply that could not be used.
+	ServerError Outcome = "server_error"
+	// NotFound is an unknown tool, or one that the caller may not use.
+	NotFound Outcome = "not_found"
+	// Invalid is a request that contradicts itself.
+	Invalid Outcome = "invalid_request"
+	// Blocked is a veto by a hook, or a refused approval.
+	Blocked Outcome = "blocked"
+	// Overloaded is a full queue or a reached limit. The call was not sent.
+	Overloaded Outcome = "overloaded"
+	// Unavailable is a server that could not be reached. The call was not sent.
+	Unavailable Outcome = "unavailable"
+	// Timeout is a call that was sent and not answered in time.
+	Timeout Outcome = "timeout"
+	// Unknown is a call that may have run, because the connection ended before its reply.
+	Unknown Outcome = "outcome_unknown"
+	// Canceled is a call that its caller gave up.
+	Canceled Outcome = "canceled"
+)
+
+// Error is a call that ended without a response from its server. Any caller may see its message.
+type Error struct {
+	Outcome Outcome
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an *Error with a formatted message.
+func Errorf(outcome Outcome, format string, args ...any) *Error {
+	return &Error{Outcome: outcome, Message: fmt.Sprintf(format, args...)}
+}
+
+// Failure classes an error that a handler has returned. It returns nil for no error.
+func (c *Call) Failure(ctx context.Context, err error) *Error {
+	if err == nil {
+		return nil
+	}
+	if classed, ok := errors.AsType[*Error](err); ok {
+		return classed
+	}
+	if ctx.Err() == nil {
+		return &Error{Outcome: Blocked, Message: err.Error()}
+	}
+	server := ""
+	if c.Target.Tool != nil {
+		server = c.Target.Server()
+	}
+	return Errorf(Canceled, "the call to server %q was cancelled: %v", server, context.Cause(ctx))
+}
+
+// Outcome classes what a handler has returned.
+func (c *Call) Outcome(ctx context.Context, reply *wire.Message, err error) Outcome {
+	switch {
+	case err != nil:
+		return c.Failure(ctx, err).Outcome
+	case reply.Error != nil:
+		return ServerError
+	case reply.Fields.True("isError"):
+		return ToolError
+	}
+	return OK
+}

@@ -1,0 +1,226 @@
+// Package catalog turns what servers list into what a caller is shown: checked definitions, pooled names,
+// and views under a policy. It is pure: it does no I/O and reads no clock, and its values are immutable.
+package catalog
+
+import (
+	"fmt"
+	"hash/maphash"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+)
+
+// Builtin is the name of the server that holds our own tools. They are pooled under their own names.
+const Builtin = "(builtin)"
+
+// Source is what one server's part of the catalog is made from.
+type Source struct {
+	Server string
+	// Plugin is the id of the plugin that declares the server, if any.
+	Plugin string
+	// Lists is nil while the server has nothing to offer.
+	Lists *upstream.Catalog
+	// Restrictions all apply to each tool. There are several while an edit has not rolled out.
+	Restrictions []spec.Access
+	// Absent marks a server that does not exist for the caller. It still claims its prefix, so that
+	// the other servers' tools have the same names for everybody.
+	Absent bool
+}
+
+// Equal reports whether Filter would give the same result for both sources.
+func (s Source) Equal(other Source) bool {
+	return s.Server == other.Server &&
+		s.Plugin == other.Plugin &&
+		s.Lists == other.Lists &&
+		s.Absent == other.Absent &&
+		reflect.DeepEqual(s.Restrictions, other.Restrictions)
+}
+
+// Hooks are the commands that one form of an entry runs around each call. Either may be nil.
+type Hooks struct {
+	Before *spec.Hook
+	After  *spec.Hook
+}
+
+// Equal reports whether both run the same commands.
+func (h Hooks) Equal(other Hooks) bool { return reflect.DeepEqual(h, other) }
+
+// Filtered is one server's lists with its entry's restrictions applied.
+type Filtered struct {
+	Source
+	// Hooks holds the distinct hooks of the restrictions.
+	Hooks []Hooks
+
+	// tools holds hidden tools too, so that a filter renames nothing. The utilities come last.
+	tools []filteredTool
+	// byOwnName and utilities give positions in tools.
+	byOwnName map[string]int
+	utilities map[*Utility]int
+	// serverClaim is the prefix that the server asks for, and toolClaims are the names of its tools under it.
+	serverClaim claim
+	toolClaims  []claim
+	// schemes are those of the URIs that the server lists.
+	schemes []string
+	// promptSum and resourceSum change whenever those lists do.
+	promptSum   uint64
+	resourceSum uint64
+}
+
+// filteredTool is a tool with the verdict of its entry's restrictions.
+type filteredTool struct {
+	definition
+	// Utility is set for a tool that we add.
+	Utility *Utility
+	// NeedsApproval is set for a tool that requireApproval covers.
+	NeedsApproval bool
+
+	// hidden says why the tool is withheld from everyone.
+	hidden string
+	// filtered and unpinned mark two of those reasons.
+	filtered bool
+	unpinned bool
+}
+
+// Filter checks a server's definitions and applies its restrictions.
+func Filter(source Source) *Filtered {
+	f := &Filtered{Source: source, serverClaim: serverClaim(source.Server)}
+	if source.Lists == nil {
+		return f
+	}
+	f.addListedTools()
+	f.addUtilities()
+	for _, access := range source.Restrictions {
+		f.restrict(access)
+	}
+	f.indexOtherLists()
+	f.toolClaims = f.claimNames(f.serverClaim.name)
+	return f
+}
+
+func (f *Filtered) addListedTools() {
+	listed := f.Lists.Items(upstream.Tools)
+	f.tools = make([]filteredTool, 0, len(listed))
+	f.byOwnName = make(map[string]int, len(listed))
+	for i, raw := range listed {
+		parsed, err := parseDefinition(raw)
+		if _, repeated := f.byOwnName[parsed.OwnName]; repeated {
+			continue
+		}
+		tool := filteredTool{definition: parsed}
+		if tool.OwnName == "" {
+			tool.OwnName = fmt.Sprintf("(tool %d)", i+1)
+		}
+		if err != nil {
+			faults := strings.ReplaceAll(err.Error(), "\n", "; ")
+			tool.hidden = faults + ", which clients reject; the server must correct it"
+		}
+		f.byOwnName[tool.OwnName] = len(f.tools)
+		f.tools = append(f.tools, tool)
+	}
+}
+
+func (f *Filtered) addUtilities() {
+	f.utilities = map[*Utility]int{}
+	for _, utility := range allUtilities {
+		if f.Lists.Offers(utility.capability) {
+			f.utilities[utility] = len(f.tools)
+			f.tools = append(f.tools, filteredTool{definition: utility.define(f.Server), Utility: utility})
+		}
+	}
+}
+
+func (f *Filtered) restrict(access spec.Access) {
+	for i := range f.tools {
+		f.tools[i].restrict(f.Server, access)
+	}
+	hooks := Hooks{Before: access.Before, After: access.After}
+	if hooks != (Hooks{}) && !slices.ContainsFunc(f.Hooks, hooks.Equal) {
+		f.Hooks = append(f.Hooks, hooks)
+	}
+}
+
+func (t *filteredTool) restrict(server string, access spec.Access) {
+	for _, pattern := range access.RequireApproval {
+		if ApprovalCovers(pattern, server, t.OwnName) {
+			t.NeedsApproval = true
+		}
+	}
+	if t.hidden == "" && access.Filter != nil {
+		t.applyFilter(server, access.Filter)
+	}
+	if t.hidden == "" && access.Pins != nil && t.Utility == nil {
+		t.applyPins(server, access.Pins)
+	}
+}
+
+func (t *filteredTool) applyFilter(server string, filter *spec.ToolFilter) {
+	switch {
+	case spec.MatchAny(filter.Exclude, t.OwnName):
+		t.hidden = "it matches toolFilter.exclude"
+	case len(filter.Include) > 0 && !spec.MatchAny(filter.Include, t.OwnName):
+		t.hidden = "it is not in toolFilter.include"
+	default:
+		return
+	}
+	t.hidden += "; change that with " + spec.Command("tools", server)
+	t.filtered = true
+}
+
+func (t *filteredTool) applyPins(server string, pins map[string]string) {
+	pin, pinned := pins[t.OwnName]
+	switch {
+	case !pinned:
+		t.hidden = "it is new since the server was pinned"
+	case pin != t.digest():
+		t.hidden = "it has changed since it was pinned"
+	default:
+		return
+	}
+	t.hidden += "; review it, then run " + spec.Command("pin", server)
+	t.unpinned = true
+}
+
+// indexOtherLists notes what the lists of prompts, resources and templates hold.
+func (f *Filtered) indexOtherLists() {
+	for _, prompt := range f.Lists.Items(upstream.Prompts) {
+		f.promptSum = combineHashes(f.promptSum, maphash.Bytes(hashSeed, prompt))
+	}
+	for _, listing := range []upstream.Listing{upstream.Resources, upstream.Templates} {
+		for _, raw := range f.Lists.Items(listing) {
+			f.resourceSum = combineHashes(f.resourceSum, maphash.Bytes(hashSeed, raw))
+			item, _ := wire.ParseObject(raw)
+			f.schemes = append(f.schemes, schemeOf(item.Text(identifyingKey(listing))))
+		}
+	}
+	slices.Sort(f.schemes)
+	f.schemes = slices.Compact(f.schemes)
+}
+
+// claimsUnder returns the names that the tools ask for when the server has been given a prefix.
+func (f *Filtered) claimsUnder(prefix string) []claim {
+	if prefix == f.serverClaim.name {
+		return f.toolClaims
+	}
+	return f.claimNames(prefix)
+}
+
+func (f *Filtered) claimNames(prefix string) []claim {
+	claims := make([]claim, len(f.tools))
+	for i := range f.tools {
+		claims[i] = toolClaim(prefix, f.Server, f.tools[i].OwnName)
+		if f.Server == Builtin {
+			claims[i].name = f.tools[i].OwnName
+		}
+	}
+	return claims
+}
+
+var hashSeed = maphash.MakeSeed()
+
+func combineHashes(sum, next uint64) uint64 {
+	return maphash.Comparable(hashSeed, [2]uint64{sum, next})
+}

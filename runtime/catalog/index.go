@@ -1,0 +1,204 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+)
+
+// Index is the lists of all servers merged, with every name settled.
+//
+// Its methods take a scope: "" for the whole pool under pooled names, or a server's name for that server
+// under its own names.
+type Index struct {
+	policy *policy.Policy
+
+	// servers are in order of name, with the built-in one first.
+	servers  []*ServerTools
+	byServer map[string]*ServerTools
+	byPrefix map[string]*ServerTools
+	// byScheme has the one server that uses a URI scheme, or nil for a scheme that several use.
+	byScheme map[string]*ServerTools
+	// onlyResources is the one server with resources, if there is just one.
+	onlyResources *ServerTools
+
+	tools  []Tool
+	byName map[string]*Tool
+	// sortedTools returns the tools in order of name.
+	sortedTools func() []*Tool
+
+	// views caches a *View for each *policy.Rules, of which a config has few.
+	views sync.Map
+}
+
+// ServerTools is one server's part of an Index.
+type ServerTools struct {
+	*Filtered
+	// Prefix is the server's part of its tools' pooled names.
+	Prefix string
+	// pooled holds the tools of Filtered, in the same order.
+	pooled []Tool
+}
+
+// Tool is a tool under its pooled name.
+type Tool struct {
+	*filteredTool
+	Name   string
+	Server *ServerTools
+	// position is the tool's place in Index.tools.
+	position int
+}
+
+// Merge names the tools of all servers. It reorders the slice that it is given.
+func Merge(servers []*Filtered, rules *policy.Policy) *Index {
+	slices.SortFunc(servers, func(a, b *Filtered) int {
+		return cmp.Compare(strings.TrimPrefix(a.Server, Builtin), strings.TrimPrefix(b.Server, Builtin))
+	})
+	x := &Index{policy: rules}
+	x.nameTools(x.addServers(servers))
+	x.indexResources()
+	x.sortedTools = sync.OnceValue(x.sortTools)
+	return x
+}
+
+// addServers gives each server its prefix, and returns the claims of all their tools.
+func (x *Index) addServers(servers []*Filtered) []claim {
+	serverClaims := make([]claim, len(servers))
+	total := 0
+	for i, server := range servers {
+		serverClaims[i] = server.serverClaim
+		total += len(server.tools)
+	}
+	x.byServer = make(map[string]*ServerTools, len(servers))
+	x.byPrefix = make(map[string]*ServerTools, len(servers))
+	x.tools = make([]Tool, 0, total)
+	toolClaims := make([]claim, 0, total)
+	for i, prefix := range assignNames(serverClaims) {
+		server := &ServerTools{Filtered: servers[i], Prefix: prefix}
+		first := len(x.tools)
+		for j := range server.tools {
+			x.tools = append(x.tools, Tool{filteredTool: &server.tools[j], Server: server, position: len(x.tools)})
+		}
+		server.pooled = x.tools[first:]
+		toolClaims = append(toolClaims, server.claimsUnder(prefix)...)
+		x.servers = append(x.servers, server)
+		x.byServer[server.Server] = server
+		x.byPrefix[prefix] = server
+	}
+	return toolClaims
+}
+
+func (x *Index) nameTools(claims []claim) {
+	x.byName = make(map[string]*Tool, len(claims))
+	for i, name := range assignNames(claims) {
+		x.tools[i].Name = name
+		x.byName[name] = &x.tools[i]
+	}
+}
+
+func (x *Index) sortTools() []*Tool {
+	sorted := make([]*Tool, len(x.tools))
+	for i := range x.tools {
+		sorted[i] = &x.tools[i]
+	}
+	slices.SortFunc(sorted, func(a, b *Tool) int { return cmp.Compare(a.Name, b.Name) })
+	return sorted
+}
+
+func (x *Index) indexResources() {
+	x.byScheme = map[string]*ServerTools{}
+	var withResources []*ServerTools
+	for _, server := range x.servers {
+		if server.Utility(ReadResource) == nil {
+			continue
+		}
+		withResources = append(withResources, server)
+		for _, scheme := range server.schemes {
+			if _, used := x.byScheme[scheme]; used {
+				x.byScheme[scheme] = nil
+			} else {
+				x.byScheme[scheme] = server
+			}
+		}
+	}
+	if len(withResources) == 1 {
+		x.onlyResources = withResources[0]
+	}
+}
+
+// Server returns a server's part of the index, or nil.
+func (x *Index) Server(name string) *ServerTools { return x.byServer[name] }
+
+// Find returns a tool by its pooled name or, within one server's scope, by its own. It returns nil if there is none.
+func (x *Index) Find(scope, name string) *Tool {
+	if scope == "" {
+		return x.byName[name]
+	}
+	server := x.byServer[scope]
+	if server == nil {
+		return nil
+	}
+	i, found := server.byOwnName[name]
+	if !found {
+		return nil
+	}
+	return &server.pooled[i]
+}
+
+// ResolveName returns the server that the name of a tool or prompt leads to, if any, and the rest of the name.
+func (x *Index) ResolveName(scope, name string) (*ServerTools, string) {
+	if scope != "" {
+		return x.byServer[scope], name
+	}
+	// A prefix may itself hold the separator, so the longest one that matches wins.
+	for end := min(MaxPrefix, len(name)); end > 0; end-- {
+		rest, separated := strings.CutPrefix(name[end:], Separator)
+		if separated && x.byPrefix[name[:end]] != nil {
+			return x.byPrefix[name[:end]], rest
+		}
+	}
+	return nil, ""
+}
+
+// Within returns the servers that a scope covers.
+func (x *Index) Within(scope string) []*ServerTools {
+	if scope == "" {
+		return x.servers
+	}
+	if server := x.byServer[scope]; server != nil {
+		return []*ServerTools{server}
+	}
+	return nil
+}
+
+// Utility returns one of the server's utility tools, or nil. The receiver may be nil.
+func (s *ServerTools) Utility(utility *Utility) *Tool {
+	if s == nil {
+		return nil
+	}
+	i, found := s.utilities[utility]
+	if !found {
+		return nil
+	}
+	return &s.pooled[i]
+}
+
+// VisibleTo reports whether the server offers the tool to its apps or, if app is false, to models.
+func (t *Tool) VisibleTo(app bool) bool {
+	if app {
+		return t.forApps
+	}
+	return t.forModel
+}
+
+func (t *Tool) forPolicy() policy.Tool {
+	return policy.Tool{
+		Name:    t.Name,
+		OwnName: t.OwnName,
+		Builtin: t.Server.Server == Builtin,
+		Plugin:  t.Server.Plugin,
+	}
+}

@@ -1,0 +1,115 @@
+package pool
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
+)
+
+// Key names one instance of a server. The zero Partition is the instance that no caller owns.
+// Every server in the pool has that one, even while it is not running.
+type Key struct {
+	Server    string
+	Partition string
+}
+
+// Connection is what the pool needs of a running instance. *upstream.Conn implements it.
+type Connection interface {
+	// Err says why the connection takes no more calls. It is nil while it does.
+	Err() error
+	Call(ctx context.Context, request *upstream.Request) (*wire.Message, error)
+	List(ctx context.Context, listing upstream.Listing) ([]jsontext.Value, error)
+	Notifier
+}
+
+// Notifier is the part of a connection that concerns the notifications which belong to no call.
+type Notifier interface {
+	// Watch starts or ends the updates of one resource.
+	Watch(ctx context.Context, uri string, on bool) error
+	EnableLogs(ctx context.Context)
+	RootsChanged()
+}
+
+// Binding is what the reconcile loop has made of one instance. It is immutable.
+type Binding struct {
+	// Entry is set under the zero Partition, and holds for every instance of the server.
+	Entry *Entry
+	// Conn is nil while the instance is idle or restarting. Calls then wait.
+	Conn Connection
+	// Catalog is what the instance lists, or nil if that is not known.
+	// Callers whose own instance has none are shown the one under the zero Partition.
+	Catalog *upstream.Catalog
+	// Secrets knows the secrets that the instance was started with.
+	Secrets *redact.Scrubber
+	// Starting marks the first start of a server, for whose tools calls and lists wait.
+	Starting bool
+	// Held marks an instance that is being replaced. Calls wait, and that does not count against their timeouts.
+	Held bool
+	// Why says what keeps the instance from serving, in words that any caller may see.
+	Why string
+	// Failure, if set, ends the wait of the calls that were waiting for the instance at that time.
+	Failure *Failure
+}
+
+// Failure is why a caller could not be given an instance.
+type Failure struct {
+	At  time.Time
+	Err *call.Error
+}
+
+// Entry is what all instances of a server have in common. It is immutable.
+type Entry struct {
+	// Restrictions all apply to each tool. There are several while an edit has not rolled out.
+	Restrictions []spec.Access
+	Plugin       string
+
+	// Sharing says who gets an instance of their own. It is SharingAuto until that is known.
+	Sharing spec.Sharing
+	// InheritEnv holds the further variables in which two callers of one project can differ.
+	InheritEnv []string
+	// Local marks a process, whose start depends on the project and environment of its caller.
+	Local bool
+	// NeedsProject marks a server that cannot start without a project. Each project has its own catalog.
+	NeedsProject bool
+
+	RequestTimeout    time.Duration
+	ConnectionTimeout time.Duration
+	// MaxConcurrentCalls counts across all instances. It is zero for no limit.
+	MaxConcurrentCalls int
+}
+
+// existsFor reports whether the server exists for a caller in a project, which is empty on the network.
+func (e *Entry) existsFor(project string) bool {
+	if e.NeedsProject && project == "" {
+		return false
+	}
+	for _, access := range e.Restrictions {
+		if !access.Admits(project) {
+			return false
+		}
+	}
+	return true
+}
+
+// liveConn returns the connection if it takes calls now, or else nil.
+func (b *Binding) liveConn() Connection {
+	if b.Conn == nil || b.Held || b.Conn.Err() != nil {
+		return nil
+	}
+	return b.Conn
+}
+
+// failureSince returns the binding's failure if it happened after a time, or else nil.
+func (b *Binding) failureSince(start time.Time) *call.Error {
+	if b.Failure == nil || b.Failure.At.Before(start) {
+		return nil
+	}
+	return b.Failure.Err
+}
