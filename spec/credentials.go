@@ -50,6 +50,12 @@ type OAuth struct {
 	KeyID string `json:"keyId,omitempty"`
 	// Issuer, if set, is the only authorization server that may receive the client's credentials.
 	Issuer string `json:"issuer,omitempty"`
+	// Resource, if set, is sent as the resource parameter in place of the server's own address.
+	Resource string `json:"resource,omitempty"`
+	// OmitResource is resource: false. No resource parameter is then sent.
+	OmitResource bool `json:"omitResource,omitzero"`
+	// AuthorizationParams are added to the authorization request.
+	AuthorizationParams map[string]string `json:"authorizationParams,omitempty"`
 	// IdentityProvider is required by the CrossAppAccess grant.
 	IdentityProvider *IdentityProvider `json:"identityProvider,omitzero"`
 }

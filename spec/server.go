@@ -80,6 +80,8 @@ type Launch struct {
 	SkipVerify bool   `json:"sslVerify,omitzero"`
 	ClientCert string `json:"clientCert,omitempty"`
 	ClientKey  string `json:"clientKey,omitempty"`
+	// CAFile holds further certificate authorities to trust for this server.
+	CAFile string `json:"caFile,omitempty"`
 	// OAuth is set exactly when the entry has auth: "oauth".
 	OAuth *OAuth `json:"oauth,omitzero"`
 

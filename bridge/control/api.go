@@ -2,9 +2,6 @@
 package control
 
 import (
-	"net/url"
-	"strconv"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
@@ -55,6 +52,8 @@ type Invocation struct {
 	Args       jsontext.Value `json:"args,omitzero"`
 	SessionKey string         `json:"sessionKey,omitempty"`
 	AgentID    string         `json:"agentId,omitempty"`
+	// Workspace is where the caller works. It counts only on the socket.
+	Workspace *Workspace `json:"workspace,omitzero"`
 }
 
 // Explanation says why a tool can or cannot be called.
@@ -66,25 +65,6 @@ type Explanation struct {
 	Local policy.Decision `json:"local"`
 	// HTTP is the decision for a call over the HTTP listener.
 	HTTP policy.Decision `json:"http"`
-}
-
-// Attachment is what an agent asks for when it opens an MCP session.
-type Attachment struct {
-	// Server names the one server to attach to. It is empty for the whole pool.
-	Server string
-	// Agent names the agent whose policy applies.
-	Agent string
-	// Search asks for a tool search and a generic call in place of the tools themselves.
-	Search bool
-}
-
-// Query encodes the attachment for the socket.
-func (a Attachment) Query() url.Values {
-	return url.Values{
-		"server": {a.Server},
-		"agent":  {a.Agent},
-		"search": {strconv.FormatBool(a.Search)},
-	}
 }
 
 // Error is a refusal by the controller, in the shape of every HTTP error.

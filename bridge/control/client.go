@@ -124,13 +124,3 @@ func (c *Client) Invoke(ctx context.Context, call Invocation) (jsontext.Value, e
 	reply, err := fetch[invokeReply](ctx, c, post("invoke", nil, wire.Encode(call)))
 	return reply.Result, err
 }
-
-// Attach opens an MCP session, whose messages are lines in both directions. ctx bounds only the opening.
-func (c *Client) Attach(ctx context.Context, attachment Attachment) (net.Conn, error) {
-	resp, err := c.send(ctx, get("session", attachment.Query()))
-	if err != nil {
-		return nil, err
-	}
-	resp.detachContext()
-	return resp.conn, nil
-}

@@ -87,7 +87,7 @@ func TestAnAgentsListFollowsItsOwnProcessUnderTheSameFilter(t *testing.T) {
 }
 
 func TestOnlyTheAgentThatGotAURLHearsThatItIsDone(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+	c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
 	const complete = "notifications/elicitation/complete"
 	for _, w := range []way{{}, {http: true}} {
 		ada, bob := attach(t, c, w, control.Attachment{}, "ada", askable), attach(t, c, w, control.Attachment{}, "bob", askable)
@@ -105,7 +105,7 @@ func TestOnlyTheAgentThatGotAURLHearsThatItIsDone(t *testing.T) {
 }
 
 func TestLogsOutsideCallsReachTheOwnerOrThoseWhoAsked(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"shared": inproc.Faulty(), "own": inproc.Faulty().With(`{"sharing":"session"}`)}.Config())
+	c := inproc.Start(t, harness.Servers{"shared": inproc.Shared(), "own": inproc.Faulty().With(`{"sharing":"session"}`)}.Config())
 	ada, bob := attach(t, c, way{}, control.Attachment{}, "ada", `{}`), attach(t, c, way{}, control.Attachment{}, "bob", `{}`)
 	bob.result("logging/setLevel", `{"level":"debug"}`)
 	for _, step := range []struct {
@@ -120,7 +120,7 @@ func TestLogsOutsideCallsReachTheOwnerOrThoseWhoAsked(t *testing.T) {
 }
 
 func TestARequestJustAfterATimeoutReachesNoOtherAgent(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty().With(`{"requestTimeoutMs":500}`)}.Config())
+	c := inproc.Start(t, harness.Servers{"s": inproc.Shared().With(`{"requestTimeoutMs":500}`)}.Config())
 	ada, bob := attach(t, c, way{}, control.Attachment{}, "ada", askable), attach(t, c, way{}, control.Attachment{}, "bob", askable)
 	contains(t, bob.call("s__sleep", `{"ms":60000}`), "no reply within")
 	eventually(t, "ada is refused", func() bool { return strings.Contains(ada.call("s__elicit", `{}`), "given up") })

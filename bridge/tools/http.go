@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"net/http"
@@ -9,9 +10,9 @@ import (
 )
 
 const (
-	// ProxyHeader carries a random id that "mcp proxy --url" keeps for as long as it runs. MCP 2026-07-28 has no
-	// sessions, so only this tells one proxied agent from another. With it, a GET keeps the agent attached,
-	// and a DELETE ends it.
+	// ProxyHeader carries a random id that "mcp proxy --url" keeps for as long as it runs. It names the proxy's
+	// session in both protocol eras, although MCP 2026-07-28 has no sessions of its own. So the proxy is one caller,
+	// a GET keeps it attached, and a DELETE ends it.
 	ProxyHeader = "Openclaw-Proxy-Id"
 	// MaxProxyID bounds that id.
 	MaxProxyID = 128
@@ -48,28 +49,23 @@ func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request, access Access
 // If it reports false, it has refused the request.
 func (b *Bridge) findSession(out *httpSink, access Access) (s *httpSession, ok bool) {
 	header := out.r.Header
-	if !wire.IsModern(firstValue(header, wire.HeaderVersion)) {
-		id := firstValue(header, wire.HeaderSession)
-		if id == "" {
-			return nil, true
-		}
-		s = b.httpSessions.attach(sessionKey{id: id, access: access})
+	proxyID := firstValue(header, ProxyHeader)
+	sessionID := firstValue(header, wire.HeaderSession)
+	modern := wire.IsModern(firstValue(header, wire.HeaderVersion))
+	switch {
+	case len(proxyID) > MaxProxyID:
+		out.refuse(http.StatusBadRequest, "the "+ProxyHeader+" header is too long")
+	case modern && proxyID != "":
+		s = b.openSession(out, sessionKey{id: proxyID, access: access})
+	case modern || sessionID == "":
+		return nil, true
+	default:
+		s = b.httpSessions.attach(sessionKey{id: sessionID, access: access})
 		if s == nil {
 			const message = "the session is unknown or has expired; send initialize again, without Mcp-Session-Id"
 			out.refuse(http.StatusNotFound, message)
 		}
-		return s, s != nil
 	}
-
-	id := firstValue(header, ProxyHeader)
-	if id == "" {
-		return nil, true
-	}
-	if len(id) > MaxProxyID {
-		out.refuse(http.StatusBadRequest, "the "+ProxyHeader+" header is too long")
-		return nil, false
-	}
-	s = b.openSession(out, sessionKey{id: id, ofProxy: true, access: access})
 	return s, s != nil
 }
 
@@ -118,7 +114,8 @@ func (b *Bridge) post(out *httpSink, s *session) {
 		return
 	}
 	if m.Method == "initialize" && s.isTransient() && !modern {
-		opened := b.openSession(out, sessionKey{id: rand.Text(), access: s.Access})
+		id := cmp.Or(firstValue(r.Header, ProxyHeader), rand.Text())
+		opened := b.openSession(out, sessionKey{id: id, access: s.Access})
 		if opened == nil {
 			return
 		}

@@ -17,8 +17,7 @@ const (
 // sessionKey identifies an HTTP session.
 type sessionKey struct {
 	// id is the Mcp-Session-Id that we gave a legacy agent, or the id that a proxy has chosen for itself.
-	id      string
-	ofProxy bool
+	id string
 	// access is part of the key, so that only the caller who opened a session finds it, and at the same address.
 	access Access
 }

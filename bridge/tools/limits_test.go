@@ -118,7 +118,7 @@ func TestASessionBelongsToItsCallerAndEndsWithItsSecret(t *testing.T) {
 }
 
 func TestInFlightLimit(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+	c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
 	a := attach(t, c, way{}, control.Attachment{}, "ada", `{}`)
 	for range tools.MaxInFlight {
 		a.start("tools/call", object(callOf("s__sleep", `{"ms":60000}`)))
@@ -131,7 +131,7 @@ func TestInFlightLimit(t *testing.T) {
 }
 
 func TestAnAgentThatStopsReadingStallsNobodyAndIsDropped(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+	c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
 	deaf, err := c.Client().Attach(t.Context(), control.Attachment{})
 	if err != nil {
 		t.Fatal(err)

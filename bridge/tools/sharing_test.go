@@ -26,7 +26,7 @@ func pidOf(t *testing.T, a *agent, server string) (pid int) {
 func TestARequestFromASharedServerNeverReachesTheWrongAgent(t *testing.T) {
 	for _, w := range everyWay {
 		t.Run(w.String(), func(t *testing.T) {
-			c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+			c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
 			ada, bob := attach(t, c, w, control.Attachment{}, "ada", askable), attach(t, c, w, control.Attachment{}, "bob", askable)
 			_, cancel := bob.start("tools/call", object(callOf("s__sleep", `{"ms":60000}`)))
 			eventually(t, "bob's call runs", func() bool { return strings.Contains(ada.call("s__stats", `{}`), `"active":1`) })
@@ -43,8 +43,8 @@ func TestARequestFromASharedServerNeverReachesTheWrongAgent(t *testing.T) {
 	}
 }
 
-func TestAgentsShareOneProcessUnlessTheEntrySaysOtherwise(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"shared": inproc.Faulty(), "own": inproc.Faulty().With(`{"sharing":"session"}`)}.Config())
+func TestEachAgentHasItsOwnProcessUnlessTheEntryIsShared(t *testing.T) {
+	c := inproc.Start(t, harness.Servers{"shared": inproc.Shared(), "own": inproc.Faulty()}.Config())
 	for _, w := range []way{{}, {http: true}} {
 		ada, bob := attach(t, c, w, control.Attachment{}, "ada", `{}`), attach(t, c, w, control.Attachment{}, "bob", `{}`)
 		adas, bobs := pidOf(t, ada, "own"), pidOf(t, bob, "own")
@@ -71,16 +71,6 @@ func TestAnAgentsOwnProcessEndsWhenIdleOrEdited(t *testing.T) {
 	eventually(t, "the edit serves", func() bool { return strings.Contains(a.call("own__whoami", `{}`), "tag=two") })
 	second := pidOf(t, a, "own")
 	eventually(t, "both processes end", func() bool { return !harness.Alive(first) && !harness.Alive(second) })
-}
-
-func TestInstanceLimit(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"own": everyUpstream(t)["oldhttp"].With(`{"sharing":"session"}`)}.Config())
-	for i := range 64 + 1 {
-		got := attach(t, c, way{}, control.Attachment{}, "ada", `{}`).call("own__echo", `{"text":"hi"}`)
-		if (got == "hi") != (i < 64) {
-			t.Fatalf("agent %d got %s", i+1, got)
-		}
-	}
 }
 
 func TestAParkedCallIsBoundToItsCallerAndUsedOnce(t *testing.T) {

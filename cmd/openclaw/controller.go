@@ -28,6 +28,11 @@ func (a *app) locate(ctx context.Context) (load.Sources, *control.Client, error)
 	if err != nil {
 		return sources, nil, err
 	}
+	return a.findController(ctx, sources)
+}
+
+// findController is locate for sources that are already known.
+func (a *app) findController(ctx context.Context, sources load.Sources) (load.Sources, *control.Client, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, infoTimeout, errNoAnswer)
 	defer cancel()
 	client := control.New(statedir.In(sources.StateDir))

@@ -23,6 +23,7 @@ func (a *app) mcpCallCommand() *cobra.Command {
 	var (
 		invocation control.Invocation
 		explain    bool
+		project    string
 	)
 	cmd := &cobra.Command{
 		Use:   "call <tool> [json]",
@@ -47,6 +48,11 @@ func (a *app) mcpCallCommand() *cobra.Command {
 				invocation.Args = toolArgs
 			}
 			// The built-in mcp_status reports on every server, so it needs them all.
+			workspace, err := control.OwnWorkspace(project)
+			if err != nil {
+				return err
+			}
+			invocation.Workspace = workspace
 			needed := func(server string) bool {
 				return invocation.Tool == "mcp_status" || catalog.MayOffer(server, invocation.Tool)
 			}
@@ -59,6 +65,7 @@ func (a *app) mcpCallCommand() *cobra.Command {
 		},
 	}
 	a.addOutputFlags(cmd)
+	addProjectFlag(cmd.Flags(), &project)
 	cmd.Flags().StringVar(&invocation.AgentID, "agent", "", "apply the policy of the agent with this `id`")
 	cmd.Flags().StringVar(&invocation.SessionKey, "session-key", "", "apply the policy of the session with this `key`")
 	cmd.Flags().BoolVar(&explain, "explain", false, "call nothing; name the layer and rule that allow or deny the tool")

@@ -11,7 +11,9 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/bridge/proxy"
+	"github.com/openclaw-go/openclaw-mcp/controller/admin"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 func (a *app) mcpProxyCommand() *cobra.Command {
@@ -19,6 +21,7 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 		attachment control.Attachment
 		url        string
 		tokenFile  string
+		project    string
 		logs       logFlags
 	)
 	cmd := &cobra.Command{
@@ -44,6 +47,10 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 			if !remote && tokenFile != "" {
 				return errors.New("--token-file needs --url; the local controller takes no token")
 			}
+			if remote && (project != "" || len(a.flags.MCPConfigs) > 0) {
+				return errors.New("--project and --mcp-config do not go with --url; " +
+					"a remote controller lets no caller choose a folder or a server")
+			}
 			// If the agent goes away, the session must still be shut down cleanly.
 			survivePipeErrors()
 			restoreStdin := a.pollStdin()
@@ -56,6 +63,11 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 			if remote {
 				return proxyRemotely(cmd.Context(), relay, attachment, url, tokenFile)
 			}
+			workspace, err := control.OwnWorkspace(project)
+			if err != nil {
+				return err
+			}
+			attachment.Workspace = workspace
 			return a.proxyLocally(cmd.Context(), relay, attachment)
 		},
 	}
@@ -64,6 +76,7 @@ func (a *app) mcpProxyCommand() *cobra.Command {
 	flags.BoolVar(&attachment.Search, "search", false, "offer a tool search and a generic call in place of the tools")
 	flags.StringVar(&url, "url", "", "use the controller at this `address`; with http:// the token travels in clear")
 	flags.StringVar(&tokenFile, "token-file", "", "`file` that holds the bearer token for --url")
+	addProjectFlag(flags, &project)
 	logs.addTo(flags)
 	return cmd
 }
@@ -120,19 +133,15 @@ func proxyRemotely(
 
 // proxyLocally relays to the running controller or, if there is none, serves the agent from a private one.
 func (a *app) proxyLocally(ctx context.Context, relay proxy.Options, attachment control.Attachment) error {
-	sources, client, err := a.locate(ctx)
+	if err := a.relayToController(ctx, relay, attachment); !errors.Is(err, control.ErrNotRunning) {
+		return err
+	}
+	sources, err := load.Locate(a.flags)
 	if err != nil {
 		return err
 	}
 	if err := proxy.MarkOfSources(sources).Check(); err != nil {
 		return err
-	}
-	if client != nil {
-		relay.Controller = proxy.Local(client, attachment)
-		if err := proxy.Run(ctx, relay); !errors.Is(err, control.ErrNotRunning) {
-			return err
-		}
-		// The controller stopped before the relay could attach to it.
 	}
 	options := daemon.Options{
 		Sources:        sources,
@@ -145,4 +154,38 @@ func (a *app) proxyLocally(ctx context.Context, relay proxy.Options, attachment 
 	return runPrivate(ctx, options, func(private *daemon.Daemon) error {
 		return private.ServeLines(ctx, a.stdin, a.stdout, attachment)
 	})
+}
+
+// relayToController serves the agent through the running controller, or returns control.ErrNotRunning.
+// The entries of --mcp-config need not be among that controller's sources, since they are added for this agent alone.
+func (a *app) relayToController(ctx context.Context, relay proxy.Options, attachment control.Attachment) error {
+	named, err := load.Locate(a.flags)
+	if err != nil {
+		return err
+	}
+	mcpConfigs := named.MCPConfigs
+	named.MCPConfigs = nil
+	sources, client, err := a.findController(ctx, named)
+	if err != nil {
+		return err
+	}
+	if client == nil {
+		return control.ErrNotRunning
+	}
+	if err := proxy.MarkOfSources(sources).Check(); err != nil {
+		return err
+	}
+	if len(mcpConfigs) > 0 {
+		attachment.Servers, err = admin.AgentServers(sources, mcpConfigs)
+		if err != nil {
+			return err
+		}
+	}
+	for _, server := range attachment.Servers {
+		if server.Enabled && len(server.Problems) > 0 {
+			relay.Log.Error(configError(server.Problems), "invalid entry", "server", server.Name)
+		}
+	}
+	relay.Controller = proxy.Local(client, attachment)
+	return proxy.Run(ctx, relay)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	stdjson "encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -12,11 +13,10 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/servers"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
-	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
-	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
 // serverStatus is all that an agent learns of a server.
@@ -39,15 +39,15 @@ func New(version string, tools *pool.Pool, report func() status.Report) *mcp.Ser
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "openclaw-mcp", Version: version}, nil)
 	server.AddTool(statusTool, func(_ context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		origin, err := originOf(request)
+		var asker asker
+		if err := json.Unmarshal(wire.Encode(request.Params.Meta), &asker); err != nil {
+			return nil, fmt.Errorf("read the caller: %w", err)
+		}
+		view, _, err := tools.Overview(asker.Caller)
 		if err != nil {
 			return nil, err
 		}
-		view, _, err := tools.View(origin)
-		if err != nil {
-			return nil, err
-		}
-		output := wire.Object{}.With("servers", wire.Encode(visibleServers(report(), view))).JSON()
+		output := wire.Object{}.With("servers", wire.Encode(asker.visibleServers(report(), view))).JSON()
 		return &mcp.CallToolResult{
 			Content:           []mcp.Content{&mcp.TextContent{Text: string(output)}},
 			StructuredContent: stdjson.RawMessage(output),
@@ -56,23 +56,17 @@ func New(version string, tools *pool.Pool, report func() status.Report) *mcp.Ser
 	return server
 }
 
-// originOf reads who calls a built-in tool, and from which project.
-func originOf(request *mcp.CallToolRequest) (*call.Origin, error) {
-	origin := new(call.Origin)
-	if err := json.Unmarshal(wire.Encode(request.Params.Meta[call.CallerMetaKey]), &origin.Caller); err != nil {
-		return nil, fmt.Errorf("read the caller: %w", err)
-	}
-	if project, _ := request.Params.Meta[call.ProjectMetaKey].(string); project != "" {
-		origin.Workspace = process.NewWorkspace(project, nil)
-	}
-	return origin, nil
+// asker is what the call chain tells a built-in tool, under call.CallerMetaKey and call.AbsentMetaKey.
+type asker struct {
+	Caller policy.Caller `json:"openclaw/caller"`
+	Absent []string      `json:"openclaw/absent"`
 }
 
-func visibleServers(report status.Report, view *catalog.View) []serverStatus {
+func (a asker) visibleServers(report status.Report, view *catalog.View) []serverStatus {
 	var visible []serverStatus
-	for _, server := range report.Servers {
+	for _, server := range slices.Concat(report.Servers, report.AgentServers) {
 		ready := server.Conditions.Find(conditions.Ready)
-		if ready == nil || !view.Sees(server.Name) {
+		if ready == nil || !view.Sees(server.Name) || slices.Contains(a.Absent, server.Name) {
 			continue
 		}
 		visible = append(visible, serverStatus{

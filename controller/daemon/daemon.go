@@ -248,10 +248,11 @@ func (d *Daemon) Client() *control.Client { return control.Over(d.pipe.Dial) }
 
 // ServeLines serves one local agent that speaks MCP as over stdio, until its input or ctx ends.
 func (d *Daemon) ServeLines(ctx context.Context, in io.Reader, out io.Writer, wanted control.Attachment) error {
-	access, err := d.api.Access(wanted)
+	access, release, err := d.api.Admit(wanted)
 	if err != nil {
 		return err
 	}
+	defer release()
 	d.bridge.ServeLines(ctx, in, out, access)
 	return nil
 }

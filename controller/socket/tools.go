@@ -8,8 +8,6 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
 	"github.com/openclaw-go/openclaw-mcp/runtime/call"
-	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
-	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -25,7 +23,11 @@ func (a *API) tools(r *http.Request) ([]control.Tool, error) {
 	}
 	var all []control.Tool
 	for _, server := range names {
-		for _, item := range view.Inventory(server) {
+		items, err := a.Pool.Inventory(Operator, server)
+		if err != nil {
+			return nil, err
+		}
+		for _, item := range items {
 			all = append(all, control.Tool{
 				Server:   server,
 				Name:     item.Name,
@@ -41,11 +43,7 @@ func (a *API) tools(r *http.Request) ([]control.Tool, error) {
 }
 
 func (a *API) pins(r *http.Request) (map[string]string, error) {
-	lists, err := a.Servers.AwaitCatalog(r.Context(), r.FormValue("server"))
-	if err != nil {
-		return nil, err
-	}
-	return catalog.Pins(lists.Items(upstream.Tools)), nil
+	return a.Servers.AwaitPins(r.Context(), r.FormValue("server"))
 }
 
 // explain says why a caller can or cannot use a tool, both on the socket and on the port.

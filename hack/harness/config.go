@@ -22,9 +22,9 @@ type Entry struct {
 // Stdio returns the entry for a command line, such as faulty.Command returns.
 func Stdio(command string, args []string) Entry { return Entry{Command: command, Args: args} }
 
-// With returns the entry with More set.
+// With returns the entry with more keys, which take the place of any that More already has.
 func (e Entry) With(more string) Entry {
-	e.More = more
+	e.More = encode(merge(e.More, more))
 	return e
 }
 

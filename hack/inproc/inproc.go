@@ -33,6 +33,9 @@ type Controller struct {
 // Faulty returns the entry of a scripted server. TestMain must call faulty.RunIfChild.
 func Faulty(flags ...string) harness.Entry { return harness.Stdio(faulty.Command(flags...)) }
 
+// Shared is Faulty with one process for all callers.
+func Shared(flags ...string) harness.Entry { return Faulty(flags...).With(`{"sharing":"shared"}`) }
+
 // Start runs a controller with a config, and waits until its servers have had their first start.
 func Start(t testing.TB, config string, adjust ...func(*daemon.Options)) *Controller {
 	t.Helper()

@@ -30,6 +30,10 @@ func defineEntry(root *schema) (err error) {
 		return err
 	}
 	secret.Properties["provider"], secret.Properties["args"] = text(), listOf(scalar())
+	oauth.Properties["resource"] = about("Another value for the resource parameter, or false for none.",
+		&schema{AnyOf: []*schema{text(), {Type: "boolean", Enum: []any{false}}}})
+	delete(oauth.Properties, "omitResource")
+	oauth.Properties["authorizationParams"] = about("More parameters for the authorization request.", mapOf(scalar()))
 	oauth.Properties["identity"] = choice("shared")
 	filter.Properties["include"].MinItems = new(1)
 	codex.Properties["agents"] = &schema{Type: "array", MinItems: new(1), Items: &schema{Type: "string", Pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"}}
@@ -63,6 +67,7 @@ func entry(oauth, filter, codex *schema) *schema {
 		"sslVerify":        boolean(true),
 		"clientCert":       about("The path of a PEM certificate for mutual TLS.", text()),
 		"clientKey":        about("The path of its key.", text()),
+		"caFile":           about("The path of a PEM file with more certificate authorities to trust.", text()),
 		"auth":             choice("oauth"),
 		"oauth":            oauth,
 
@@ -70,10 +75,13 @@ func entry(oauth, filter, codex *schema) *schema {
 		"connectionTimeoutMs": milliseconds(spec.DefaultConnectionTimeout),
 		"timeout":             about("requestTimeoutMs in seconds.", positive()),
 		"connectTimeout":      about("connectionTimeoutMs in seconds.", positive()),
-		"rollout":             about("recreate stops the old process before it starts the new one.", choice("overlap", "recreate")),
+		"rollout":             about("How an edit replaces a running instance. auto tries the new entry, then stops the old process first.", choice("auto", "overlap", "recreate")),
 		"start":               about("lazy runs the server only once it is called.", choice("eager", "lazy")),
 		"idleTimeoutMs":       about("Stops the server after this long without a call. Zero means never.", idleTime(0)),
-		"sharing":             about("session gives each agent its own process.", choice("shared", "session")),
+		"sharing":             about("Who gets an instance of their own: each caller (session), each project, or nobody (shared).", choice("auto", "session", "project", "shared")),
+		"projects":            about("The folders, which may use *, in or below which the server exists.", names()),
+		"inheritEnv":          about("More variables, by name or glob, that a process inherits from its caller.", names()),
+		"maxInstances":        about("The most instances that callers may have to themselves. The default is 500.", integer(1, math.MaxInt32)),
 		"maxConcurrentCalls":  integer(1, math.MaxInt32),
 		"protocolVersion":     about("Pins the MCP revision.", choice(spec.ProtocolVersions...)),
 

@@ -78,7 +78,14 @@ type List []Condition
 
 // Set records a condition. Its transition time moves only when its status does.
 func (l *List) Set(t Type, ok bool, reason Reason, message string, generation int64) {
-	next := Condition{Type: t, Status: False, ObservedGeneration: generation, LastTransitionTime: time.Now().UTC().Truncate(time.Second), Reason: reason, Message: message}
+	next := Condition{
+		Type:               t,
+		Status:             False,
+		ObservedGeneration: generation,
+		LastTransitionTime: time.Now().UTC().Truncate(time.Second),
+		Reason:             reason,
+		Message:            message,
+	}
 	if ok {
 		next.Status = True
 	}

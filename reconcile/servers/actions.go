@@ -73,7 +73,7 @@ func (i *instance) resolve() {
 	project := i.project()
 	i.loadingCatalog = true
 	s.r.task(s.name, func() func() {
-		saved := s.r.catalogs.load(rev.target, project)
+		saved := s.r.catalogs.load(s.name, project, rev.target)
 		return func() {
 			i.loadingCatalog = false
 			if rev.projectCatalogs[project] == nil {

@@ -105,7 +105,13 @@ func (s *server) poolEntry() *pool.Entry {
 		ConnectionTimeout:  settings.ConnectionTimeout,
 		MaxConcurrentCalls: settings.MaxConcurrentCalls,
 	}
-	if current := s.current(); current != nil {
+	if s.owner != nil {
+		entry.Owner = s.owner
+		entry.Alias = s.entry.Name
+	}
+	if current := s.current(); current == nil {
+		entry.NeedsProject = s.entry.Launch.NeedsProject
+	} else {
 		entry.InheritEnv = current.launch().InheritEnv
 		entry.Local = current.isProcess()
 		entry.NeedsProject = current.launch().NeedsProject

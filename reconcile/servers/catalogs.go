@@ -66,8 +66,8 @@ func catalogFile(server, project string) string {
 }
 
 // load returns the saved catalog of a target, or nil. A file that cannot be read only costs a start.
-func (c *catalogStore) load(target *upstream.Target, project string) *upstream.Catalog {
-	saved, err := statedir.Load[savedCatalog](c.dir, catalogFile(target.Name, project), catalogVersion)
+func (c *catalogStore) load(server, project string, target *upstream.Target) *upstream.Catalog {
+	saved, err := statedir.Load[savedCatalog](c.dir, catalogFile(server, project), catalogVersion)
 	if err != nil || saved.Digest != target.Digest {
 		return nil
 	}
@@ -80,10 +80,10 @@ func LastCatalog(dir statedir.Dir, server string) *upstream.Catalog {
 	return saved.Catalog
 }
 
-func (c *catalogStore) save(target *upstream.Target, project string, catalog *upstream.Catalog) {
+func (c *catalogStore) save(server, project string, target *upstream.Target, catalog *upstream.Catalog) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.enqueue(catalogFile(target.Name, project), savedCatalog{Digest: target.Digest, Catalog: catalog})
+	c.enqueue(catalogFile(server, project), savedCatalog{Digest: target.Digest, Catalog: catalog})
 }
 
 // remove deletes all catalogs of a server that has left the config.

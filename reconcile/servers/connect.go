@@ -226,7 +226,7 @@ func (i *instance) learnCatalog(started *run, catalog *upstream.Catalog) {
 		s.learnCommonCatalog(rev, catalog)
 	case rev.launch().NeedsProject:
 		rev.projectCatalogs[i.project()] = catalog
-		s.r.catalogs.save(rev.target, i.project(), catalog)
+		s.saveCatalog(rev, i.project(), catalog)
 		// No caller is shown the common catalog of such a server. Status and doctor count its tools by it.
 		s.learnCommonCatalog(rev, catalog)
 	case rev.catalog == nil && s.unowned.serving != nil:
@@ -245,7 +245,12 @@ func (s *server) learnCommonCatalog(rev *revision, catalog *upstream.Catalog) {
 	rev.catalog = catalog
 	rev.catalogIsSaved = false
 	rev.proven = true
-	if rev.launch().Transport != spec.InProcess {
-		s.r.catalogs.save(rev.target, "", catalog)
+	s.saveCatalog(rev, "", catalog)
+}
+
+// saveCatalog keeps a catalog for later runs, if the server can be there in one.
+func (s *server) saveCatalog(rev *revision, project string, catalog *upstream.Catalog) {
+	if rev.launch().Transport != spec.InProcess && s.owner == nil {
+		s.r.catalogs.save(s.name, project, rev.target, catalog)
 	}
 }

@@ -170,8 +170,8 @@ func TestDroppedVariablesAreNamed(t *testing.T) {
 	entry := inproc.Faulty()
 	entry.Env = map[string]string{"NODE_OPTIONS": "--require x", "PYTHONPATH": "/x", "KEPT": "yes"}
 	r := run(t, only(entry))
-	contains(t, fmt.Sprint(r.server("s").Notices), "dropped", "NODE_OPTIONS, PYTHONPATH")
-	if env := r.call("s__env", `{}`); strings.Contains(env, "NODE_OPTIONS") || !strings.Contains(env, `"KEPT":"yes"`) {
+	contains(t, fmt.Sprint(r.server("s").Notices), "dropped", "loads: NODE_OPTIONS]")
+	if env := r.call("s__env", `{}`); strings.Contains(env, "NODE_OPTIONS") || !strings.Contains(env, `"KEPT":"yes"`) || !strings.Contains(env, `"PYTHONPATH":"/x"`) {
 		t.Errorf("the child has %s", env)
 	}
 }

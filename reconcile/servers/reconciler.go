@@ -85,6 +85,8 @@ type Reconciler struct {
 	rules   *policy.Policy
 	servers map[string]*server
 	pending pendingChanges
+	// agentsWithServers counts the agents that have brought entries of their own.
+	agentsWithServers int
 }
 
 // New returns a Reconciler with no desired state.

@@ -159,7 +159,7 @@ func TestARefusedCredentialParksTheServerUntilAReloadOrAnEdit(t *testing.T) {
 func TestOnlyRepeatedProtocolFailuresPauseAServer(t *testing.T) {
 	t.Parallel()
 	const garbage = `{"result":"[}"}`
-	r := run(t, only(inproc.Faulty().With(`{"requestTimeoutMs":5000}`)))
+	r := run(t, only(inproc.Shared().With(`{"requestTimeoutMs":5000}`)))
 	pid := r.answers("")
 	for range pool.PauseAfter + 1 {
 		_, _ = r.Invoke("s__fail", `{}`)

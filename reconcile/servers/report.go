@@ -11,7 +11,6 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
-	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
@@ -47,8 +46,7 @@ func (r *Reconciler) Report() status.Report {
 			}
 		}
 	}
-	// Only a caller that names an agent can be refused a view.
-	local, _, _ := r.Pool.Overview(policy.Caller{Owner: true})
+	// Only a caller that names an agent can be refused a view or an inventory.
 	remote, _, _ := r.Pool.Overview(policy.Caller{Owner: true, Network: true})
 
 	report := status.Describe(&cfg, r.Resolver.Store())
@@ -57,9 +55,17 @@ func (r *Reconciler) Report() status.Report {
 		name := report.Servers[i].Name
 		live := published.servers[name].report()
 		r.markAttached(name, live.Instances)
-		addTools(live, local.Inventory(name), remote)
+		items, _ := r.Pool.Inventory(policy.Caller{Owner: true}, name)
+		addTools(live, items, remote)
 		report.Servers[i].Live = live
 	}
+	isOfOneAgent := func(server status.Server) bool { return published.servers[server.Name].ofOneAgent }
+	for _, server := range report.Servers {
+		if isOfOneAgent(server) {
+			report.AgentServers = append(report.AgentServers, server)
+		}
+	}
+	report.Servers = slices.DeleteFunc(report.Servers, isOfOneAgent)
 	return report
 }
 
@@ -71,6 +77,9 @@ func (s *serverStatus) report() *status.Live {
 	if dropped := droppedEnv(s.entry); len(dropped) > 0 {
 		const notice = "env keys were dropped, since they change what code a program loads: "
 		live.Notices = append(live.Notices, notice+strings.Join(dropped, ", "))
+	}
+	if projects := s.entry.Settings.Access.Projects; projects != nil && len(projects) == 0 {
+		live.Notices = append(live.Notices, "projects is empty, so no caller is offered this server")
 	}
 	oversized := s.oversized
 	for _, conn := range s.conns {
@@ -113,15 +122,15 @@ func addTools(live *status.Live, items []catalog.Item, remote *catalog.View) {
 			const format = "%.100q is offered as %s, since a name holds at most %d characters"
 			live.Notices = append(live.Notices, fmt.Sprintf(format, item.OwnName, item.Name, catalog.MaxName))
 		}
-		if !remote.Allows(item.Name) {
+		if tool := remote.Find("", item.Name); tool != nil && !remote.Permits(tool) {
 			const format = "%s is denied over HTTP; see openclaw mcp call --explain %[1]s"
 			live.Notices = append(live.Notices, fmt.Sprintf(format, item.Name))
 		}
 	}
 }
 
-// AwaitCatalog returns what a server offers, unfiltered, once its latest entry has started or failed to.
-func (r *Reconciler) AwaitCatalog(ctx context.Context, name string) (*upstream.Catalog, error) {
+// AwaitPins returns the digest of each tool that a server offers, once its latest entry has started or failed to.
+func (r *Reconciler) AwaitPins(ctx context.Context, name string) (map[string]string, error) {
 	for {
 		changed := r.Changed()
 		server := r.published.Load().find(name)
@@ -134,7 +143,7 @@ func (r *Reconciler) AwaitCatalog(ctx context.Context, name string) (*upstream.C
 		case upToDate.Status == conditions.True && server.catalog == nil:
 			return nil, fmt.Errorf("server %q starts only in a project, and has not yet; call one of its tools there", name)
 		case upToDate.Status == conditions.True:
-			return server.catalog, nil
+			return r.Pool.Pins(name), nil
 		case !isValid || server.hasFailed || upToDate.Reason == conditions.RolloutFailed:
 			return nil, fmt.Errorf("server %q is not serving its entry: %s", name, upToDate.Message)
 		}

@@ -101,10 +101,10 @@ func (s *server) resolve() {
 	entry := s.entry
 	isFirst := s.unowned.serving == nil
 	s.r.task(s.name, func() func() {
-		target, err := s.r.resolveTarget(ctx, cfg, entry)
+		target, err := s.r.resolveTarget(ctx, cfg, s.name, entry)
 		var saved *upstream.Catalog
 		if err == nil && isFirst {
-			saved = s.r.catalogs.load(target, "")
+			saved = s.r.catalogs.load(s.name, "", target)
 		}
 		return func() {
 			defer cancel()
@@ -115,15 +115,17 @@ func (s *server) resolve() {
 	})
 }
 
-func (r *Reconciler) resolveTarget(ctx context.Context, cfg *spec.Config, entry *spec.Server) (*upstream.Target, error) {
-	if server := r.InProcess[entry.Name]; server != nil {
-		return upstream.InProcess(entry.Name, server), nil
+func (r *Reconciler) resolveTarget(
+	ctx context.Context, cfg *spec.Config, name string, entry *spec.Server,
+) (*upstream.Target, error) {
+	if server := r.InProcess[name]; server != nil {
+		return upstream.InProcess(name, server), nil
 	}
 	target, err := r.Resolver.Resolve(ctx, cfg, entry)
 	if err != nil {
 		return nil, err
 	}
-	target.OnRefresh = func(err error) { r.Observer.Refreshed(entry.Name, err) }
+	target.OnRefresh = func(err error) { r.Observer.Refreshed(name, err) }
 	return target, nil
 }
 

@@ -25,7 +25,9 @@ func TestAddingChangingDisablingAndRemovingTouchNoOtherServer(t *testing.T) {
 	steady := inproc.Faulty("--journal", string(runs))
 	r := run(t, only(steady))
 	pid, stop := r.answers(""), r.load(runs)
-	other := func(tag string) harness.Entry { return inproc.Faulty("--tag", tag, "--starts", string(others)) }
+	other := func(tag string) harness.Entry {
+		return inproc.Shared("--tag", tag, "--starts", string(others)).With(`{"rollout":"overlap"}`)
+	}
 
 	for i, tag := range []string{"added", "changed"} {
 		r.edit(harness.Servers{"s": steady, "other": other(tag)})

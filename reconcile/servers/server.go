@@ -30,6 +30,8 @@ type server struct {
 	log  logr.Logger
 	logs *logbook
 
+	// owner is set for an entry that one agent has brought, to that agent's workspace.
+	owner *process.Workspace
 	// entry is nil once the name has left the config.
 	entry  *spec.Server
 	inputs inputs

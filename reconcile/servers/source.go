@@ -63,6 +63,9 @@ func (r *Reconciler) Apply(desired Desired) {
 	}
 	now := time.Now()
 	for name, s := range r.servers {
+		if s.owner != nil {
+			continue
+		}
 		if s.want(entries[name], inputsOf[name], desired.Reload) {
 			s.unseen = true
 			s.publish(now)

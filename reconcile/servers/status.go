@@ -17,6 +17,8 @@ type serverStatus struct {
 	// entry is nil for a server that has left the config and is still stopping.
 	entry *spec.Server
 	logs  *logbook
+	// ofOneAgent marks an entry that an agent has brought.
+	ofOneAgent bool
 	// live lacks what is read afresh for each report: the tools, the notices and who is attached.
 	live status.Live
 	// catalog is the common catalog of the serving revision, or nil.
@@ -45,12 +47,13 @@ func (a *serverStatus) equal(b *serverStatus) bool {
 
 func (s *server) describe(now time.Time) *serverStatus {
 	described := &serverStatus{
-		entry:     s.entry,
-		logs:      s.logs,
-		oversized: s.oversized,
-		starting:  s.unowned.binding != nil && s.unowned.binding.Starting,
-		hasFailed: s.failure() != nil,
-		unseen:    s.unseen,
+		entry:      s.entry,
+		logs:       s.logs,
+		ofOneAgent: s.owner != nil,
+		oversized:  s.oversized,
+		starting:   s.unowned.binding != nil && s.unowned.binding.Starting,
+		hasFailed:  s.failure() != nil,
+		unseen:     s.unseen,
 		live: status.Live{
 			Generation:         s.generation,
 			ObservedGeneration: s.observedGeneration,
@@ -58,6 +61,9 @@ func (s *server) describe(now time.Time) *serverStatus {
 			Restarts:           s.restarts,
 			Conditions:         slices.Clone(s.conditions),
 		},
+	}
+	if s.entry.Runnable() {
+		described.live.Sharing = s.sharing()
 	}
 	if serving := s.unowned.serving; serving != nil {
 		described.catalog = serving.catalog

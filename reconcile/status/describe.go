@@ -9,11 +9,16 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// Describe reports what a config says, and what the store holds for it. It connects to nothing.
+// Describe reports what a config says, and what the store of logins holds for it. It connects to nothing.
 func Describe(cfg *spec.Config, store oauth.Store) Report {
-	report := Report{Path: cfg.Path, ConfigHash: cfg.Hash, Problems: cfg.Problems, Servers: make([]Server, 0, len(cfg.Servers))}
+	report := Report{
+		Path:       cfg.Path,
+		ConfigHash: cfg.Hash,
+		Problems:   cfg.Problems,
+		Servers:    make([]Server, 0, len(cfg.Servers)),
+	}
 	for _, name := range Sorted(cfg.Names()) {
-		report.Servers = append(report.Servers, describe(cfg.Servers[name], store))
+		report.Servers = append(report.Servers, describe(name, cfg.Servers[name], store))
 	}
 	return report
 }
@@ -26,27 +31,45 @@ func Sorted(names []string) []string {
 	return names
 }
 
-func describe(entry *spec.Server, store oauth.Store) Server {
-	launch, settings := entry.Launch, entry.Settings
-	s := Server{
-		Name: entry.Name, Configured: true, Enabled: entry.Enabled, OK: entry.Enabled && len(entry.Problems) == 0,
-		Transport: launch.Transport, Launch: entry.Summary,
-		RequestTimeoutMs: settings.RequestTimeout.Milliseconds(), ConnectionTimeoutMs: settings.ConnectionTimeout.Milliseconds(),
-		SupportsParallelToolCalls: settings.SupportsParallelToolCalls, ToolFilter: settings.Access.Filter, Codex: entry.Codex,
-		Source: entry.Origin.String(), Problems: entry.Problems,
+func describe(name string, entry *spec.Server, store oauth.Store) Server {
+	settings := entry.Settings
+	server := Server{
+		Name:                      name,
+		Configured:                true,
+		Enabled:                   entry.Enabled,
+		OK:                        entry.Enabled && len(entry.Problems) == 0,
+		Transport:                 entry.Launch.Transport,
+		Launch:                    entry.Summary,
+		RequestTimeoutMs:          settings.RequestTimeout.Milliseconds(),
+		ConnectionTimeoutMs:       settings.ConnectionTimeout.Milliseconds(),
+		SupportsParallelToolCalls: settings.SupportsParallelToolCalls,
+		ToolFilter:                settings.Access.Filter,
+		Projects:                  settings.Access.Projects,
+		Codex:                     entry.Codex,
+		Source:                    entry.Origin.String(),
+		Problems:                  entry.Problems,
 	}
-	if launch.OAuth != nil {
-		stored := store.Status(entry.Name, launch.URL, *launch.OAuth)
-		s.Auth, s.AuthStatus = "oauth", &AuthStatus{
-			HasTokens: stored.HasTokens, HasClientInformation: stored.HasClientInformation, HasCodeVerifier: stored.HasCodeVerifier,
-			HasDiscoveryState: stored.HasDiscoveryState, HasLastAuthorizationURL: stored.HasLastAuthorizationURL,
-			RequiresAuthorization: stored.RequiresAuthorization, State: stored.State,
-		}
-		if !stored.ExpiresAt.IsZero() {
-			s.AuthStatus.ExpiresAt = stored.ExpiresAt.UnixMilli()
-		}
+	if auth := entry.Launch.OAuth; auth != nil {
+		server.Auth = "oauth"
+		server.AuthStatus = describeLogin(store.Status(entry.Name, entry.Launch.URL, *auth))
 	}
-	return s
+	return server
+}
+
+func describeLogin(stored oauth.Status) *AuthStatus {
+	login := &AuthStatus{
+		HasTokens:               stored.HasTokens,
+		HasClientInformation:    stored.HasClientInformation,
+		HasCodeVerifier:         stored.HasCodeVerifier,
+		HasDiscoveryState:       stored.HasDiscoveryState,
+		HasLastAuthorizationURL: stored.HasLastAuthorizationURL,
+		RequiresAuthorization:   stored.RequiresAuthorization,
+		State:                   stored.State,
+	}
+	if !stored.ExpiresAt.IsZero() {
+		login.ExpiresAt = stored.ExpiresAt.UnixMilli()
+	}
+	return login
 }
 
 // Names returns the names of the report's servers.
@@ -58,10 +81,12 @@ func (r *Report) Names() []string {
 	return names
 }
 
-// Find returns a server of the report, or nil.
+// Find returns a server of the report, or nil. It may be one that an agent has brought.
 func (r *Report) Find(name string) *Server {
-	if i := slices.IndexFunc(r.Servers, func(s Server) bool { return s.Name == name }); i >= 0 {
-		return &r.Servers[i]
+	for _, servers := range [][]Server{r.Servers, r.AgentServers} {
+		if i := slices.IndexFunc(servers, func(s Server) bool { return s.Name == name }); i >= 0 {
+			return &servers[i]
+		}
 	}
 	return nil
 }

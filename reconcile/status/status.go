@@ -21,6 +21,8 @@ type Report struct {
 	// Problems are the faults of a whole file or section.
 	Problems []spec.Problem `json:"problems,omitempty"`
 	Servers  []Server       `json:"servers"`
+	// AgentServers are the entries that attached agents have brought with --mcp-config, each for that agent alone.
+	AgentServers []Server `json:"agentServers,omitempty"`
 }
 
 // Server describes one entry.
@@ -39,6 +41,8 @@ type Server struct {
 	Codex                     *spec.Codex      `json:"codex,omitzero"`
 	Auth                      string           `json:"auth,omitempty"`
 	AuthStatus                *AuthStatus      `json:"authStatus,omitzero"`
+	// Projects holds the folders for which the entry exists. It is nil if it exists for everybody.
+	Projects []string `json:"projects,omitzero"`
 	// Source is the file and line that define the entry.
 	Source string `json:"source,omitempty"`
 	// Problems say why the entry is invalid.
@@ -64,6 +68,8 @@ type Live struct {
 	CatalogBytes    int    `json:"catalogBytes"`
 	ProtocolVersion string `json:"protocolVersion,omitempty"`
 	PID             int    `json:"pid,omitzero"`
+	// Sharing says who gets an instance now. It is empty until sharing: auto has been decided.
+	Sharing spec.Sharing `json:"sharing,omitempty"`
 	// Instances are those that are running or failing, oldest first.
 	Instances []Instance `json:"instances"`
 	// Notices are faults that do not stop the server, such as a tool list that broke off.

@@ -14,31 +14,41 @@ type Unmet struct {
 	Message string            `json:"message"`
 }
 
-// Unmet says what keeps a server, or for "" any enabled one, from serving the files as last read.
-// A fault of a whole file counts for every server, since what serves may then be an earlier entry.
-func (r *Report) Unmet(name string) (unmet []Unmet) {
+// Unmet says what keeps a server from serving the files as last read. An empty name stands for every enabled server.
+// A fault of a whole file counts for each of them, since what serves may then be an earlier entry.
+func (r *Report) Unmet(name string) []Unmet {
+	var unmet []Unmet
 	if len(r.Problems) > 0 {
-		unmet = append(unmet, Unmet{"", conditions.ConfigValid, conditions.Invalid, spec.Describe(r.Problems)})
+		unmet = []Unmet{{Type: conditions.ConfigValid, Reason: conditions.Invalid, Message: spec.Describe(r.Problems)}}
 	} else if name == "" {
-		unmet = failing("", r.Conditions, conditions.ConfigValid)
+		unmet = falseConditions("", r.Conditions, conditions.ConfigValid)
 	}
 	for _, server := range r.Servers {
-		if !server.Enabled || name != "" && server.Name != name {
-			continue
+		if server.Enabled && (name == "" || server.Name == name) {
+			unmet = append(unmet, server.unmet()...)
 		}
-		found := failing(server.Name, server.Conditions, conditions.Ready, conditions.UpToDate)
-		if found == nil && server.Resolving {
-			found = []Unmet{{server.Name, conditions.UpToDate, conditions.RollingOut, "its secrets are being read again"}}
-		}
-		unmet = append(unmet, found...)
 	}
 	return unmet
 }
 
-func failing(server string, list conditions.List, types ...conditions.Type) (unmet []Unmet) {
-	for _, t := range types {
-		if c := list.Find(t); c != nil && !list.True(t) {
-			unmet = append(unmet, Unmet{server, t, c.Reason, c.Message})
+func (s *Server) unmet() []Unmet {
+	unmet := falseConditions(s.Name, s.Conditions, conditions.Ready, conditions.UpToDate)
+	if unmet != nil || !s.Resolving {
+		return unmet
+	}
+	return []Unmet{{
+		Server:  s.Name,
+		Type:    conditions.UpToDate,
+		Reason:  conditions.RollingOut,
+		Message: "its secrets are being read again",
+	}}
+}
+
+func falseConditions(server string, list conditions.List, types ...conditions.Type) []Unmet {
+	var unmet []Unmet
+	for _, wanted := range types {
+		if c := list.Find(wanted); c != nil && c.Status != conditions.True {
+			unmet = append(unmet, Unmet{Server: server, Type: c.Type, Reason: c.Reason, Message: c.Message})
 		}
 	}
 	return unmet

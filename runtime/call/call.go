@@ -48,8 +48,8 @@ func KeepReplies(intercept Interceptor) Interceptor {
 const (
 	// CallerMetaKey holds the policy.Caller as JSON. Its Owner is set only for an owner's script.
 	CallerMetaKey = "openclaw/caller"
-	// ProjectMetaKey holds the caller's project, or the empty string.
-	ProjectMetaKey = "openclaw/project"
+	// AbsentMetaKey holds the names of the servers that exist only for other callers.
+	AbsentMetaKey = "openclaw/absent"
 )
 
 // Call is a request for one server: tools/call, resources/read, prompts/get or completion/complete.

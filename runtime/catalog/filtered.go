@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"reflect"
@@ -20,6 +21,8 @@ const Builtin = "(builtin)"
 // Source is what one server's part of the catalog is made from.
 type Source struct {
 	Server string
+	// Alias, if set, is the name by which the caller knows the server.
+	Alias string
 	// Plugin is the id of the plugin that declares the server, if any.
 	Plugin string
 	// Lists is nil while the server has nothing to offer.
@@ -31,9 +34,13 @@ type Source struct {
 	Absent bool
 }
 
+// shownName returns the name from which the pooled names are made.
+func (s Source) shownName() string { return cmp.Or(s.Alias, s.Server) }
+
 // Equal reports whether Filter would give the same result for both sources.
 func (s Source) Equal(other Source) bool {
 	return s.Server == other.Server &&
+		s.Alias == other.Alias &&
 		s.Plugin == other.Plugin &&
 		s.Lists == other.Lists &&
 		s.Absent == other.Absent &&
@@ -87,7 +94,7 @@ type filteredTool struct {
 
 // Filter checks a server's definitions and applies its restrictions.
 func Filter(source Source) *Filtered {
-	f := &Filtered{Source: source, serverClaim: serverClaim(source.Server)}
+	f := &Filtered{Source: source, serverClaim: serverClaim(source.shownName())}
 	if source.Lists == nil {
 		return f
 	}
@@ -128,14 +135,14 @@ func (f *Filtered) addUtilities() {
 	for _, utility := range allUtilities {
 		if f.Lists.Offers(utility.capability) {
 			f.utilities[utility] = len(f.tools)
-			f.tools = append(f.tools, filteredTool{definition: utility.define(f.Server), Utility: utility})
+			f.tools = append(f.tools, filteredTool{definition: utility.define(f.shownName()), Utility: utility})
 		}
 	}
 }
 
 func (f *Filtered) restrict(access spec.Access) {
 	for i := range f.tools {
-		f.tools[i].restrict(f.Server, access)
+		f.tools[i].restrict(f.shownName(), access)
 	}
 	hooks := Hooks{Before: access.Before, After: access.After}
 	if hooks != (Hooks{}) && !slices.ContainsFunc(f.Hooks, hooks.Equal) {
@@ -211,7 +218,7 @@ func (f *Filtered) claimsUnder(prefix string) []claim {
 func (f *Filtered) claimNames(prefix string) []claim {
 	claims := make([]claim, len(f.tools))
 	for i := range f.tools {
-		claims[i] = toolClaim(prefix, f.Server, f.tools[i].OwnName)
+		claims[i] = toolClaim(prefix, f.shownName(), f.tools[i].OwnName)
 		if f.Server == Builtin {
 			claims[i].name = f.tools[i].OwnName
 		}

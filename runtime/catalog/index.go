@@ -20,6 +20,8 @@ type Index struct {
 	servers  []*ServerTools
 	byServer map[string]*ServerTools
 	byPrefix map[string]*ServerTools
+	// absent names the servers that do not exist for the caller.
+	absent []string
 	// byScheme has the one server that uses a URI scheme, or nil for a scheme that several use.
 	byScheme map[string]*ServerTools
 	// onlyResources is the one server with resources, if there is just one.
@@ -87,6 +89,9 @@ func (x *Index) addServers(servers []*Filtered) []claim {
 		x.servers = append(x.servers, server)
 		x.byServer[server.Server] = server
 		x.byPrefix[prefix] = server
+		if server.Absent {
+			x.absent = append(x.absent, server.Server)
+		}
 	}
 	return toolClaims
 }
@@ -131,6 +136,9 @@ func (x *Index) indexResources() {
 
 // Server returns a server's part of the index, or nil.
 func (x *Index) Server(name string) *ServerTools { return x.byServer[name] }
+
+// Absent names the servers that do not exist for the caller.
+func (x *Index) Absent() []string { return x.absent }
 
 // Find returns a tool by its pooled name or, within one server's scope, by its own. It returns nil if there is none.
 func (x *Index) Find(scope, name string) *Tool {

@@ -59,7 +59,7 @@ func (r *runner) run(ctx context.Context, hook *spec.Hook, e event) (output, err
 	if err != nil {
 		return output{}, fmt.Errorf("encode the call: %w", err)
 	}
-	env, _ := process.Environment(nil)
+	env := process.Environment(nil, nil)
 	child, err := r.supervisor.Start(process.Command{Name: hook.Command, Args: hook.Args, Env: env})
 	if err != nil {
 		return output{}, err

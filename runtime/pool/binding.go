@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/call"
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -69,6 +70,10 @@ type Entry struct {
 	// Restrictions all apply to each tool. There are several while an edit has not rolled out.
 	Restrictions []spec.Access
 	Plugin       string
+	// Owner is set for an entry that one agent has brought, to that agent's workspace.
+	// The entry exists only for that agent, who knows it by the name Alias.
+	Owner *process.Workspace
+	Alias string
 
 	// Sharing says who gets an instance of their own. It is SharingAuto until that is known.
 	Sharing spec.Sharing
@@ -85,9 +90,10 @@ type Entry struct {
 	MaxConcurrentCalls int
 }
 
-// existsFor reports whether the server exists for a caller in a project, which is empty on the network.
-func (e *Entry) existsFor(project string) bool {
-	if e.NeedsProject && project == "" {
+// existsFor reports whether the server exists for a caller, whose workspace is nil on the network.
+func (e *Entry) existsFor(workspace *process.Workspace) bool {
+	project := workspace.Project()
+	if e.NeedsProject && project == "" || e.Owner != nil && e.Owner != workspace {
 		return false
 	}
 	for _, access := range e.Restrictions {

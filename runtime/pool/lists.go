@@ -194,7 +194,10 @@ func (p *Pool) RequestLists(origin *call.Origin) {
 	for _, server := range current.varying {
 		shown := view.Server(server.name)
 		inScope := origin.Scope == "" || origin.Scope == server.name
-		if inScope && server.NeedsProject && server.needsOwnLists(shown, origin) && view.MayReach(shown) {
+		if shown == nil || !inScope || !server.NeedsProject {
+			continue
+		}
+		if server.needsOwnLists(shown, origin) && view.MayReach(shown) {
 			wait.claim(server, server.partitionOf(origin, caller))
 		}
 	}

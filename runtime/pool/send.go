@@ -253,7 +253,7 @@ func withCaller(meta wire.Object, c *call.Call) wire.Object {
 	caller.Owner = c.ByOwner()
 	return meta.
 		With(call.CallerMetaKey, wire.Encode(caller)).
-		With(call.ProjectMetaKey, wire.Quote(c.Workspace.Project()))
+		With(call.AbsentMetaKey, wire.Encode(c.Target.View.Absent()))
 }
 
 // describeFate turns what a connection knows of a call that got no reply into the error that its caller sees.

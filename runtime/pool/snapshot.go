@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -123,15 +124,17 @@ func groupByServer(changed map[Key]*Binding) map[string]map[string]*Binding {
 
 // merge merges the lists of all servers, with some of them in place of the common ones.
 func (s *snapshot) merge(replaced map[string]*catalog.Filtered) *catalog.Index {
-	lists := make([]*catalog.Filtered, 0, len(s.servers))
+	byName := make(map[string]*catalog.Filtered, len(s.servers))
 	for name, server := range s.servers {
-		if replacement := replaced[name]; replacement != nil {
-			lists = append(lists, replacement)
-		} else {
-			lists = append(lists, server.common)
+		byName[name] = cmp.Or(replaced[name], server.common)
+	}
+	// If an edit gives the config a server of the same name as an agent's own, the agent keeps its own.
+	for _, replacement := range replaced {
+		if replacement.Alias != "" {
+			delete(byName, replacement.Alias)
 		}
 	}
-	return catalog.Merge(lists, s.policy)
+	return catalog.Merge(slices.Collect(maps.Values(byName)), s.policy)
 }
 
 func (s *snapshot) findVarying() []*boundServer {
@@ -169,7 +172,7 @@ func rebind(name string, previous *boundServer, changed map[string]*Binding) *bo
 }
 
 func (b *boundServer) source(lists *upstream.Catalog) catalog.Source {
-	return catalog.Source{Server: b.name, Plugin: b.Plugin, Lists: lists, Restrictions: b.Restrictions}
+	return catalog.Source{Server: b.name, Alias: b.Alias, Plugin: b.Plugin, Lists: lists, Restrictions: b.Restrictions}
 }
 
 // refilter filters a source, unless an earlier result was made from the same one.
@@ -181,7 +184,9 @@ func refilter(earlier *catalog.Filtered, source catalog.Source) *catalog.Filtere
 }
 
 func (b *boundServer) filterCommonLists(previous *boundServer) {
-	b.common = refilter(previous.common, b.source(b.binding("").Catalog))
+	common := b.source(b.binding("").Catalog)
+	common.Alias = "" // The overview has every agent's servers, so it must tell them apart.
+	b.common = refilter(previous.common, common)
 	namesProjects := func(access spec.Access) bool { return access.Projects != nil }
 	if b.NeedsProject || slices.ContainsFunc(b.Restrictions, namesProjects) {
 		b.absent = refilter(previous.absent, catalog.Source{Server: b.name, Absent: true})

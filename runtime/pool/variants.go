@@ -38,7 +38,7 @@ func (s *snapshot) indexFor(origin *call.Origin, caller policy.Caller) *catalog.
 
 // listsFor returns what a caller is shown of the server.
 func (b *boundServer) listsFor(origin *call.Origin, caller policy.Caller) *catalog.Filtered {
-	if b.absent != nil && !b.existsFor(origin.Workspace.Project()) {
+	if b.absent != nil && !b.existsFor(origin.Workspace) {
 		return b.absent
 	}
 	if len(b.own) > 0 {

@@ -5,56 +5,49 @@ import (
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // LineageVariable lists the controllers that are ancestors of a process. A proxy that runs as a server reads it to
 // avoid connecting back to one of them, which would form a loop.
 const LineageVariable = "OPENCLAW_MCP_LINEAGE"
 
-// inheritedVariables are the only variables of this process that a child sees.
-var inheritedVariables = []string{"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", LineageVariable}
+// baseVariables are the variables of this process that every child gets, unless it is given other values for them.
+var baseVariables = []string{"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", LineageVariable}
 
-// blockedVariables are patterns for the variables that can make a program run code which the entry does not name.
+// blockedVariables make a program run other code as it starts, before the code that its entry names.
 var blockedVariables = []string{
 	// Dynamic loaders and system libraries.
-	"LD_*", "DYLD_*", "GCONV_PATH", "SSLKEYLOGFILE",
+	"LD_PRELOAD", "LD_AUDIT", "GCONV_PATH", "DYLD_INSERT_LIBRARIES",
 	// Interpreters and virtual machines.
-	"NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP",
-	"PERL5LIB", "PERL5OPT", "RUBYLIB", "RUBYOPT",
-	"JAVA_OPTS", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "CLASSPATH", "DOTNET_STARTUP_HOOKS",
-	// Shells and helper programs.
-	"BASH_FUNC_*", "SHELL", "SHELLOPTS", "ENV", "BASH_ENV", "IFS", "PS4", "EDITOR", "BROWSER",
-	// Git.
-	"GIT_DIR", "GIT_SSH_COMMAND", "GIT_ASKPASS", "GIT_EXTERNAL_DIFF", "GIT_EXEC_PATH",
-	// Build tools and package managers.
-	"CC", "CXX", "MAKEFLAGS", "GOFLAGS", "GOPATH", "GOPROXY",
-	"VIRTUAL_ENV", "PIP_INDEX_URL", "UV_INDEX_URL", "UV_PYTHON",
+	"NODE_OPTIONS", "PYTHONSTARTUP", "PERL5OPT", "RUBYOPT",
+	"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "DOTNET_STARTUP_HOOKS",
+	// Shells.
+	"BASH_ENV", "SHELLOPTS",
 }
 
-// Blocked reports whether a configured variable is withheld from children.
-func Blocked(key string) bool {
-	return spec.MatchAny(blockedVariables, strings.ToUpper(key))
+// Blocked reports whether a variable is withheld from children. Names are compared exactly, as programs read them.
+func Blocked(name string) bool {
+	// Bash defines a function for each variable of this form.
+	isBashFunction := strings.HasPrefix(name, "BASH_FUNC_") && strings.HasSuffix(name, "%%")
+	return isBashFunction || slices.Contains(blockedVariables, name)
 }
 
-// Environment returns a child's environment, and the configured keys that were dropped from it.
-// A configured variable takes the place of an inherited one, unless it is blocked.
-func Environment(configured map[string]string) (env, dropped []string) {
-	for _, key := range slices.Sorted(maps.Keys(configured)) {
-		if Blocked(key) {
-			dropped = append(dropped, key)
-			continue
-		}
-		env = append(env, key+"="+configured[key])
-	}
-	for _, key := range inheritedVariables {
-		if _, isConfigured := configured[key]; isConfigured && !Blocked(key) {
-			continue
-		}
-		if value, ok := os.LookupEnv(key); ok {
-			env = append(env, key+"="+value)
+// Environment returns a child's environment. A configured variable takes the place of an inherited one,
+// and that of a base one. Blocked variables are left out.
+func Environment(configured, inherited map[string]string) []string {
+	variables := map[string]string{}
+	for _, name := range baseVariables {
+		if value, set := os.LookupEnv(name); set {
+			variables[name] = value
 		}
 	}
-	return env, dropped
+	maps.Copy(variables, inherited)
+	maps.Copy(variables, configured)
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if !Blocked(name) {
+			env = append(env, name+"="+variables[name])
+		}
+	}
+	return env
 }

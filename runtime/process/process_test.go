@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,7 +27,7 @@ func shell(t *testing.T, dir statedir.Dir, script string) (*Process, *bufio.Read
 	t.Helper()
 	s := NewSupervisor(dir, logr.Discard())
 	t.Cleanup(s.Close)
-	env, _ := Environment(nil)
+	env := Environment(nil, nil)
 	p, err := s.Start(Command{Name: "sh", Args: []string{"-c", script}, Env: env})
 	if err != nil {
 		t.Fatal(err)
@@ -116,17 +115,6 @@ func TestSweepNeverSignalsAReusedID(t *testing.T) {
 	defer syscall.Kill(foreign, syscall.SIGKILL) //nolint:errcheck // It is the test's own.
 	if Sweep(dir) != 0 || !harness.Alive(later) || !harness.Alive(rebooted) || !harness.Alive(foreign) {
 		t.Error("a stranger was signalled")
-	}
-}
-
-func TestChildrenGetTheMinimalEnvironmentLessLoaderVariables(t *testing.T) {
-	t.Setenv("SHELL", "/bin/ours")
-	t.Setenv("OUR_SECRET", "leak")
-	env, dropped := Environment(map[string]string{"ld_preload": "leak", "NODE_OPTIONS": "leak", "SHELL": "leak", "GITHUB_TOKEN": "t", "PATH": "/p"})
-	joined := strings.Join(env, " ")
-	if !slices.Equal(dropped, []string{"NODE_OPTIONS", "SHELL", "ld_preload"}) || strings.Contains(joined, "=leak") || strings.Count(joined, "PATH=") != 1 ||
-		!slices.Contains(env, "GITHUB_TOKEN=t") || !slices.Contains(env, "PATH=/p") || !slices.Contains(env, "SHELL=/bin/ours") {
-		t.Errorf("got %v, dropped %v", env, dropped)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -69,7 +70,9 @@ func NewWorkspace(project string, environ []string) *Workspace {
 
 // OwnWorkspace returns the folder and environment of this process.
 func OwnWorkspace() *Workspace {
-	folder, _ := os.Getwd() // A process whose folder has been deleted has no project.
+	// A process whose folder has been deleted has no project.
+	folder, _ := os.Getwd()
+	folder, _ = filepath.EvalSymlinks(folder)
 	return NewWorkspace(folder, os.Environ())
 }
 
@@ -93,13 +96,27 @@ func (w *Workspace) Inherited(patterns []string) map[string]string {
 			inherited[name] = value
 		}
 	}
+	inherited["PATH"] = withOwnPath(inherited["PATH"])
 	return inherited
+}
+
+// withOwnPath appends the folders of this process's PATH that a caller's lacks, since desktop clients have a short one.
+func withOwnPath(path string) string {
+	folders := filepath.SplitList(path)
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		if !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return strings.Join(folders, string(filepath.ListSeparator))
 }
 
 func (w *Workspace) matching(patterns []string) map[string]string {
 	matching := map[string]string{}
 	for name, value := range w.env {
-		if spec.MatchAny(patterns, name) {
+		// Our own variables include the operator's secret, so no glob covers them.
+		isOurs := strings.HasPrefix(name, "OPENCLAW_")
+		if slices.Contains(patterns, name) || !isOurs && spec.MatchAny(patterns, name) {
 			matching[name] = value
 		}
 	}

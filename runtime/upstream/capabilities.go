@@ -11,8 +11,8 @@ const (
 	clientName = "openclaw-mcp"
 	// appsExtension declares support for MCP Apps.
 	appsExtension = `{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}`
-	// rootsWithheld is the answer to a shared server that asks for roots.
-	rootsWithheld = `roots are passed on only to a server with sharing: "session"`
+	// rootsWithheld is the answer to a server that asks for roots which it may not have.
+	rootsWithheld = `roots are passed on only to a local agent's own instance, or with sharing: "session"`
 )
 
 // withProtocolMeta adds to a request's _meta what a modern request must say about its client.

@@ -53,6 +53,7 @@ type Options struct {
 // After an error no process of the attempt is left.
 func (d *Dialer) Dial(ctx context.Context, target *Target, options Options) (*Conn, error) {
 	options = d.withDefaults(options)
+	target = target.inWorkspace(options.Workspace)
 	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout, dialTimeoutError(target, options.Timeout))
 	defer cancel()
 	c, err := d.dialWithFallback(ctx, target, options)
@@ -81,7 +82,7 @@ func dialTimeoutError(target *Target, timeout time.Duration) error {
 	if target.Launch.Transport == spec.Stdio {
 		// Without these variables, npx retries its download and prints nothing.
 		remedy += "; if it needs HTTPS_PROXY, NODE_EXTRA_CA_CERTS or the like, " +
-			"put that in its env, since it does not inherit them"
+			"set that where its agent or the controller runs, or in its env"
 	}
 	return fmt.Errorf("no answer within %s; %s", timeout, remedy)
 }

@@ -50,7 +50,7 @@ type stdioLink struct {
 
 func (c *Conn) openStdio(supervisor *process.Supervisor) error {
 	launch := c.target.Launch
-	env, _ := process.Environment(c.target.env)
+	env := process.Environment(c.target.env, c.target.inherited)
 	child, err := supervisor.Start(process.Command{
 		Name: launch.Command,
 		Args: launch.Args,

@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -41,6 +42,10 @@ type Target struct {
 	// env and headers are those of Launch, with each reference replaced by its value.
 	env     map[string]string
 	headers map[string]string
+	// inherited holds the variables that a process gets from its caller. Only inWorkspace sets it.
+	inherited map[string]string
+	// secrets are the values that Scrubber was made from.
+	secrets []string
 	// transport is set for an HTTP server.
 	transport *http.Transport
 	// apps says whether MCP Apps are enabled in the config.
@@ -129,11 +134,13 @@ func (r Resolver) Resolve(ctx context.Context, cfg *spec.Config, server *spec.Se
 	if err != nil {
 		return nil, err
 	}
+	secrets := slices.Concat(server.Secrets, envSecrets, headerSecrets)
 	target := &Target{
 		Name:      server.Name,
 		Launch:    server.Launch,
 		OnRefresh: func(error) {},
-		Scrubber:  redact.NewScrubber(slices.Concat(server.Secrets, envSecrets, headerSecrets)...),
+		Scrubber:  redact.NewScrubber(secrets...),
+		secrets:   secrets,
 		env:       env,
 		headers:   headers,
 		apps:      cfg.Apps.Enabled,
@@ -155,6 +162,32 @@ func (r Resolver) Resolve(ctx context.Context, cfg *spec.Config, server *spec.Se
 	}
 	target.Digest = target.computeDigest()
 	return target, nil
+}
+
+// inWorkspace returns the target as it starts for a caller: in the caller's project, and with the caller's variables.
+// A remote server is the same for everybody.
+func (t *Target) inWorkspace(workspace *process.Workspace) *Target {
+	if t.Launch.Transport != spec.Stdio {
+		return t
+	}
+	placed := *t
+	placed.Launch = t.Launch.InProject(workspace.Project())
+	placed.env = make(map[string]string, len(t.env))
+	for name, value := range t.env {
+		if configured := placed.Launch.Env[name]; configured.Ref == nil {
+			value = configured.Text
+		}
+		placed.env[name] = value
+	}
+	placed.inherited = workspace.Inherited(t.Launch.InheritEnv)
+	var inheritedSecrets []string
+	for name, value := range placed.inherited {
+		inheritedSecrets = append(inheritedSecrets, redact.InValue(name, value)...)
+	}
+	if len(inheritedSecrets) > 0 {
+		placed.Scrubber = redact.NewScrubber(slices.Concat(t.secrets, inheritedSecrets)...)
+	}
+	return &placed
 }
 
 // resolveValues resolves one section of an entry, such as env. It also returns the values that came from

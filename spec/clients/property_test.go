@@ -48,7 +48,7 @@ func TestAnImportedServerGetsTheSameBytes(t *testing.T) {
 		path := h.write("c.toml", "[mcp_servers.s]\n"+strings.Replace(string(text), "\n[env]\n", "\n[mcp_servers.s.env]\n", 1))
 		report := h.run(path, clients.Import{})
 		server := load.Load(h.sources).Servers["s"]
-		want := spec.Launch{Sharing: spec.SharingShared, Transport: spec.Stdio, Command: "x", Args: entry.Args, Env: map[string]spec.Value{
+		want := spec.Launch{Transport: spec.Stdio, Command: "x", Args: entry.Args, Env: map[string]spec.Value{
 			"API_KEY": {Text: entry.Env["API_KEY"]}, "PLAIN": {Text: entry.Env["PLAIN"]},
 		}}
 		if server == nil || !reflect.DeepEqual(server.Launch, want) || strings.Contains(string(server.Raw), "hush") {

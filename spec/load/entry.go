@@ -15,9 +15,9 @@ var (
 	entryKeys = []string{
 		"command", "args", "env", "cwd", "url", "transport", "headers", "enabled", "workingDirectory",
 		"requestTimeoutMs", "connectionTimeoutMs", "timeout", "connectTimeout", "supportsParallelToolCalls",
-		"sslVerify", "clientCert", "clientKey", "auth", "oauth", "toolFilter", "codex",
+		"sslVerify", "clientCert", "clientKey", "caFile", "auth", "oauth", "toolFilter", "codex",
 		"rollout", "start", "idleTimeoutMs", "sharing", "maxConcurrentCalls", "protocolVersion",
-		"pins", "hooks", "requireApproval",
+		"projects", "inheritEnv", "maxInstances", "pins", "hooks", "requireApproval",
 	}
 	// toleratedKeys are common in the entries of other clients, and get no warning.
 	toleratedKeys = []string{
@@ -56,6 +56,7 @@ func readServer(def definition, env map[string]string) *spec.Server {
 		Settings: r.settings(entry),
 		Codex:    r.codex(entry.Get("codex")),
 	}
+	r.settleInstances(entry, server)
 	server.Summary = summary(entry, server.Launch.Transport)
 	// Raw is taken after reading, which decides the types of YAML words without quotes.
 	server.Raw = def.node.JSON()

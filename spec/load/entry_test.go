@@ -31,7 +31,7 @@ func TestAStdioEntryIsReadInFull(t *testing.T) {
 		},
 	})
 	equal(t, server.Settings, spec.Settings{
-		RequestTimeout: 20 * time.Millisecond, ConnectionTimeout: 2500 * time.Millisecond, Rollout: spec.RolloutRecreate, MaxInstances: 64, Lazy: true, IdleTimeout: 7 * time.Millisecond, MaxConcurrentCalls: 3,
+		RequestTimeout: 20 * time.Millisecond, ConnectionTimeout: 2500 * time.Millisecond, Rollout: spec.RolloutRecreate, MaxInstances: spec.DefaultMaxInstances, Lazy: true, IdleTimeout: 7 * time.Millisecond, MaxConcurrentCalls: 3,
 		Access: spec.Access{
 			Filter: &spec.ToolFilter{}, Pins: map[string]string{}, RequireApproval: []string{"rm*"},
 			Before: &spec.Hook{Command: "/etc/oc/h", Args: []string{"x"}, Timeout: spec.DefaultHookTimeout},
@@ -41,7 +41,7 @@ func TestAStdioEntryIsReadInFull(t *testing.T) {
 
 func TestALoneURLIsSSEThatTriesStreamableFirst(t *testing.T) {
 	server := entry(`{url: 'https://u:hunter2@h/', auth: 'oauth', sslVerify: false, clientCert: 'c.pem'}`)
-	equal(t, server.Launch, spec.Launch{Sharing: spec.SharingShared,
+	equal(t, server.Launch, spec.Launch{
 		Transport: spec.SSE, TryStreamable: true, URL: "https://u:hunter2@h/", SkipVerify: true, ClientCert: "/etc/oc/c.pem", OAuth: &spec.OAuth{Grant: spec.AuthorizationCode},
 	})
 	equal(t, server.Summary, "sse https://***:***@h/")

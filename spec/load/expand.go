@@ -63,6 +63,9 @@ func (r *reader) substitute(n *document.Node, ref spec.Reference, sensitive bool
 	if ref.Escaped {
 		return strings.TrimPrefix(written, "$")
 	}
+	if ref.Name == spec.ProjectVariable {
+		return r.projectDir(n, ref)
+	}
 	value := r.variable(ref.Name)
 	if value == "" && ref.HasDefault {
 		return ref.Default

@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
@@ -34,21 +35,29 @@ func (r *reader) launch(entry *document.Node) spec.Launch {
 		r.failAs(spec.NoTransport, r.root, "the entry has neither a command nor a url", "add one of them")
 	}
 	launch.ProtocolVersion = r.choice(entry.Get("protocolVersion"), spec.ProtocolVersions...)
-	launch.Sharing = cmp.Or(spec.Sharing(r.choice(entry.Get("sharing"), "shared", "session")), spec.SharingShared)
+	launch.Sharing = r.sharing(entry.Get("sharing"))
 	return launch
 }
 
 // stdioLaunch reads the keys of a server that runs as a child process.
 func (r *reader) stdioLaunch(entry *document.Node) spec.Launch {
+	inheritEnv := r.inheritEnv(entry.Get("inheritEnv"))
+	r.projectDirAllowed = true
+	defer func() { r.projectDirAllowed = false }()
 	launch := spec.Launch{
-		Transport: spec.Stdio,
-		Command:   expandUserHome(r.nonBlank(entry.Get("command"))),
-		Args:      r.arguments(entry.Get("args")),
-		Env:       r.valueMap(entry.Get("env"), checkVariable),
-		Cwd:       r.pluginRoot,
+		Transport:  spec.Stdio,
+		InheritEnv: inheritEnv,
+		Command:    expandUserHome(r.nonBlank(entry.Get("command"))),
+		Args:       r.arguments(entry.Get("args")),
+		Env:        r.valueMap(entry.Get("env"), checkVariable),
+		Cwd:        r.pluginRoot,
 	}
 	if cwd := workingDirectory(entry); !cwd.Absent() {
-		launch.Cwd = cmp.Or(r.absolutePath(cwd, r.text(cwd)), launch.Cwd)
+		folder := r.text(cwd)
+		if !strings.HasPrefix(folder, spec.ProjectDir) {
+			folder = r.absolutePath(cwd, folder)
+		}
+		launch.Cwd = cmp.Or(folder, launch.Cwd)
 	}
 	r.addSecrets(redact.InArgs([]string{launch.Command})...)
 	return launch
@@ -67,6 +76,7 @@ func (r *reader) remoteLaunch(entry *document.Node) spec.Launch {
 		SkipVerify: !r.boolean(entry.Get("sslVerify"), true),
 		ClientCert: r.filePath(entry.Get("clientCert")),
 		ClientKey:  r.filePath(entry.Get("clientKey")),
+		CAFile:     r.filePath(entry.Get("caFile")),
 	}
 	r.addSecrets(redact.InValue("url", launch.URL)...)
 

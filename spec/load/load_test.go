@@ -271,7 +271,7 @@ func TestPluginsDeclareServersUnderTheRules(t *testing.T) {
 		equal(t, cfg.Names(), want)
 		for name, server := range cfg.Servers {
 			says(t, server.Problems, "")
-			equal(t, server.Launch, spec.Launch{Sharing: spec.SharingShared, Transport: spec.Stdio, Command: src.at("p/" + name + "/run"), Cwd: src.at("p/" + name)})
+			equal(t, server.Launch, spec.Launch{Transport: spec.Stdio, Command: src.at("p/" + name + "/run"), Cwd: src.at("p/" + name)})
 		}
 	}
 }

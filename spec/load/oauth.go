@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"net/url"
+	"slices"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
@@ -10,7 +11,7 @@ import (
 
 var oauthKeys = []string{
 	"scope", "redirectUrl", "clientMetadataUrl", "authProfileId", "identity", "grant",
-	"clientId", "clientSecret", "privateKey", "keyId", "issuer", "identityProvider",
+	"clientId", "clientSecret", "privateKey", "keyId", "issuer", "identityProvider", "resource", "authorizationParams",
 }
 
 // oauth reads the oauth block of an entry. It returns the defaults for an absent block.
@@ -33,6 +34,8 @@ func (r *reader) oauth(n *document.Node) *spec.OAuth {
 		Issuer:            r.httpURL(n.Get("issuer")),
 		IdentityProvider:  r.identityProvider(n.Get("identityProvider")),
 	}
+	oauth.Resource, oauth.OmitResource = r.resource(n.Get("resource"))
+	oauth.AuthorizationParams = r.authorizationParams(n.Get("authorizationParams"))
 	identity := n.Get("identity")
 	if r.choice(identity, "shared", "per-requester") == "per-requester" {
 		r.fail(identity, "a login for each requester is not supported",
@@ -40,6 +43,39 @@ func (r *reader) oauth(n *document.Node) *spec.OAuth {
 	}
 	r.checkGrant(n, oauth.Grant)
 	return oauth
+}
+
+// resource reads oauth.resource, which is a value for the resource parameter, or false for none.
+func (r *reader) resource(n *document.Node) (resource string, omit bool) {
+	if !n.Is(document.Bool) {
+		return r.nonBlank(n), false
+	}
+	if r.boolean(n, false) {
+		r.fail(n, "expected text or false", "remove the key to send the server's own address")
+		return "", false
+	}
+	return "", true
+}
+
+// protocolParams are the parameters of an authorization request that the login sets by itself.
+var protocolParams = []string{
+	"response_type", "client_id", "redirect_uri", "state", "code_challenge", "code_challenge_method", "scope", "resource",
+}
+
+func (r *reader) authorizationParams(n *document.Node) map[string]string {
+	if !r.expectObject(n) {
+		return nil
+	}
+	params := make(map[string]string, len(n.Children))
+	for _, param := range n.Children {
+		if slices.Contains(protocolParams, param.Key) {
+			r.fail(param, "the login sets this parameter by itself",
+				"remove it; scope, resource, clientId and redirectUrl are keys of oauth")
+		} else if r.expectScalar(param) {
+			params[param.Key] = r.expand(param)
+		}
+	}
+	return params
 }
 
 // checkGrant records a fault if the oauth block lacks something that its grant or its credentials need.

@@ -26,6 +26,8 @@ type reader struct {
 	env map[string]string
 	// pluginRoot is the folder of the plugin that is being read, if any.
 	pluginRoot string
+	// projectDirAllowed is set while the keys are read in which ${OPENCLAW_PROJECT_DIR} works.
+	projectDirAllowed bool
 
 	problems []spec.Problem
 	warnings []spec.Problem

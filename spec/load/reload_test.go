@@ -119,7 +119,7 @@ func TestAnInvalidEntryKeepsItsLastGoodFormAndItsRestrictions(t *testing.T) {
 	}
 	server := step(`{command: 'y', args: 1, toolFilter: {exclude: 'rm'}}`)
 	says(t, server.Problems, "args")
-	equal(t, server.Launch, spec.Launch{Sharing: spec.SharingShared, Transport: spec.Stdio, Command: "x", Cwd: src.at("sub/w")})
+	equal(t, server.Launch, spec.Launch{Transport: spec.Stdio, Command: "x", Cwd: src.at("sub/w")})
 	equal(t, server.Attempted.Filter.Exclude, []string{"rm"})
 	equal(t, server.Runnable(), true)
 

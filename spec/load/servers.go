@@ -56,10 +56,13 @@ func (l *loader) readDefinition(def definition) *spec.Server {
 	return server
 }
 
-// combineRestrictions adds the approvals and the filter of extra to access, as far as one Access can hold both.
-// If both have an include list, that of access is kept.
+// combineRestrictions adds the restrictions of extra to access, as far as one Access can hold both.
+// If both have an include list or a list of projects, that of access is kept.
 func combineRestrictions(access, extra spec.Access) spec.Access {
 	access.RequireApproval = slices.Concat(access.RequireApproval, extra.RequireApproval)
+	if access.Projects == nil {
+		access.Projects = extra.Projects
+	}
 	if extra.Filter == nil {
 		return access
 	}

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ func (r *reader) settings(entry *document.Node) spec.Settings {
 		RequestTimeout: r.timeout(entry, "requestTimeoutMs", "timeout", spec.DefaultRequestTimeout),
 		ConnectionTimeout: r.timeout(entry, "connectionTimeoutMs", "connectTimeout",
 			spec.DefaultConnectionTimeout),
-		Rollout:                   spec.Rollout(cmp.Or(r.choice(entry.Get("rollout"), "overlap", "recreate"), "overlap")),
-		MaxInstances:              64,
+		Rollout:                   r.rollout(entry.Get("rollout")),
+		MaxInstances:              r.integer(entry.Get("maxInstances"), 1, math.MaxInt32, spec.DefaultMaxInstances),
 		Lazy:                      r.choice(entry.Get("start"), "eager", "lazy") == "lazy",
 		IdleTimeout:               r.idleTimeout(entry.Get("idleTimeoutMs"), 0),
 		MaxConcurrentCalls:        r.integer(entry.Get("maxConcurrentCalls"), 1, math.MaxInt32, 0),
@@ -40,6 +39,7 @@ func (r *reader) access(entry *document.Node) spec.Access {
 		RequireApproval: r.globs(entry.Get("requireApproval")),
 		Filter:          r.toolFilter(entry.Get("toolFilter")),
 		Pins:            r.pins(entry.Get("pins")),
+		Projects:        r.projects(entry.Get("projects")),
 	}
 	if hooks := entry.Get("hooks"); r.strictObject(hooks, "before", "after") {
 		access.Before = r.hook(hooks.Get("before"))

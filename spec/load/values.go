@@ -44,6 +44,10 @@ func (r *reader) value(n *document.Node) spec.Value {
 
 // secretRef reads an object such as {source: "env", id: "NAME"}.
 func (r *reader) secretRef(n *document.Node) *spec.SecretRef {
+	// A secret is fetched once for all instances, so it cannot depend on a project.
+	wasAllowed := r.projectDirAllowed
+	r.projectDirAllowed = false
+	defer func() { r.projectDirAllowed = wasAllowed }()
 	if n.Get("source") == nil {
 		r.fail(n, "expected a string or a secret reference", `write "text", or {source: "env", id: "NAME"}`)
 		return nil

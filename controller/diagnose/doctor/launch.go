@@ -53,7 +53,7 @@ func (c *serverChecker) checkCommand(launch spec.Launch) {
 		}
 		overrides["PATH"] = path.Text
 	}
-	env, _ := process.Environment(overrides)
+	env := process.Environment(overrides, nil)
 	if _, err := process.LookPath(launch.Command, env, launch.Cwd); err != nil {
 		c.add(Error, c.scrub(err.Error()))
 	}
