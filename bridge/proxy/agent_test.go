@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -121,7 +122,11 @@ type agent struct {
 
 func startAgent(t *testing.T, c *harness.Controller, args ...string) *agent {
 	t.Helper()
-	cmd := c.Command(append([]string{"mcp", "proxy"}, args...)...)
+	return launchAgent(t, c.Command(append([]string{"mcp", "proxy"}, args...)...))
+}
+
+func launchAgent(t *testing.T, cmd *exec.Cmd) *agent {
+	t.Helper()
 	stdin, err := cmd.StdinPipe()
 	must(t, err)
 	stdout, theirs, err := os.Pipe()
@@ -173,20 +178,27 @@ func overBothRoutes(t *testing.T, test func(*testing.T, *world), serverFlags ...
 	for _, route := range []string{"socket", "url"} {
 		t.Run(route, func(t *testing.T) {
 			t.Parallel()
-			w := &world{t: t, journal: filepath.Join(t.TempDir(), "journal")}
-			server := harness.Stdio(faulty.Command(append([]string{"--resources", "--journal", w.journal}, serverFlags...)...))
-			args := []string{"--port", "0"}
-			w.Controller = harness.Start(t, harness.Options{Args: args, Config: harness.Servers{"s": server}.Config(
-				`{"agents":{"list":[{"id":"main"},{"id":"narrow","tools":{"deny":["s__echo"]}}]}}`)})
-			args[1] = w.URL[strings.LastIndexByte(w.URL, ':')+1:] // A restart keeps the address.
-			if route == "url" {
-				token := filepath.Join(w.Dir, "token")
-				must(t, os.WriteFile(token, []byte(w.Token+"\n"), 0o600))
-				w.flags = []string{"--url", w.URL, "--token-file", token}
-			}
-			test(t, w)
+			test(t, newWorld(t, route, serverFlags...))
 		})
 	}
+}
+
+// newWorld starts a controller, which proxies reach by a route: socket or url.
+func newWorld(t *testing.T, route string, serverFlags ...string) *world {
+	t.Helper()
+	w := &world{t: t, journal: filepath.Join(t.TempDir(), "journal")}
+	serverFlags = append([]string{"--resources", "--journal", w.journal}, serverFlags...)
+	server := harness.Stdio(faulty.Command(serverFlags...))
+	args := []string{"--port", "0"}
+	w.Controller = harness.Start(t, harness.Options{Args: args, Config: harness.Servers{"s": server}.Config(
+		`{"agents":{"list":[{"id":"main"},{"id":"narrow","tools":{"deny":["s__echo"]}}]}}`)})
+	args[1] = w.URL[strings.LastIndexByte(w.URL, ':')+1:] // A restart keeps the address.
+	if route == "url" {
+		token := filepath.Join(w.Dir, "token")
+		must(t, os.WriteFile(token, []byte(w.Token+"\n"), 0o600))
+		w.flags = []string{"--url", w.URL, "--token-file", token}
+	}
+	return w
 }
 
 func (w *world) agent(args ...string) *agent {

@@ -12,6 +12,8 @@ type Controller interface {
 	// open starts a session. ctx bounds only the opening.
 	// A *control.Error is a refusal, which will not go away by waiting.
 	open(ctx context.Context, a *attachment) (link, error)
+	// leave tells the controller that the agent is gone for good. It is called once, after the last link has ended.
+	leave()
 }
 
 // link is the transport of one session with a controller. It reports what happens to its attachment.
@@ -32,6 +34,8 @@ type attachment struct {
 	ready bool
 	// retired is set once the attachment will never be ready again. The relay's lock guards it.
 	retired bool
+	// sessionSurvived is set if the controller still has the session of the previous attachment, with its instances.
+	sessionSurvived bool
 	// drained is set if the controller has said that the requests which it left unanswered did not run.
 	drained bool
 }

@@ -70,6 +70,12 @@ func (l *httpLink) postLearningHeaders(ctx context.Context, m *message) (*messag
 // post sends a message and returns its reply, or nil if none came. parsed is the same message, parsed in full.
 func (l *httpLink) post(ctx context.Context, m *message, parsed *wire.Message) (*message, error) {
 	header := l.headerFor(parsed)
+	if wire.IsModern(header.Get(wire.HeaderVersion)) {
+		if !l.prepareModernRequest(ctx) {
+			return nil, errUnsent
+		}
+		defer l.confirmSession(ctx)
+	}
 	var wroteHeaders atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		WroteHeaders: func() { wroteHeaders.Store(true) },
@@ -89,7 +95,7 @@ func (l *httpLink) post(ctx context.Context, m *message, parsed *wire.Message) (
 	reply, err := l.readReply(response)
 	if m.Method == "initialize" && reply.isSuccess() {
 		if sessionID := response.Header.Get(wire.HeaderSession); sessionID != "" {
-			l.beginSession(sessionID, reply.parseFully().Fields.Text("protocolVersion"))
+			l.beginLegacySession(sessionID, reply.parseFully().Fields.Text("protocolVersion"))
 		}
 	}
 	return reply, err

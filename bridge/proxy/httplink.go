@@ -5,18 +5,15 @@ import (
 	"maps"
 	"net/http"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// reopenDelay spaces the attempts to keep a session's standalone stream open.
-const reopenDelay = 100 * time.Millisecond
-
-// httpLink is a session over streamable HTTP, in its legacy or its modern form.
+// httpLink carries a session over streamable HTTP, in its legacy or its modern form.
+// The session does not end with the link, so the next link finds it again if the controller still has it.
 type httpLink struct {
 	*remote
 	attachment *attachment
@@ -29,11 +26,17 @@ type httpLink struct {
 	markUnusable context.CancelFunc
 	// tasks counts the goroutines that make HTTP requests.
 	tasks sync.WaitGroup
+	// sessionSeen is set once the controller has shown that it has the session.
+	sessionSeen atomic.Bool
+	// streamDown is set from when the standalone stream ends or is refused until it is open again.
+	streamDown atomic.Bool
 
 	// mu guards the fields below.
 	mu sync.Mutex
 	// header holds the headers that every request carries. It is replaced, never changed.
 	header http.Header
+	// stopStream ends the standalone stream for good. It is nil until the link has a session.
+	stopStream context.CancelFunc
 	// setupDone is closed when the last request that sets up the session has been answered.
 	// Later messages wait for it, since they rely on its effect and HTTP does not keep requests in order.
 	setupDone chan struct{}
@@ -63,17 +66,16 @@ func (l *httpLink) serve(ctx context.Context) {
 	stop := context.AfterFunc(ctx, l.endLifetime)
 	defer stop()
 
+	if previous := l.session.Load(); previous != nil && !hasSession(*previous) {
+		// A modern agent has no handshake to replay, and must be attached again even if it sends nothing.
+		l.beginModernSession()
+	}
+
 	<-l.usable.Done()
 	l.attachment.retire()
-	// newHeader takes l.mu, so it also waits for a send that found the link usable and is still adding its task.
-	header := l.newHeader()
+	l.mu.Lock()
+	l.mu.Unlock() //nolint:staticcheck // This waits for a send that found the link usable and is still adding its task.
 	l.tasks.Wait()
-
-	if hasSession(header) {
-		mcphttp.EndSession(func(ctx context.Context, method string) (*http.Response, error) {
-			return l.do(ctx, method, header, nil)
-		})
-	}
 	l.transport.CloseIdleConnections()
 }
 
@@ -150,44 +152,5 @@ func (l *httpLink) forgetCancel(id string, cancel *context.CancelFunc) {
 	defer l.mu.Unlock()
 	if l.cancels[id] == cancel {
 		delete(l.cancels, id)
-	}
-}
-
-// beginSession adopts a legacy session, and keeps its standalone stream open.
-// That stream is also how a restart of the controller is noticed.
-func (l *httpLink) beginSession(sessionID, version string) {
-	header := l.newHeader()
-	header.Set(wire.HeaderSession, sessionID)
-	header.Set(wire.HeaderVersion, version)
-	l.mu.Lock()
-	l.header = header
-	l.mu.Unlock()
-
-	l.tasks.Go(func() {
-		for l.readStandaloneStream(header) {
-			time.Sleep(reopenDelay)
-		}
-	})
-}
-
-// readStandaloneStream opens the standalone stream and reads it to its end. It reports whether to open it again.
-func (l *httpLink) readStandaloneStream(header http.Header) (reopen bool) {
-	response, err := l.do(l.usable, http.MethodGet, header, nil)
-	if err != nil {
-		l.markUnusable()
-		return false
-	}
-	defer mcphttp.Discard(response)
-
-	switch status := response.StatusCode; {
-	case status == http.StatusOK:
-		// However the stream ends, the next attempt shows whether the session is still there.
-		_, _ = l.readReply(response)
-		return true
-	case status == http.StatusNotFound, status == http.StatusUnauthorized, status >= http.StatusInternalServerError:
-		l.markUnusable()
-		return false
-	default:
-		return false // The session goes on without a stream.
 	}
 }

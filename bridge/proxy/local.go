@@ -27,6 +27,9 @@ func (l local) open(ctx context.Context, a *attachment) (link, error) {
 	return &socketLink{attachment: a, conn: conn}, nil
 }
 
+// leave has nothing to do, since a local session ends with its connection.
+func (local) leave() {}
+
 // socketLink carries messages as lines over the controller's socket.
 type socketLink struct {
 	attachment *attachment

@@ -51,6 +51,9 @@ func (r *relay) stayAttached(ctx context.Context, a *attachment) {
 		if a == nil {
 			return
 		}
+		if !a.sessionSurvived {
+			r.tellStateIsLost()
+		}
 		began := time.Now()
 		a.resumeAndServe(ctx)
 		// A session that ends at once counts as one more failure.

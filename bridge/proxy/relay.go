@@ -69,6 +69,8 @@ type relay struct {
 	// lastSerial is the number of the latest request or question.
 	lastSerial uint64
 	session    sessionState
+	// usedServers is set once a request of the current session may have left state in a server.
+	usedServers bool
 }
 
 // Run relays until In or ctx ends, or Out fails. A read of In may still be waiting when it returns.
@@ -89,6 +91,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	defer r.Controller.leave()
 	first.ready = true
 	go func() {
 		defer stop()

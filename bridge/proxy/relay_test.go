@@ -204,7 +204,7 @@ func TestABatchIsBounded(t *testing.T) {
 	})
 }
 
-func TestAnExpiredRemoteSessionIsReplacedUnseen(t *testing.T) {
+func TestAnExpiredRemoteSessionIsReplacedWithAWarning(t *testing.T) {
 	c := prepare(t, nil)
 	must(t, c.WriteConfig(harness.Servers{"s": harness.Stdio(faulty.Command())}.Config(`{"gateway":{"auth":{"mode":"none"}}}`)))
 	must(t, c.Run())
@@ -231,7 +231,8 @@ func TestAnExpiredRemoteSessionIsReplacedUnseen(t *testing.T) {
 	_, err = conn.Do(http.MethodDelete, "/mcp/s", fmt.Sprintf("%s: %s\r\n", wire.HeaderSession, session.Load()), "")
 	must(t, err)
 	a.say(call(2, "count", "{}"))
-	a.reply(2, `"2"`)
+	a.reply(2, `"1"`) // The process has ended with the session, and a new one counts.
+	a.hear(sessionWasReset...)
 	a.hear("tools/list_changed")
 	a.heardNo("serverInfo")
 }

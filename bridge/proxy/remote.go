@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,8 +11,10 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
+	"github.com/openclaw-go/openclaw-mcp/bridge/tools"
 	"github.com/openclaw-go/openclaw-mcp/runtime/mcphttp"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/redact"
@@ -39,6 +42,7 @@ func Remote(address, tokenFile string, wanted control.Attachment) (Controller, e
 		transport.Proxy = nil
 	}
 	return &remote{
+		id:        rand.Text(),
 		endpoint:  endpoint,
 		tokenFile: tokenFile,
 		transport: transport,
@@ -87,10 +91,14 @@ func isHTTPURL(u *url.URL) bool {
 
 // remote is a controller that is reached over streamable HTTP.
 type remote struct {
+	// id goes with every request, and makes them all one caller's. The controller uses it as the session's id.
+	id        string
 	endpoint  *url.URL
 	tokenFile string
 	// transport is used without an http.Client, so no redirect is followed.
 	transport *http.Transport
+	// session holds the headers that name the agent's session, which outlasts a link. It is nil until there is one.
+	session atomic.Pointer[http.Header]
 }
 
 // open pings the controller, and returns a link if it answers.
@@ -99,29 +107,69 @@ func (c *remote) open(ctx context.Context, a *attachment) (link, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := c.ping(ctx, header); err != nil {
+		return nil, err
+	}
+	if c.session.Load() != nil {
+		a.sessionSurvived, err = c.findSession(ctx, header)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return newHTTPLink(c, a, header), nil
+}
+
+// ping returns an error unless the controller answers a ping. status is zero if no response came.
+func (c *remote) ping(ctx context.Context, header http.Header) (status int, err error) {
 	response, err := c.do(ctx, http.MethodPost, header, []byte(pingRequest))
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the controller at %s: %w", c.endpoint.Host, err)
+		return 0, fmt.Errorf("cannot reach the controller at %s: %w", c.endpoint.Host, err)
 	}
 	defer mcphttp.Discard(response)
 
 	reply, refusal := c.readShortBody(response)
-	switch status := response.StatusCode; {
+	status = response.StatusCode
+	switch {
 	case status == http.StatusOK && reply.isResponse():
-		return newHTTPLink(c, a, header), nil
+		return status, nil
 	case status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
 		// This may pass, so it is not reported as a refusal.
-		return nil, errors.New(refusal.Message)
+		return status, errors.New(refusal.Message)
 	default:
-		return nil, refusal
+		return status, refusal
+	}
+}
+
+// findSession reports whether the controller has the agent's session. header is that of a link.
+// It asks in the legacy form for an agent of either era, because a modern request would create the session anew.
+func (c *remote) findSession(ctx context.Context, header http.Header) (found bool, err error) {
+	if !hasSession(header) {
+		header = header.Clone()
+		header.Set(wire.HeaderSession, c.id)
+	}
+	status, err := c.ping(ctx, header)
+	if status == http.StatusNotFound {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// leave ends the agent's session, and with it the agent's instances.
+func (c *remote) leave() {
+	defer c.transport.CloseIdleConnections()
+	if header := c.session.Load(); header != nil {
+		mcphttp.EndSession(func(ctx context.Context, method string) (*http.Response, error) {
+			return c.do(ctx, method, *header, nil)
+		})
 	}
 }
 
 // baseHeader returns the headers that every request of a new link carries.
 func (c *remote) baseHeader() (http.Header, error) {
 	header := http.Header{
-		"Accept":       {mcphttp.JSONOrEventStream},
-		"Content-Type": {mcphttp.JSON},
+		"Accept":          {mcphttp.JSONOrEventStream},
+		"Content-Type":    {mcphttp.JSON},
+		tools.ProxyHeader: {c.id},
 	}
 	if c.tokenFile == "" {
 		return header, nil

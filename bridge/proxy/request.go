@@ -197,6 +197,9 @@ func (r *relay) removePending(req *request, reply *message) bool {
 	if reply.isSuccess() && !req.isReplay() {
 		r.session.record(req.message, reply)
 	}
+	if req.mayHaveLeftState(reply) {
+		r.usedServers = true
+	}
 	return true
 }
 
