@@ -24,40 +24,20 @@ type chaos struct {
 	race, soak                     bool
 
 	// dir holds the servers' journals and the race detector's reports.
-	dir     string
-	gateway *gateway
-	oauth   *oauthServer
-	slots   []*slot
-	history history
-	lastID  atomic.Int64
+	dir string
+	// self is this program, which is also the servers'.
+	self       string
+	projects   []string
+	gateway    *gateway
+	oauth      *oauthServer
+	slots      []*slot
+	history    history
+	lastID     atomic.Int64
+	lastCaller atomic.Int64
 }
 
-// oauthName is the last slot of a soak. It is neither edited nor killed.
-const oauthName = "oauth"
-
-// slot is one server name, through all its edits.
-type slot struct {
-	name string
-	// exclusive servers hold a lock, and so roll out by recreate.
-	exclusive bool
-	// pid is that of the latest reply.
-	pid atomic.Int64
-
-	// Only the editor touches the rest.
-	generation, timeoutMs int
-	state                 slotState
-}
-
-type slotState int
-
-const (
-	healthy slotState = iota
-	broken            // names a missing program
-	invalid           // has a value of the wrong type
-	removed           // this and the rest take the tool away
-	disabled
-	filtered
-)
+// chaosSections end the instances of callers that have left soon enough for that to happen during a run.
+const chaosSections = `{"mcp":{"sessionIdleTtlMs":3000},` + policyMember + "}"
 
 func runChaos(args []string) (err error) {
 	c := new(chaos)
@@ -69,7 +49,7 @@ func runChaos(args []string) (err error) {
 	flags.IntVar(&c.edits, "edits", 1000, "edits of the config")
 	flags.IntVar(&c.kills, "kills", 200, "servers to kill")
 	flags.BoolVar(&c.race, "race", false, "build openclaw with the race detector")
-	flags.BoolVar(&c.soak, "soak", false, "add an OAuth server with short-lived tokens, stdio proxies and bridge clients")
+	flags.BoolVar(&c.soak, "soak", false, "add an OAuth server with short-lived tokens, and bridge clients")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -79,7 +59,10 @@ func runChaos(args []string) (err error) {
 	if err := c.build(c.race); err != nil {
 		return err
 	}
-	if c.dir, err = os.MkdirTemp("", "chaos"); err != nil {
+	if c.self, err = os.Executable(); err != nil {
+		return err
+	}
+	if err := c.makeFolders(); err != nil {
 		return err
 	}
 	if err := c.run(); err != nil {
@@ -88,18 +71,38 @@ func runChaos(args []string) (err error) {
 	return os.RemoveAll(c.dir)
 }
 
+func (c *chaos) makeFolders() error {
+	dir, err := os.MkdirTemp("", "chaos")
+	if err != nil {
+		return err
+	}
+	// A server reports the real path of its folder.
+	if c.dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
+	for i := range projectCount {
+		project := c.file("project" + strconv.Itoa(i))
+		if err := os.Mkdir(project, 0o700); err != nil {
+			return err
+		}
+		c.projects = append(c.projects, project)
+	}
+	return nil
+}
+
 func (c *chaos) file(name string) string { return filepath.Join(c.dir, name) }
 
 func (c *chaos) run() (err error) {
 	for i := range c.servers {
-		c.slots = append(c.slots, &slot{name: fleetName(i), exclusive: i%5 == 4, timeoutMs: 60_000})
+		c.slots = append(c.slots, &slot{name: fleetName(i), kind: kinds[i%len(kinds)], timeoutMs: 60_000})
 	}
 	if c.soak {
 		c.oauth = startOAuthServer(c.file("calls"))
 		defer c.oauth.close()
-		c.slots = append(c.slots, &slot{name: oauthName})
+		c.slots = append(c.slots, &slot{name: oauthName, kind: kind{sharing: "shared"}})
 	}
-	if c.gateway, err = c.startOurs(c.config(), defaultPolicy, "GORACE=atexit_sleep_ms=0 log_path="+c.file("race")); err != nil {
+	raceOptions := "GORACE=atexit_sleep_ms=0 log_path=" + c.file("race")
+	if c.gateway, err = c.startOurs(c.config(), chaosSections, raceOptions); err != nil {
 		return err
 	}
 	defer c.gateway.close()
@@ -116,6 +119,9 @@ func (c *chaos) run() (err error) {
 	if err := c.underLoad(func() error { time.Sleep(aftermath); return nil }); err != nil {
 		return err
 	}
+	if err := c.gateway.awaitRest(); err != nil {
+		return err
+	}
 	time.Sleep(aftermath)
 	before, err := c.level()
 	if err != nil {
@@ -123,40 +129,6 @@ func (c *chaos) run() (err error) {
 	}
 	disturbed := c.underLoad(c.disturb)
 	return errors.Join(disturbed, c.judge(before))
-}
-
-func (c *chaos) config() harness.Servers {
-	servers := harness.Servers{}
-	for _, s := range c.slots {
-		if s.name == oauthName {
-			servers[s.name] = c.oauth.entry()
-		} else if s.state != removed {
-			servers[s.name] = c.entry(s)
-		}
-	}
-	return servers
-}
-
-func (c *chaos) entry(s *slot) harness.Entry {
-	entry := harness.Stdio(c.faulty, serverFlags(20, "--tag", strconv.Itoa(s.generation),
-		"--journal", c.file("calls"), "--starts", c.file("servers"), "--grandchild", c.file("grandchildren")))
-	more := `"requestTimeoutMs":` + strconv.Itoa(s.timeoutMs)
-	if s.exclusive {
-		entry.Args = append(entry.Args, "--lock", c.file(s.name+".lock"))
-		more += `,"rollout":"recreate"`
-	}
-	switch s.state {
-	case broken:
-		entry.Command += "-missing"
-	case invalid:
-		more += `,"connectionTimeoutMs":"soon"`
-	case disabled:
-		more += `,"enabled":false`
-	case filtered:
-		more += `,"toolFilter":{"exclude":["sleep"]}`
-	case healthy, removed:
-	}
-	return entry.With("{" + more + "}")
 }
 
 // disturb makes the edits and kills, then mends every entry and waits until all are served.
@@ -182,7 +154,8 @@ func (c *chaos) disturb() error {
 func (c *chaos) spread(count int, stream uint64, act func(*rand.Rand) error) error {
 	random, start := rand.New(rand.NewPCG(c.seed, stream)), time.Now()
 	for i := range count {
-		time.Sleep(time.Until(start.Add(time.Duration((float64(i) + random.Float64()) / float64(count) * float64(c.duration)))))
+		share := (float64(i) + random.Float64()) / float64(count)
+		time.Sleep(time.Until(start.Add(time.Duration(share * float64(c.duration)))))
 		if err := act(random); err != nil {
 			return err
 		}
@@ -195,7 +168,7 @@ func (c *chaos) edit(random *rand.Rand) error {
 	switch roll := random.IntN(10); {
 	case s.state != healthy || roll < 4:
 		c.change(s, healthy)
-	case roll == 4 && !s.exclusive: // by recreate, a missing program is rightly an outage
+	case roll == 4 && s.rollout != "recreate": // by recreate, a missing program is rightly an outage
 		c.change(s, broken)
 	case roll > 4 && roll < 9:
 		c.change(s, invalid+slotState(roll-5))
@@ -206,7 +179,8 @@ func (c *chaos) edit(random *rand.Rand) error {
 }
 
 func (c *chaos) change(s *slot, to slotState) {
-	if s.state = to; to == healthy {
+	s.state = to
+	if to == healthy {
 		s.generation++
 	} else if to >= removed {
 		c.history.add(func(h *history) {
@@ -215,96 +189,38 @@ func (c *chaos) change(s *slot, to slotState) {
 	}
 }
 
-// kill takes the chosen server, or the next that has a process.
+// kill takes any instance of the chosen server, or of the next that has a process.
 func (c *chaos) kill(random *rand.Rand) error {
 	next := random.IntN(c.servers)
+	choice := random.Int()
 	return harness.Until(func() error {
-		s := c.slots[next%c.servers]
+		name := c.slots[next%c.servers].name
 		next++
-		server, _ := c.gateway.descendant(int(s.pid.Load()))
-		at := time.Now()
-		if !server.kill() {
-			return errors.New("found no server to kill")
-		}
-		err := harness.Until(func() error {
-			if server.exists() {
-				return fmt.Errorf("the killed process %d was never reaped", server.pid)
-			}
-			return nil
-		})
-		gone := time.Now()
-		c.history.add(func(h *history) { h.deaths = append(h.deaths, death{server: s.name, at: at, gone: gone}) })
-		return err
-	})
-}
-
-// underLoad keeps the clients calling while act runs.
-func (c *chaos) underLoad(act func() error) error {
-	dialers := []dialer{(*gateway).invoke, (*gateway).legacy, (*gateway).modern}
-	if c.soak {
-		dialers = append(dialers, (*gateway).proxy)
-	}
-	var (
-		wg   sync.WaitGroup
-		over atomic.Bool
-		errs = make([]error, c.clients+bridgeClients+1)
-	)
-	for i := range c.clients {
-		wg.Go(func() {
-			errs[i] = c.keepCalling(dialers[i%len(dialers)], rand.New(rand.NewPCG(c.seed, uint64(3+i))), &over)
-		})
-	}
-	for i := 0; c.soak && i < bridgeClients; i++ {
-		wg.Go(func() { errs[c.clients+i] = c.keepBridging(&over) })
-	}
-	errs[len(errs)-1] = act()
-	over.Store(true)
-	wg.Wait()
-	return errors.Join(errs...)
-}
-
-func (c *chaos) keepCalling(dial dialer, random *rand.Rand, over *atomic.Bool) error {
-	agent, err := dial(c.gateway, "")
-	if err != nil {
-		return err
-	}
-	var calls []call
-	for !over.Load() && !c.gateway.Exited() {
-		s := c.slots[random.IntN(len(c.slots))]
-		made := call{id: c.lastID.Add(1), server: s.name, start: time.Now()}
-		who, err := identify(agent.call(s.name+"__sleep", fmt.Sprintf(`{"id":"%d","ms":%d}`, made.id, random.IntN(20))))
-		if made.end, made.err = time.Now(), err; err == nil {
-			made.generation, _ = strconv.Atoi(who.tag)
-			s.pid.Store(int64(who.pid))
-		}
-		calls = append(calls, made)
-	}
-	c.history.add(func(h *history) { h.calls = append(h.calls, calls...) })
-	return agent.Close()
-}
-
-const (
-	bridgeClients = 2
-	// bridgeCalls is how many calls a bridge makes before another takes its place.
-	bridgeCalls = 100
-)
-
-func (c *chaos) keepBridging(over *atomic.Bool) error {
-	for !over.Load() {
-		session, err := c.gateway.bridge()
+		byServer, err := c.gateway.instances()
 		if err != nil {
 			return err
 		}
-		for i := 0; i < bridgeCalls && err == nil && !over.Load(); i++ {
-			var reply []byte
-			if reply, err = session.Call("conversations_list", "{}"); err == nil {
-				_, err = harness.ResultText(reply)
-			}
-			time.Sleep(20 * time.Millisecond)
+		instances := byServer[name]
+		if len(instances) == 0 {
+			return errors.New("found no server to kill")
 		}
-		if err = errors.Join(err, session.Close()); err != nil {
-			return fmt.Errorf("mcp serve: %w", err)
-		}
+		return c.killProcess(name, instances[choice%len(instances)].PID)
+	})
+}
+
+func (c *chaos) killProcess(server string, pid int) error {
+	victim, _ := c.gateway.descendant(pid)
+	killed := death{server: server, process: victim, at: time.Now()}
+	if !victim.kill() {
+		return errors.New("found no server to kill")
 	}
-	return nil
+	err := harness.Until(func() error {
+		if victim.exists() {
+			return fmt.Errorf("the killed process %d was never reaped", victim.pid)
+		}
+		return nil
+	})
+	killed.gone = time.Now()
+	c.history.add(func(h *history) { h.deaths = append(h.deaths, killed) })
+	return err
 }

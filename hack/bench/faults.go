@@ -83,8 +83,22 @@ func (g *gateway) underLoad(change func() error) (failed int, err error) {
 	return (<-result).failed, err
 }
 
+// editServer measures both of our rollouts. A peer is not told of them, and does the same each time.
 func editServer(b *bench, s *subject) ([]figure, error) {
-	slow := func(tag string) harness.Servers { return b.stdio(20, "--start-delay", "300ms", "--tag", tag) }
+	auto, err := b.editBy(s, "auto")
+	if err != nil {
+		return nil, err
+	}
+	overlap, err := b.editBy(s, "overlap")
+	return append(auto, overlap...), err
+}
+
+func (b *bench) editBy(s *subject, rollout string) ([]figure, error) {
+	slow := func(tag string) harness.Servers {
+		entry := b.stdio(20, "--start-delay", "300ms", "--tag", tag)[mainServer]
+		return harness.Servers{mainServer: entry.With(`{"rollout":"` + rollout + `"}`)}
+	}
+	label := "rollout " + rollout + ": "
 	return b.with(s, slow("old"), func(g *gateway) ([]figure, error) {
 		var took figure
 		failed, err := g.underLoad(func() error {
@@ -92,10 +106,10 @@ func editServer(b *bench, s *subject) ([]figure, error) {
 				return err
 			}
 			start := time.Now()
-			took = b.waited("edit to serving", start, g.await(mainServer, "new", b.giveUp))
+			took = b.waited(label+"edit to serving", start, g.await(mainServer, "new", b.giveUp))
 			return nil
 		})
-		calls := cost("calls failed", float64(failed))
+		calls := cost(label+"calls failed", float64(failed))
 		if failed > 0 && ours(s) {
 			calls.verdict = number(calls) // one bad round of ours must show
 		}

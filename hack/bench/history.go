@@ -26,13 +26,26 @@ type call struct {
 	server     string
 	start, end time.Time
 	err        error
-	// generation is that of the entry that answered.
+	// owner is whose process should answer.
+	owner owner
+
+	// The rest describe what did answer: the entry's generation, the process, and the project that it ran in, if any.
 	generation int
+	process    process
+	project    string
+}
+
+func (c call) String() string {
+	const format = "call %d to %s for %+v at %s took %s (generation %d, pid %d, project %q, error %v)"
+	at := c.start.Format("15:04:05.000")
+	took := c.end.Sub(c.start)
+	return fmt.Sprintf(format, c.id, c.server, c.owner, at, took, c.generation, c.process.pid, c.project, c.err)
 }
 
 // death is a kill. Until the process is gone, a call may still be written to it.
 type death struct {
 	server   string
+	process  process
 	at, gone time.Time
 }
 
@@ -48,29 +61,71 @@ type outcome struct {
 	answered, killed, removed int
 	// lost calls failed with no excuse, repeated ones ran more than once, and invented ones answered without running.
 	lost, repeated, invented []call
+	// Of the answered calls, strayed ones reached another owner's process, and misplaced ones ran in the wrong folder.
+	strayed, misplaced []call
 }
 
 // classify takes how often each call reached a server.
 func (h *history) classify(runs map[int64]int) outcome {
 	restored := h.restorations()
+	owners := h.owners()
 	var o outcome
 	for _, c := range h.calls {
+		wasRemoved := func(r removal) bool { return c.overlaps(r.server, r.at, restored[r]) }
+		wasKilled := func(d death) bool {
+			// The death of one caller's process is no excuse for failing another.
+			victim, isKnown := owners[d.process]
+			return c.overlaps(d.server, d.at, d.gone) && (!isKnown || victim == c.owner)
+		}
 		switch {
 		case runs[c.id] > 1:
 			o.repeated = append(o.repeated, c)
 		case c.err == nil && runs[c.id] == 0:
 			o.invented = append(o.invented, c)
+		case c.err == nil && owners[c.process] != c.owner:
+			o.strayed = append(o.strayed, c)
+		case c.err == nil && c.project != c.owner.project:
+			o.misplaced = append(o.misplaced, c)
 		case c.err == nil:
 			o.answered++
-		case runs[c.id] == 0 && slices.ContainsFunc(h.removals, func(r removal) bool { return c.overlaps(r.server, r.at, restored[r]) }):
+		case runs[c.id] == 0 && slices.ContainsFunc(h.removals, wasRemoved):
 			o.removed++
-		case slices.ContainsFunc(h.deaths, func(d death) bool { return c.overlaps(d.server, d.at, d.gone) }):
+		case slices.ContainsFunc(h.deaths, wasKilled):
 			o.killed++
 		default:
 			o.lost = append(o.lost, c)
 		}
 	}
 	return o
+}
+
+// owners gives each process that has answered to the owner of its first call.
+func (h *history) owners() map[process]owner {
+	owners := map[process]owner{}
+	firstReply := map[process]time.Time{}
+	for _, c := range h.calls {
+		known, isKnown := firstReply[c.process]
+		if c.err == nil && (!isKnown || c.end.Before(known)) {
+			firstReply[c.process] = c.end
+			owners[c.process] = c.owner
+		}
+	}
+	return owners
+}
+
+// unsaved returns the calls that a ledger acknowledged and that its file lacks, and how many it acknowledged in all.
+func (h *history) unsaved(server string, saved []int64) (lost []call, acknowledged int) {
+	slices.Sort(saved)
+	for _, c := range h.calls {
+		if c.server != server || c.err != nil {
+			continue
+		}
+		acknowledged++
+		if _, isSaved := slices.BinarySearch(saved, c.id); !isSaved {
+			lost = append(lost, c)
+		}
+	}
+	return lost, acknowledged
 }
 
 // waits shows how long calls were held, as for a restarting server.

@@ -71,7 +71,7 @@ func none(label string, count int) error { return check(label, strconv.Itoa(coun
 func (c *chaos) judge(before []float64) error {
 	fmt.Printf("Seed %d: %d servers, %d clients, %d edits and %d kills in %s.\n\n| Check | Seen | |\n|---|---|---|\n",
 		c.seed, len(c.slots), c.clients, c.edits, len(c.history.deaths), c.duration)
-	err := errors.Join(c.judgeCalls(), c.judgeLevels(before), c.judgeExit())
+	err := errors.Join(c.judgeCalls(), c.judgeLedgers(), c.judgeLevels(before), c.judgeExit())
 	if c.soak {
 		err = errors.Join(err, c.oauth.judge())
 	}
@@ -103,13 +103,41 @@ func (c *chaos) judgeCalls() error {
 		none("failed otherwise", len(o.lost)),
 		none("run twice", len(o.repeated)),
 		none("answered without running", len(o.invented)),
+		check("callers, and processes that answered them", c.population(), true),
+		none("answered by another caller's process", len(o.strayed)),
+		none("answered from the wrong folder", len(o.misplaced)),
 	}
 	var report strings.Builder
-	for _, bad := range slices.Concat(o.repeated, o.invented, o.lost) {
-		fmt.Fprintf(&report, "call %d to %s at %s took %s and ran %d times: %v\n",
-			bad.id, bad.server, bad.start.Format("15:04:05.000"), bad.end.Sub(bad.start), runs[bad.id], bad.err)
+	for _, bad := range slices.Concat(o.repeated, o.invented, o.strayed, o.misplaced, o.lost) {
+		fmt.Fprintf(&report, "%s and ran %d times\n", bad, runs[bad.id])
 	}
 	return errors.Join(append(errs, os.WriteFile(c.file("bad-calls"), []byte(report.String()), 0o600))...)
+}
+
+func (c *chaos) population() string {
+	return fmt.Sprintf("%d and %d", c.lastCaller.Load(), len(c.history.owners()))
+}
+
+func (c *chaos) judgeLedgers() error {
+	var (
+		report             strings.Builder
+		lost, acknowledged int
+	)
+	for _, s := range c.slots {
+		if !s.isLedger {
+			continue
+		}
+		unsaved, count := c.history.unsaved(s.name, c.numbers(s.ledgerFile()))
+		lost += len(unsaved)
+		acknowledged += count
+		for _, write := range unsaved {
+			fmt.Fprintln(&report, write)
+		}
+	}
+	return errors.Join(
+		check("acknowledged writes lost", fmt.Sprintf("%d of %d", lost, acknowledged), lost == 0 && acknowledged > 0),
+		os.WriteFile(c.file("lost-writes"), []byte(report.String()), 0o600),
+	)
 }
 
 func (c *chaos) judgeLevels(before []float64) error {

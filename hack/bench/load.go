@@ -19,6 +19,8 @@ type client struct {
 	call func(tool, args string) ([]byte, error)
 	list func() ([]byte, error)
 	io.Closer
+	// pid is that of the process at the other end of a stdio session.
+	pid int
 }
 
 // dialer opens a client for the tools of a server. The empty name leaves tool names as they are.
@@ -28,10 +30,15 @@ func fromSession(session *harness.Session, prefix string, err error) (*client, e
 	if err != nil {
 		return nil, err
 	}
-	return &client{
-		call: func(tool, args string) ([]byte, error) { return session.Call(prefix+tool, args) },
-		list: session.List, Closer: session,
-	}, nil
+	c := &client{
+		call:   func(tool, args string) ([]byte, error) { return session.Call(prefix+tool, args) },
+		list:   session.List,
+		Closer: session,
+	}
+	if session.Process != nil {
+		c.pid = session.Process.PID()
+	}
+	return c, nil
 }
 
 func poolPrefix(server string) string {
@@ -57,8 +64,13 @@ func (g *gateway) legacy(server string) (*client, error) { return g.session(serv
 
 func (g *gateway) modern(server string) (*client, error) { return g.session(server, true) }
 
-func (g *gateway) proxy(server string) (*client, error) {
-	session, err := harness.DialStdio(g.controller.Command("mcp", "proxy"))
+func (g *gateway) proxy(server string) (*client, error) { return g.proxyIn(g.dir, server) }
+
+// proxyIn starts an mcp proxy in a project's folder.
+func (g *gateway) proxyIn(project, server string) (*client, error) {
+	cmd := g.controller.Command("mcp", "proxy")
+	cmd.Dir = project
+	session, err := harness.DialStdio(cmd)
 	return fromSession(session, poolPrefix(server), err)
 }
 
@@ -69,6 +81,15 @@ func (g *gateway) bridge() (*harness.Session, error) {
 func (g *gateway) invoke(server string) (*client, error) {
 	conn, prefix := g.controller.Connect(), poolPrefix(server)
 	return &client{call: func(tool, args string) ([]byte, error) { return conn.InvokeRaw(prefix+tool, args) }, Closer: conn}, nil
+}
+
+// script makes a client of /tools/invoke that gives a session key, and so is a caller of its own.
+func (g *gateway) script(sessionKey, server string) *client {
+	conn := g.controller.Connect()
+	head := `{"sessionKey":"` + sessionKey + `","tool":"` + poolPrefix(server)
+	return &client{Closer: conn, call: func(tool, args string) ([]byte, error) {
+		return conn.Do(http.MethodPost, "/tools/invoke", "", head+tool+`","args":`+args+"}")
+	}}
 }
 
 // browser makes a client whose every call fetches the path given as the tool.

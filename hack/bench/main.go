@@ -36,6 +36,10 @@ func run(args []string) error {
 		return runChaos(args[1:])
 	case len(args) > 1 && args[0] == timerMarker:
 		return timeCommand(args[1:])
+	case len(args) > 1 && args[0] == faultyMarker:
+		return serveFaulty(args[1], args[2:])
+	case len(args) > 1 && args[0] == ledgerMarker:
+		return serveLedger(args[1], args[2:])
 	}
 	b := &bench{subjects: []*subject{{Name: "openclaw", HTTP: true, ManyServers: true, Reloads: true}}}
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
@@ -86,6 +90,7 @@ func groups() []group {
 	return []group{
 		{"core", coreWorkloads()}, {"faults", faultWorkloads()}, {"interfaces", interfaceWorkloads()},
 		{"inputs", inputWorkloads()}, {"commands", commandWorkloads()}, {"scale", scaleWorkloads()},
+		{"instances", instanceWorkloads()},
 	}
 }
 

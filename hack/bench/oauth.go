@@ -67,7 +67,7 @@ func overOAuth(b *bench, _ *subject) ([]figure, error) {
 	server := startOAuthServer("")
 	defer server.close()
 	servers := harness.Servers{mainServer: server.entry()}
-	g, err := b.startOurs(servers, defaultPolicy)
+	g, err := b.startShared(servers, defaultPolicy)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"os"
 	"syscall"
 	"time"
 
@@ -26,23 +28,36 @@ func resident(pid int) figure {
 	return cost("resident MiB", float64(stat(pid).ResidentMemory())/mebibyte)
 }
 
-func peakResident(pid int) figure {
-	var status procfs.ProcStatus
-	if p, err := procfs.NewProc(pid); err == nil {
-		status, _ = p.NewStatus()
+// processStatus returns the zero value for a process that is gone.
+func processStatus(pid int) procfs.ProcStatus {
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStatus{}
 	}
-	return cost("peak MiB", float64(status.VmHWM)/mebibyte)
+	status, _ := p.NewStatus()
+	return status
+}
+
+func peakResident(pid int) figure {
+	return cost("peak MiB", float64(processStatus(pid).VmHWM)/mebibyte)
+}
+
+// privateMemory returns the MiB that a process holds beyond the pages of its program, which all copies share.
+func privateMemory(pid int) float64 { return float64(processStatus(pid).RssAnon) / mebibyte }
+
+// isServer tells a server from a helper process of the gateway.
+func (b *bench) isServer(pid int) bool {
+	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	return program == b.faulty
 }
 
 // footprint adds up a gateway and its own helper processes. Shared pages count once.
 func (b *bench) footprint(pid int) figure {
 	var total uint64
 	for _, member := range append(descendants(pid), find(pid)) {
-		if p, err := procfs.NewProc(member.pid); err == nil {
-			if program, _ := p.Executable(); program != b.faulty {
-				memory, _ := p.ProcSMapsRollup()
-				total += memory.Pss
-			}
+		if p, err := procfs.NewProc(member.pid); err == nil && !b.isServer(member.pid) {
+			memory, _ := p.ProcSMapsRollup()
+			total += memory.Pss
 		}
 	}
 	return cost("with its helpers (PSS), MiB", float64(total)/mebibyte)

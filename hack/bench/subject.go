@@ -95,7 +95,10 @@ type gateway struct {
 }
 
 // defaultPolicy keeps the policy chain in every measured call.
-const defaultPolicy = `{"tools":{"deny":["*__forbidden"]}}`
+const (
+	defaultPolicy = "{" + policyMember + "}"
+	policyMember  = `"tools":{"deny":["*__forbidden"]}`
+)
 
 func (b *bench) startOurs(servers harness.Servers, sections string, env ...string) (*gateway, error) {
 	c, err := harness.Prepare(harness.Options{Binary: b.binary, Config: servers.Config(sections), Env: env})
@@ -173,8 +176,27 @@ func (b *bench) with(s *subject, servers harness.Servers, try experiment) ([]fig
 	return g.use(servers, try)
 }
 
+// startShared starts openclaw with one instance of each server for all callers, which is how the peers work.
+func (b *bench) startShared(servers harness.Servers, sections string) (*gateway, error) {
+	g, err := b.startOurs(shared(servers), sections)
+	if err != nil {
+		return nil, err
+	}
+	write := g.write
+	g.write = func(servers harness.Servers) error { return write(shared(servers)) }
+	return g, nil
+}
+
+func shared(servers harness.Servers) harness.Servers {
+	all := harness.Servers{}
+	for name, entry := range servers {
+		all[name] = entry.With(`{"sharing":"shared"}`)
+	}
+	return all
+}
+
 func (b *bench) withOurs(servers harness.Servers, sections string, try experiment) ([]figure, error) {
-	g, err := b.startOurs(servers, sections)
+	g, err := b.startShared(servers, sections)
 	if err != nil {
 		return nil, err
 	}
@@ -216,8 +238,10 @@ func (g *gateway) whoami(server string) (identity, error) {
 
 // identity is what whoami and sleep answer.
 type identity struct {
-	pid int
+	process
 	tag string
+	// Only the servers of a chaos run report their folder, and when their process started.
+	dir string
 }
 
 func identify(reply []byte, err error) (identity, error) {
@@ -230,7 +254,12 @@ func identify(reply []byte, err error) (identity, error) {
 	}
 	var who identity
 	_, who.tag, _ = strings.Cut(text, " tag=")
-	if _, err := fmt.Sscanf(text, "pid=%d", &who.pid); err != nil {
+	_, err = fmt.Sscanf(text, "pid=%d", &who.pid)
+	if tag, more, found := strings.Cut(who.tag, " started="); found && err == nil {
+		who.tag = tag
+		_, err = fmt.Sscanf(more, "%d dir=%q", &who.started, &who.dir)
+	}
+	if err != nil {
 		return identity{}, fmt.Errorf("unexpected answer %.200q", text)
 	}
 	return who, nil

@@ -179,14 +179,19 @@ func manyTools(tools int) workload {
 // idleWindow is how many durations idle CPU is watched for, so as to take in periodic work.
 const idleWindow = 10
 
+func (b *bench) idleCPU(g *gateway) figure {
+	before := cpuTime(g.PID())
+	window := idleWindow * b.duration
+	time.Sleep(window)
+	return cost("idle CPU, % of a core", 100*float64(cpuTime(g.PID())-before)/float64(window))
+}
+
 func manyServers(count int) workload {
 	return workload{fmt.Sprint("servers-", count), fmt.Sprintf("%d servers of 20 tools: memory, idle CPU and one edit", count), ours, func(b *bench, s *subject) ([]figure, error) {
 		fleet := b.fleet(count)
 		return b.with(s, fleet, func(g *gateway) ([]figure, error) {
 			figures, _ := b.atRest(g)
-			before, window := cpuTime(g.PID()), idleWindow*b.duration
-			time.Sleep(window)
-			idle := cost("idle CPU, % of a core", 100*float64(cpuTime(g.PID())-before)/float64(window))
+			idle := b.idleCPU(g)
 
 			fleet[fleetName(0)] = harness.Stdio(b.faulty, serverFlags(20, "--tag", "new"))
 			if err := g.write(fleet); err != nil {

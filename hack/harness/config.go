@@ -41,8 +41,11 @@ func (s Servers) JSON() string {
 }
 
 // Config returns a whole config file. Each of sections is a JSON object of more top-level keys.
+// The keys of an "mcp" among them stand beside the servers.
 func (s Servers) Config(sections ...string) string {
-	return encode(merge(append([]string{`{"mcp":{"servers":` + s.JSON() + "}}"}, sections...)...))
+	config := merge(sections...)
+	config["mcp"] = jsontext.Value(encode(merge(`{"servers":`+s.JSON()+"}", string(config["mcp"]))))
+	return encode(config)
 }
 
 type object map[string]jsontext.Value

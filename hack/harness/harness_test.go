@@ -58,3 +58,10 @@ func TestConfigMergesExtraKeys(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestConfigKeepsTheServersBesideOtherMCPKeys(t *testing.T) {
+	got := harness.Servers{"a": harness.Stdio("run", nil)}.Config(`{"mcp":{"sessionIdleTtlMs":5}}`)
+	if want := `{"mcp":{"servers":{"a":{"command":"run"}},"sessionIdleTtlMs":5}}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
