@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -64,10 +65,21 @@ func (a *app) addArgumentCompletion(cmd *cobra.Command) {
 	}
 }
 
-// flagCompleter returns the completion for a tool filter or for a flag whose type reads "a|b", and otherwise nil.
+// flagCompleter returns the completion for a flag's value, or nil to leave the shell completing file names.
 func (a *app) flagCompleter(flag *pflag.Flag) cobra.CompletionFunc {
-	if _, ok := flag.Value.(*globsFlag); ok {
+	switch flag.Value.(type) {
+	case *globsFlag:
 		return a.completeFilter
+	case *variablesFlag:
+		return completeVariables
+	case *countFlag, *secondsFlag, *paramsFlag:
+		return cobra.NoFileCompletions
+	}
+	switch flag.Name {
+	case "project", "cwd":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	case "oauth-resource":
+		return cobra.FixedCompletions([]string{"false"}, cobra.ShellCompDirectiveNoFileComp)
 	}
 	if words := strings.Split(flag.Value.Type(), "|"); len(words) > 1 {
 		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
@@ -83,7 +95,7 @@ func (a *app) argumentCompleter(list nameLister, repeatable bool) cobra.Completi
 		if len(args) > 0 && !repeatable {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return a.matchingNames(cmd.Context(), list, typed, args), cobra.ShellCompDirectiveNoFileComp
+		return matchingNames(a.listNames(cmd.Context(), list), typed, args), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
@@ -94,31 +106,51 @@ func (a *app) completeFilter(
 	if len(args) == 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	lastStart := strings.LastIndex(typed, ",") + 1
-	earlier, last := typed[:lastStart], typed[lastStart:]
-	names := a.matchingNames(cmd.Context(), ownToolNames(args[0]), last, strings.Split(earlier, ","))
-	for i, name := range names {
-		names[i] = earlier + name
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+	return completeList(a.listNames(cmd.Context(), ownToolNames(args[0])), typed)
 }
 
-// matchingNames returns, sorted, the listed names that start with prefix, are not taken and are safe for a terminal.
-func (a *app) matchingNames(ctx context.Context, list nameLister, prefix string, taken []string) []string {
+// completeVariables completes the last item of a comma-separated list with the names of the shell's variables.
+func completeVariables(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []string
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		names = append(names, name)
+	}
+	return completeList(names, typed)
+}
+
+// completeList completes the last item of a comma-separated list.
+func completeList(names []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	lastStart := strings.LastIndex(typed, ",") + 1
+	earlier, last := typed[:lastStart], typed[lastStart:]
+	matching := matchingNames(names, last, strings.Split(earlier, ","))
+	for i, name := range matching {
+		matching[i] = earlier + name
+	}
+	return matching, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+// listNames runs a lister on the current config.
+func (a *app) listNames(ctx context.Context, list nameLister) []string {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	reg, err := a.registry(ctx)
 	if err != nil {
 		return nil
 	}
-	var names []string
-	for _, name := range list(ctx, reg, load.Load(reg.Sources)) {
+	return list(ctx, reg, load.Load(reg.Sources))
+}
+
+// matchingNames returns, sorted, the names that start with prefix, are not taken and are safe for a terminal.
+func matchingNames(names []string, prefix string, taken []string) []string {
+	var matching []string
+	for _, name := range names {
 		if strings.HasPrefix(name, prefix) && !slices.Contains(taken, name) && printable(name) == name {
-			names = append(names, name)
+			matching = append(matching, name)
 		}
 	}
-	slices.Sort(names)
-	return names
+	slices.Sort(matching)
+	return matching
 }
 
 func serverNames(_ context.Context, _ *admin.Registry, cfg *spec.Config) []string {

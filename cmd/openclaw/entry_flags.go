@@ -25,15 +25,36 @@ func addPatchFlags(flags *pflag.FlagSet, patch *admin.Patch) {
 	flags.Var((*secondsFlag)(&patch.ConnectionTimeout), "connect-timeout", "how long connecting may take (default 30)")
 	addFilterFlags(flags, patch)
 	addSwitch(flags, "parallel", &patch.Parallel, true, "tell other clients that calls may run side by side")
+	addInstanceFlags(flags, patch)
 	flags.Var(auth, "auth", "log in with OAuth")
 	flags.StringVar(&patch.Scope, "oauth-scope", "", "the `scope` to ask for")
 	flags.StringVar(&patch.RedirectURL, "oauth-redirect-url", "", "the `url` to which a login returns")
 	flags.StringVar(&patch.ClientMetadataURL, "oauth-client-metadata-url", "",
 		"the `url` of a client metadata document")
+	flags.StringVar(&patch.Resource, "oauth-resource", "",
+		"the `value` of the resource parameter, or false to send none")
+	flags.Var((*paramsFlag)(&patch.AuthorizationParams), "oauth-param",
+		"one more parameter of the authorization request; repeatable")
 	flags.Var(sslVerify, "ssl-verify", "whether to check the server's certificate")
+	flags.Var((*pathFlag)(&patch.CAFile), "ca-file", "more certificate authorities to trust, as PEM")
 	flags.Var((*pathFlag)(&patch.ClientCert), "client-cert", "our certificate, as PEM")
 	flags.Var((*pathFlag)(&patch.ClientKey), "client-key", "its private key, as PEM")
 	flags.Var(approval, "approval", "the approval mode that an export to Codex sets")
+}
+
+// addInstanceFlags declares the flags that say who gets which instance of a server.
+func addInstanceFlags(flags *pflag.FlagSet, patch *admin.Patch) {
+	sharing := choiceFunc([]string{"auto", "session", "project", "shared"}, func(word string) { patch.Sharing = word })
+	rollout := choiceFunc([]string{"auto", "overlap", "recreate"}, func(word string) { patch.Rollout = word })
+
+	flags.Var(sharing, "sharing", "whether each agent, each project or everybody gets one instance")
+	flags.Var((*foldersFlag)(&patch.Projects), "project",
+		"offer the server only in this folder and below; * matches within a name; repeatable")
+	flags.Var((*variablesFlag)(&patch.InheritEnv), "inherit-env",
+		"more variables that the program gets from its caller; * matches any text")
+	flags.Var((*countFlag)(&patch.MaxInstances), "max-instances",
+		fmt.Sprintf("how many instances may run at once (default %d)", spec.DefaultMaxInstances))
+	flags.Var(rollout, "rollout", "how an edit replaces a running instance")
 }
 
 func addFilterFlags(flags *pflag.FlagSet, patch *admin.Patch) {
@@ -87,17 +108,83 @@ func (g *globsFlag) String() string { return strings.Join(*g, ",") }
 func (g *globsFlag) Type() string   { return "a,b" }
 
 func (g *globsFlag) Set(text string) error {
-	var globs []string
-	for item := range strings.SplitSeq(text, ",") {
-		if glob := strings.TrimSpace(item); glob != "" {
-			globs = append(globs, glob)
-		}
-	}
+	globs := splitList(text)
 	// An empty value may come from an unset shell variable, which must not remove a filter.
 	if len(globs) == 0 {
 		return errors.New("name at least one tool; to remove a filter, run openclaw mcp tools <name> --clear")
 	}
 	*g = append(*g, globs...)
+	return nil
+}
+
+// splitList returns the items of a comma-separated list, without the blank ones.
+func splitList(text string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if trimmed := strings.TrimSpace(item); trimmed != "" {
+			items = append(items, trimmed)
+		}
+	}
+	return items
+}
+
+// variablesFlag is a comma-separated list of variable names or globs. Each use of the flag adds to it.
+type variablesFlag []string
+
+func (v *variablesFlag) String() string { return "" }
+func (v *variablesFlag) Type() string   { return "A,B" }
+
+func (v *variablesFlag) Set(text string) error {
+	names := splitList(text)
+	if len(names) == 0 {
+		return errors.New("name at least one variable; to remove the list, give --clear-inherit-env to mcp configure")
+	}
+	*v = append(*v, names...)
+	return nil
+}
+
+// countFlag is a whole number above zero.
+type countFlag int
+
+func (c *countFlag) String() string { return "" }
+func (c *countFlag) Type() string   { return "number" }
+
+func (c *countFlag) Set(text string) error {
+	count, err := strconv.Atoi(text)
+	if err != nil || count <= 0 {
+		return errors.New("use a whole number above zero")
+	}
+	*c = countFlag(count)
+	return nil
+}
+
+// paramsFlag is a list of OAuth parameters. Each use of the flag adds one.
+type paramsFlag []admin.Pair
+
+func (p *paramsFlag) String() string { return "" }
+func (p *paramsFlag) Type() string   { return "name=value" }
+
+func (p *paramsFlag) Set(text string) error {
+	params, err := splitPairs("oauth-param", []string{text}, "=")
+	if err != nil {
+		return errors.New("use the form name=value")
+	}
+	*p = append(*p, params...)
+	return nil
+}
+
+// foldersFlag is a list of folders that will be saved in the config. Each use of the flag adds one. See anchorPath.
+type foldersFlag []string
+
+func (f *foldersFlag) String() string { return "" }
+func (f *foldersFlag) Type() string   { return "folder" }
+
+func (f *foldersFlag) Set(text string) error {
+	folder, err := anchorPath(text)
+	if err != nil {
+		return err
+	}
+	*f = append(*f, folder)
 	return nil
 }
 

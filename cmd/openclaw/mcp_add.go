@@ -30,7 +30,8 @@ func (a *app) mcpAddCommand() *cobra.Command {
 			"It is probed first, and saved only if it connects; one that is\n" +
 			"disabled or uses OAuth is saved untried. Quote a ${VARIABLE} to keep the secret out of the config.",
 		Example: examples(
-			"openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory",
+			"openclaw mcp add memory --command npx --arg -y --arg @modelcontextprotocol/server-memory "+
+				"--sharing shared",
 			"openclaw mcp add git --command git-mcp --env 'GITHUB_TOKEN=${GITHUB_TOKEN}' --exclude 'delete_*'",
 			"openclaw mcp add docs --url https://mcp.example.com/mcp --transport streamable-http --auth oauth",
 		),
@@ -54,7 +55,7 @@ func (f *addFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.launch.Command, "command", "", "the `program` to run, with no shell")
 	flags.StringArrayVar(&f.launch.Args, "arg", nil, "one `argument` of the program; repeatable")
 	flags.StringArrayVar(&f.env, "env", nil, "a variable for the program, as `NAME=value`; repeatable")
-	flags.Var((*pathFlag)(&f.launch.Cwd), "cwd", "the program's working folder")
+	flags.Var((*pathFlag)(&f.launch.Cwd), "cwd", "the program's working folder; default: each caller's project")
 	flags.StringVar(&f.launch.URL, "url", "", "the `url` of an HTTP server")
 	flags.Var(transport, "transport", "by default a URL is tried as streamable HTTP, then as SSE")
 	flags.StringArrayVar(&f.headers, "header", nil, "a header for each request, as `Name=value`; repeatable")

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -11,11 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
-	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
-	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
-	"github.com/openclaw-go/openclaw-mcp/spec"
+	"github.com/openclaw-go/openclaw-mcp/spec/load"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -47,12 +44,12 @@ func (a *app) mcpCallCommand() *cobra.Command {
 				}
 				invocation.Args = toolArgs
 			}
-			// The built-in mcp_status reports on every server, so it needs them all.
 			workspace, err := control.OwnWorkspace(project)
 			if err != nil {
 				return err
 			}
 			invocation.Workspace = workspace
+			// The built-in mcp_status reports on every server, so it needs them all.
 			needed := func(server string) bool {
 				return invocation.Tool == "mcp_status" || catalog.MayOffer(server, invocation.Tool)
 			}
@@ -90,11 +87,8 @@ func (a *app) readArguments(text string) (jsontext.Value, error) {
 
 func (a *app) callTool(ctx context.Context, client *control.Client, invocation control.Invocation) error {
 	result, err := client.Invoke(ctx, invocation)
-	if refused, ok := errors.AsType[*control.Error](err); ok && refused.Type == string(call.NotFound) {
-		return fmt.Errorf("%w%s", err, missingToolHint(ctx, client, invocation))
-	}
 	if err != nil {
-		return err
+		return withCause(ctx, client, invocation, err)
 	}
 	if err := printData(a, result); err != nil {
 		return err
@@ -103,34 +97,6 @@ func (a *app) callTool(ctx context.Context, client *control.Client, invocation c
 		return exitCode(1)
 	}
 	return nil
-}
-
-// missingToolHint returns the text to append to a "not found" error. A call never tells its caller why a tool
-// is missing, but the operator may know. If the controller cannot be asked, the hint is only less specific.
-func missingToolHint(ctx context.Context, client *control.Client, invocation control.Invocation) string {
-	report, _ := client.Status(ctx)
-	for _, server := range report.Servers {
-		if catalog.MayOffer(server.Name, invocation.Tool) && !server.Conditions.True(conditions.Ready) {
-			reason := server.Conditions.Find(conditions.Ready).Message
-			return fmt.Sprintf(": server %q is not ready: %s", server.Name, indented(reason))
-		}
-	}
-	tools, _ := client.Tools(ctx, "")
-	var names []string
-	for _, tool := range tools {
-		if tool.Name == invocation.Tool {
-			explanation, _ := client.Explain(ctx, invocation.Tool, callerOf(invocation))
-			return ": " + describeDecision(explanation.Local)
-		}
-		if tool.OwnName == invocation.Tool {
-			return fmt.Sprintf("; did you mean %s?", tool.Name)
-		}
-		names = append(names, tool.Name)
-	}
-	if nearest := spec.Nearest(invocation.Tool, names); nearest != "" {
-		return fmt.Sprintf("; did you mean %s?", nearest)
-	}
-	return "; names have the form server__tool, and openclaw mcp probe lists them"
 }
 
 func callerOf(invocation control.Invocation) policy.Caller {
@@ -142,9 +108,22 @@ func callerOf(invocation control.Invocation) policy.Caller {
 }
 
 func (a *app) explainCall(ctx context.Context, client *control.Client, invocation control.Invocation) error {
-	explanation, err := client.Explain(ctx, invocation.Tool, callerOf(invocation))
+	sources, _, err := a.locate(ctx)
 	if err != nil {
 		return err
+	}
+	entry := entryOfTool(load.Load(sources), invocation.Tool)
+	explanation, err := client.Explain(ctx, invocation.Tool, callerOf(invocation))
+	if err != nil && entry != nil && entry.Launch.NeedsProject {
+		return fmt.Errorf("%w; server %q starts only in a project, so its tools may be unknown until one is called there",
+			err, entry.Name)
+	}
+	if err != nil {
+		return err
+	}
+	if entry != nil {
+		applyProjects(&explanation.Local, entry, string(invocation.Workspace.Project))
+		applyProjects(&explanation.HTTP, entry, "")
 	}
 	return render(a, explanation, func() {
 		fmt.Fprintf(a.stdout, "%s, for agent %s in session %s:\n",

@@ -22,6 +22,7 @@ func (a *app) mcpConfigureCommand() *cobra.Command {
 			"openclaw mcp configure docs --timeout 20 --connect-timeout 5 --include 'search,read_*'",
 			"openclaw mcp configure docs --auth oauth --oauth-scope docs.read",
 			"openclaw mcp configure memory --enable --probe",
+			"openclaw mcp configure memory --sharing project --project . --inherit-env 'MEMORY_*'",
 		),
 		Args: exactArgs(1),
 		RunE: a.withRegistry(func(ctx context.Context, reg *admin.Registry, args []string) error {
@@ -46,7 +47,14 @@ func (a *app) mcpConfigureCommand() *cobra.Command {
 	flags.BoolVar(&patch.ClearTools, "clear-tools", false, "remove the tool filter")
 	flags.BoolVar(&patch.ClearTimeouts, "clear-timeouts", false, "go back to the default timeouts")
 	flags.BoolVar(&patch.ClearAuth, "clear-auth", false, "remove the OAuth settings, and end the server's login")
-	flags.BoolVar(&patch.ClearTLS, "clear-tls", false, "remove sslVerify, clientCert and clientKey")
+	flags.BoolVar(&patch.ClearTLS, "clear-tls", false, "remove sslVerify, caFile, clientCert and clientKey")
+	flags.BoolVar(&patch.ClearResource, "clear-oauth-resource", false, "send the default resource parameter")
+	flags.BoolVar(&patch.ClearAuthorizationParams, "clear-oauth-params", false, "remove oauth.authorizationParams")
+	flags.BoolVar(&patch.ClearSharing, "clear-sharing", false, "go back to the default sharing")
+	flags.BoolVar(&patch.ClearProjects, "clear-projects", false, "offer the server in every project")
+	flags.BoolVar(&patch.ClearInheritEnv, "clear-inherit-env", false, "inherit only the default variables")
+	flags.BoolVar(&patch.ClearMaxInstances, "clear-max-instances", false, "go back to the default limit of instances")
+	flags.BoolVar(&patch.ClearRollout, "clear-rollout", false, "go back to the default rollout")
 	flags.BoolVar(&probe, "probe", false, "save only if the changed server connects")
 	return cmd
 }

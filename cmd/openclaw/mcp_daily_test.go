@@ -27,7 +27,7 @@ func TestStatusShowsTheSameAsAnAlignedTableAsJSONAndAsYAML(t *testing.T) {
 		`^a-rather-long-name   stdio       True    True         1/2     0          \w+ +Serving$`,
 		`^broken               stdio       False   False        0       0          \w+ +StartFailed$`,
 		`^off .* Disabled$`, `^ +no  \[2Jdatabase$`, "hidden tools: 1; .*--verbose")
-	g.matches(g.succeeds("mcp", "status", "--verbose"), "hidden: count: it matches toolFilter.exclude", `^  pid: \d+`)
+	g.matches(g.succeeds("mcp", "status", "--verbose"), "hidden: count: it matches toolFilter.exclude", `^  a-rather-long-name +spare +- +\d+ `)
 
 	report := g.report()
 	good := report.Find("a-rather-long-name")
@@ -63,8 +63,9 @@ func TestLogsFollowAServerThroughRestartsUntilItIsRemoved(t *testing.T) {
 	g := newGatewayRig(t, harness.Options{})
 	g.matches(g.fails("mcp", "logs", "notes")+g.fails("mcp", "restart", "notes"), "(no controller is running(.|\n)*){2}")
 	g.serve(harness.Servers{
-		"notes": g.server("--stderr", "hello", "--banner", "stray", "--starts", g.file("starts"), "--exit-if", g.file("blocker")),
-		"off":   g.server().With(`{"enabled":false}`),
+		"notes": g.server("--stderr", "hello", "--banner", "stray", "--starts", g.file("starts"), "--exit-if", g.file("blocker")).
+			With(`{"rollout":"overlap"}`),
+		"off": g.server().With(`{"enabled":false}`),
 	})
 	g.matches(g.fails("mcp", "logs", "ntoes"), `did you mean "notes"`)
 	g.matches(g.fails("mcp", "restart", "off"), "disabled.*--enable")

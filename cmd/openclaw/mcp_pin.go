@@ -85,7 +85,7 @@ func (a *app) reviewPins(ctx context.Context, reg *admin.Registry, name string) 
 	var pinning admin.Pinning
 	needed := func(server string) bool { return server == name }
 	err = a.withController(ctx, needed, func(client *control.Client) (err error) {
-		pinning, err = admin.Review(ctx, client, cfg, name)
+		pinning, err = reg.Review(ctx, client, cfg, name)
 		return err
 	})
 	return pinning, err

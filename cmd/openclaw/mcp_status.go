@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,7 @@ func (a *app) mcpStatusCommand() *cobra.Command {
 	var verbose, watch bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show each server's state, without connecting to any",
+		Short: "Show each server's state and instances, without connecting to any",
 		Example: examples(
 			"openclaw mcp status",
 			"openclaw mcp status --verbose",
@@ -45,7 +46,7 @@ func (a *app) mcpStatusCommand() *cobra.Command {
 	}
 	a.addOutputFlags(cmd)
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false,
-		"add each server's launch, timeouts, filter, conditions and hidden tools")
+		"list every instance, and add each server's settings, conditions and hidden tools")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false,
 		"print again after each change, across restarts of the controller")
 	return cmd
@@ -108,7 +109,7 @@ func (w *statusWatch) findController(ctx context.Context) (*control.Client, erro
 
 func (w *statusWatch) onStatus(report status.Report) bool {
 	// Resolving turns on and off with every reload, which alone is not a change worth printing.
-	for _, server := range report.Servers {
+	for _, server := range slices.Concat(report.Servers, report.AgentServers) {
 		if server.Live != nil {
 			server.Live.Resolving = false
 		}

@@ -30,19 +30,30 @@ func (a *app) printStatus(report status.Report, verbose bool) {
 	default:
 		writeConfigTable(&out, report.Servers)
 	}
-	for _, server := range report.Servers {
+	writeDetails(&out, report.Servers, verbose)
+	if len(report.AgentServers) > 0 {
+		fmt.Fprint(&out, "\nServers that agents brought with --mcp-config, each for that agent alone:\n\n")
+		a.writeLiveTable(&out, report.AgentServers)
+		writeDetails(&out, report.AgentServers, verbose)
+	}
+	fmt.Fprint(a.stdout, out.String())
+}
+
+// writeDetails writes what follows a table of servers: their instances, and then the remarks on each.
+func writeDetails(out io.Writer, servers []status.Server, verbose bool) {
+	writeInstances(out, servers, verbose)
+	for _, server := range servers {
 		lines := problemLines(server)
 		if verbose {
 			lines = verboseLines(server)
 		}
 		if len(lines) > 0 {
-			fmt.Fprintf(&out, "\n%s:\n", printable(server.Name))
+			fmt.Fprintf(out, "\n%s:\n", printable(server.Name))
 		}
 		for _, line := range lines {
-			fmt.Fprintf(&out, "  %s\n", indented(line))
+			fmt.Fprintf(out, "  %s\n", indented(line))
 		}
 	}
-	fmt.Fprint(a.stdout, out.String())
 }
 
 // writeStatusHeading names the config, and lists the controller's own conditions that are not true.
@@ -135,6 +146,7 @@ func problemLines(server status.Server) []string {
 		seen[condition.Message] = true
 		lines = append(lines, string(condition.Type)+"=False: "+condition.Message)
 	}
+	lines = append(lines, instanceFaultLines(server, false)...)
 	if hidden := len(server.HiddenTools); hidden > 0 {
 		lines = append(lines, fmt.Sprintf("hidden tools: %d; see why with openclaw mcp status --verbose", hidden))
 	}
@@ -164,6 +176,9 @@ func settingLines(server status.Server) []string {
 		exclude := orDash(strings.Join(filter.Exclude, ", "))
 		lines = append(lines, fmt.Sprintf("filter: include %s; exclude %s", include, exclude))
 	}
+	if server.Projects != nil {
+		lines = append(lines, "projects: "+orDash(strings.Join(server.Projects, ", ")))
+	}
 	if server.AuthStatus != nil {
 		lines = append(lines, "auth: oauth, "+server.AuthStatus.State)
 	}
@@ -177,13 +192,14 @@ func liveLines(server status.Server) []string {
 		lines = append(lines, fmt.Sprintf("catalog: %d tools, %d bytes (about %d tokens), MCP %s",
 			server.Tools, server.CatalogBytes, server.CatalogBytes/bytesPerToken, server.ProtocolVersion))
 	}
-	if server.PID != 0 {
-		lines = append(lines, "pid: "+strconv.Itoa(server.PID))
+	if server.Sharing != spec.SharingAuto {
+		lines = append(lines, "sharing: "+string(server.Sharing))
 	}
 	for _, condition := range server.Conditions {
 		line := fmt.Sprintf("%s=%s (%s): %s", condition.Type, condition.Status, condition.Reason, condition.Message)
 		lines = append(lines, strings.TrimSuffix(line, ": "))
 	}
+	lines = append(lines, instanceFaultLines(server, true)...)
 	for _, hidden := range server.HiddenTools {
 		lines = append(lines, fmt.Sprintf("hidden: %s: %s", hidden.Name, hidden.Reason))
 	}

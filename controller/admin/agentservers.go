@@ -43,7 +43,8 @@ func AgentServers(controller load.Sources, mcpConfigs []string) ([]*spec.Server,
 }
 
 func newProblems(before, after []spec.Problem) []spec.Problem {
-	return slices.DeleteFunc(slices.Clone(after), func(problem spec.Problem) bool { return slices.Contains(before, problem) })
+	isOld := func(problem spec.Problem) bool { return slices.Contains(before, problem) }
+	return slices.DeleteFunc(slices.Clone(after), isOld)
 }
 
 // fillEnvReferences replaces each reference to a variable of this process by its value.

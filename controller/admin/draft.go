@@ -89,6 +89,13 @@ func (d *draft) remove(keys ...string) {
 	}
 }
 
+// removeMember deletes one member of the object at a key, if the entry has it.
+func (d *draft) removeMember(key, member string) {
+	if d.entry.Get(key, member) != nil {
+		d.changes = append(d.changes, edit.Change{Path: entryPath(d.name, key, member)})
+	}
+}
+
 // removeSynonyms deletes the keys that are other clients' spellings of a path of ours.
 func (d *draft) removeSynonyms(path ...string) {
 	if !d.entry.Is(document.Object) {

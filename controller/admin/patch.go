@@ -75,32 +75,56 @@ type Patch struct {
 	// Approval is codex.defaultToolsApprovalMode.
 	Approval string
 
+	// Sharing and Rollout are the words of the keys with those names.
+	Sharing      string
+	Rollout      string
+	MaxInstances int
+	// Projects and InheritEnv replace the lists with those names. InheritEnv is for commands only.
+	Projects   []string
+	InheritEnv []string
+
 	// The OAuth and TLS settings are for HTTP servers only.
 	OAuth             bool
 	Scope             string
 	RedirectURL       string
 	ClientMetadataURL string
-	SSLVerify         *bool
-	ClientCert        string
-	ClientKey         string
+	// Resource is oauth.resource. The word "false" is saved as a boolean, which leaves the parameter out.
+	Resource string
+	// AuthorizationParams are added to those that the entry has.
+	AuthorizationParams []Pair
+	SSLVerify           *bool
+	CAFile              string
+	ClientCert          string
+	ClientKey           string
 
 	// Each of these removes a group of settings before the fields above are applied.
-	ClearTools    bool
-	ClearTimeouts bool
-	ClearAuth     bool
-	ClearTLS      bool
+	ClearTools               bool
+	ClearTimeouts            bool
+	ClearAuth                bool
+	ClearTLS                 bool
+	ClearSharing             bool
+	ClearRollout             bool
+	ClearMaxInstances        bool
+	ClearProjects            bool
+	ClearInheritEnv          bool
+	ClearResource            bool
+	ClearAuthorizationParams bool
 }
 
 func (p Patch) hasHTTPSettings() bool {
 	setsOAuth := p.OAuth || p.Scope != "" || p.RedirectURL != "" || p.ClientMetadataURL != ""
-	setsTLS := p.SSLVerify != nil || p.ClientCert != "" || p.ClientKey != ""
-	return setsOAuth || setsTLS
+	setsOAuthParams := p.Resource != "" || len(p.AuthorizationParams) > 0
+	setsTLS := p.SSLVerify != nil || p.CAFile != "" || p.ClientCert != "" || p.ClientKey != ""
+	return setsOAuth || setsOAuthParams || setsTLS
 }
 
 // write adds the patch to a draft. New keys appear in the file in the order in which they are set here.
 func (p Patch) write(d *draft, stdio bool) error {
 	if stdio && p.hasHTTPSettings() {
 		return errors.New("the OAuth and TLS flags are for a server with a url, and this one runs a command")
+	}
+	if !stdio && len(p.InheritEnv) > 0 {
+		return errors.New("--inherit-env is for a server that runs a command, and this one has a url")
 	}
 	p.clear(d)
 	if p.Enabled != nil {
@@ -111,6 +135,7 @@ func (p Patch) write(d *draft, stdio bool) error {
 	if p.Parallel != nil {
 		d.setParallel(*p.Parallel)
 	}
+	p.writeInstanceSettings(d)
 	p.writeHTTPSettings(d)
 	d.setList(p.Include, "toolFilter", "include")
 	d.setList(p.Exclude, "toolFilter", "exclude")
@@ -123,6 +148,16 @@ func (p Patch) write(d *draft, stdio bool) error {
 	return nil
 }
 
+func (p Patch) writeInstanceSettings(d *draft) {
+	d.setText(p.Sharing, "sharing")
+	d.setList(p.Projects, "projects")
+	d.setList(p.InheritEnv, "inheritEnv")
+	if p.MaxInstances > 0 {
+		d.set(wire.Encode(p.MaxInstances), "maxInstances")
+	}
+	d.setText(p.Rollout, "rollout")
+}
+
 func (p Patch) writeHTTPSettings(d *draft) {
 	if p.OAuth {
 		d.setText("oauth", "auth")
@@ -130,9 +165,18 @@ func (p Patch) writeHTTPSettings(d *draft) {
 	d.setText(p.Scope, "oauth", "scope")
 	d.setText(p.RedirectURL, "oauth", "redirectUrl")
 	d.setText(p.ClientMetadataURL, "oauth", "clientMetadataUrl")
+	if p.Resource == "false" {
+		d.set(wire.Encode(false), "oauth", "resource")
+	} else {
+		d.setText(p.Resource, "oauth", "resource")
+	}
+	for _, param := range p.AuthorizationParams {
+		d.set(wire.Quote(param.Value), "oauth", "authorizationParams", param.Name)
+	}
 	if p.SSLVerify != nil {
 		d.set(wire.Encode(*p.SSLVerify), "sslVerify")
 	}
+	d.setText(p.CAFile, "caFile")
 	d.setText(p.ClientCert, "clientCert")
 	d.setText(p.ClientKey, "clientKey")
 }
@@ -148,6 +192,27 @@ func (p Patch) clear(d *draft) {
 		d.remove("auth", "oauth")
 	}
 	if p.ClearTLS {
-		d.remove("sslVerify", "clientCert", "clientKey")
+		d.remove("sslVerify", "caFile", "clientCert", "clientKey")
+	}
+	if p.ClearSharing {
+		d.remove("sharing")
+	}
+	if p.ClearRollout {
+		d.remove("rollout")
+	}
+	if p.ClearMaxInstances {
+		d.remove("maxInstances")
+	}
+	if p.ClearProjects {
+		d.remove("projects")
+	}
+	if p.ClearInheritEnv {
+		d.remove("inheritEnv")
+	}
+	if p.ClearResource {
+		d.removeMember("oauth", "resource")
+	}
+	if p.ClearAuthorizationParams {
+		d.removeMember("oauth", "authorizationParams")
 	}
 }

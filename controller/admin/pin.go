@@ -2,12 +2,15 @@ package admin
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
+	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/edit"
@@ -26,7 +29,7 @@ type Pinning struct {
 }
 
 // Review reports what pinning a server would accept. The client's controller must be running that server.
-func Review(ctx context.Context, client *control.Client, cfg *spec.Config, name string) (Pinning, error) {
+func (r *Registry) Review(ctx context.Context, client *control.Client, cfg *spec.Config, name string) (Pinning, error) {
 	server, err := findEnabled(cfg, name)
 	if err != nil {
 		return Pinning{}, err
@@ -35,10 +38,23 @@ func Review(ctx context.Context, client *control.Client, cfg *spec.Config, name 
 		return Pinning{}, err
 	}
 	digests, err := client.Pins(ctx, name)
+	if err != nil && server.Launch.NeedsProject {
+		// The controller knows the tools of such a server only once it has had a caller.
+		digests, err = r.probeDigests(ctx, cfg, name)
+	}
 	if err != nil {
 		return Pinning{}, err
 	}
 	return comparePins(name, server.Settings.Access.Pins, digests), nil
+}
+
+// probeDigests starts a server, and returns the digest of each of its tools.
+func (r *Registry) probeDigests(ctx context.Context, cfg *spec.Config, name string) (map[string]string, error) {
+	result := r.connectAll(ctx, cfg, []string{name})[name]
+	if result.err != nil {
+		return nil, fmt.Errorf("server %q did not connect: %w", name, result.err)
+	}
+	return catalog.Pins(result.catalog.Items(upstream.Tools)), nil
 }
 
 func comparePins(server string, pins, digests map[string]string) Pinning {

@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/openclaw-go/openclaw-mcp/controller/diagnose/doctor"
 	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
@@ -123,7 +124,12 @@ func (r *Registry) connect(
 	if err != nil {
 		return nil, err
 	}
-	conn, err := dialer.Dial(ctx, target, upstream.Options{Timeout: server.Settings.ConnectionTimeout})
+	workspace, err := doctor.Workspace(server)
+	if err != nil {
+		return nil, err
+	}
+	options := upstream.Options{Timeout: server.Settings.ConnectionTimeout, Workspace: workspace}
+	conn, err := dialer.Dial(ctx, target, options)
 	if err != nil {
 		return nil, r.explainDialError(server, err)
 	}

@@ -35,12 +35,12 @@ func (u *UI) listTools(r request) ([]tool, *httperr.Error) {
 	if !u.Controller.Servers.Has(server) {
 		return nil, unknownServer(server)
 	}
-	view, _, err := u.Controller.Pool.Overview(r.identity.Caller(r.Request))
+	items, err := u.Controller.Pool.Inventory(r.identity.Caller(r.Request), server)
 	if err != nil {
 		return nil, httperr.BadRequest(err.Error())
 	}
 	var tools []tool
-	for _, item := range view.Inventory(server) {
+	for _, item := range items {
 		if item.Utility && item.Filtered {
 			continue
 		}

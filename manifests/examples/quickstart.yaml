@@ -7,5 +7,7 @@ mcp:
       args: [run, github.com/modelcontextprotocol/go-sdk/examples/server/memory]
       # The repository's go.mod pins the SDK. A relative path starts at this file.
       cwd: ../..
+      # Every agent and command sees the same graph. By default each would get a process of its own.
+      sharing: shared
       # The first start compiles the server.
       connectionTimeoutMs: 180000

@@ -52,6 +52,10 @@ func TestWhatAClientCannotExpressGoesThroughTheProxy(t *testing.T) {
 	for keys, want := range map[string][3]string{
 		`command:"x",toolFilter:{exclude:["rm"]}`:           {proxy, `"excludeTools":["rm"]`, `disabled_tools=['rm']`},
 		`command:"x",toolFilter:{include:["read_*"]}`:       {proxy, proxy, proxy},
+		`command:"x",projects:["."]`:                        {proxy, proxy, proxy},
+		`command:"x",args:["${OPENCLAW_PROJECT_DIR}"]`:      {proxy, proxy, proxy},
+		`command:"x",inheritEnv:["A"]`:                      {`"command":"x"`, proxy, proxy},
+		`url:"https://a.test",caFile:"ca.pem"`:              {proxy, proxy, proxy},
 		`command:"x",pins:{}`:                               {proxy, proxy, proxy},
 		`command:"x",hooks:{before:{command:"check"}}`:      {proxy, proxy, proxy},
 		`command:"x",requireApproval:["rm"]`:                {proxy, proxy, `tools.rm]approval_mode='prompt'`},
@@ -114,5 +118,14 @@ func TestTheProxyEntryForwardsOnlyVariablesThatNoFileSets(t *testing.T) {
 		if !strings.Contains(string(out.Content), want) {
 			t.Errorf("%s is not in\n%s", want, out.Content)
 		}
+	}
+}
+
+func TestTheProxyEntryForwardsInheritedVariablesButNotTheProject(t *testing.T) {
+	h := newHome(t)
+	t.Setenv("TEAM_NAME", "hush")
+	const config = `{mcp:{servers:{s:{command:"x",args:["${OPENCLAW_PROJECT_DIR}"],inheritEnv:["ABSENT","TEAM_*"]}}}}`
+	if got, _ := h.exported(clients.Codex, "", config); !strings.Contains(got, "env_vars=['ABSENT','TEAM_NAME']") {
+		t.Errorf("got %s", got)
 	}
 }

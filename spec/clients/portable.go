@@ -39,6 +39,10 @@ func makePathsAbsolute(entry *document.Node, folder string, env map[string]strin
 	for _, key := range []string{"cwd", "workingDirectory", "clientCert", "clientKey", "client_cert", "client_key"} {
 		makeAbsolute(entry.Get(key))
 	}
+	makeAbsolute(entry.Get("caFile"))
+	for _, project := range children(entry.Get("projects")) {
+		makeAbsolute(project)
+	}
 	// The name of a program is a path only if it has a slash. Otherwise it is looked up in PATH.
 	for _, hook := range children(entry.Get("hooks")) {
 		if command := hook.Get("command"); strings.Contains(textOf(command), "/") {

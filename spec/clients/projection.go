@@ -85,6 +85,13 @@ func (p *projection) projectStdio() {
 	for _, member := range children(p.written.Get("env")) {
 		p.projectEnv(member)
 	}
+	if p.server.Launch.UsesProjectDir() {
+		p.cannotExpress(referenceTo(spec.ProjectVariable))
+	}
+	// Claude Code passes its whole environment to a server.
+	if len(p.server.Launch.InheritEnv) > 0 && p.client != ClaudeCode {
+		p.cannotExpress("inheritEnv")
+	}
 }
 
 func (p *projection) projectEnv(member *document.Node) {
@@ -104,6 +111,9 @@ func (p *projection) projectRemote() {
 	p.projectTransport()
 	if launch.SkipVerify {
 		p.cannotExpress("sslVerify")
+	}
+	if launch.CAFile != "" {
+		p.cannotExpress("caFile")
 	}
 	if launch.ClientCert != "" {
 		p.cannotExpress("clientCert")
@@ -169,6 +179,9 @@ func (p *projection) projectAccess() {
 		if refs := spec.References(string(p.written.Get(key).JSON())); len(refs) > 0 {
 			p.cannotExpress("the variable in " + key)
 		}
+	}
+	if access.Projects != nil {
+		p.cannotExpress("projects")
 	}
 	if access.Pins != nil {
 		p.cannotExpress("pins")
@@ -252,7 +265,8 @@ func (p *projection) projectText(key, written string) string {
 		return literal
 	}
 	onReference := func(ref spec.Reference) string {
-		if p.client == Codex {
+		// The project is no variable of the client's. Its use is reported once, for the whole entry.
+		if p.client == Codex && ref.Name != spec.ProjectVariable {
 			// Codex expands nothing, but the home folder is no secret and can be written out.
 			if ref.Name == "HOME" {
 				return os.Getenv("HOME")

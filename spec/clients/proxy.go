@@ -83,7 +83,7 @@ func longestTimeouts(servers []*spec.Server) spec.Settings {
 }
 
 // inheritedVariables returns the variables that the proxy must inherit from the client. They are the ones that
-// servers refer to and no file of ours sets, apart from HOME and PATH.
+// servers refer to and no file of ours sets, and those of inheritEnv, apart from HOME and PATH.
 func (e Export) inheritedVariables(servers []*spec.Server) []string {
 	used := map[string]bool{}
 	for _, server := range servers {
@@ -101,7 +101,27 @@ func (e Export) inheritedVariables(servers []*spec.Server) []string {
 		})
 	}
 	maps.DeleteFunc(used, func(name string, _ bool) bool {
-		return e.Config.Env[name] != "" || name == "HOME" || name == "PATH"
+		return e.Config.Env[name] != "" || name == spec.ProjectVariable
 	})
+	for _, server := range servers {
+		for _, name := range variablesNamedBy(server.Launch.InheritEnv) {
+			used[name] = true
+		}
+	}
+	delete(used, "HOME")
+	delete(used, "PATH")
 	return slices.Sorted(maps.Keys(used))
+}
+
+// variablesNamedBy returns the variables that an inheritEnv list stands for. No client takes a glob,
+// so each one stands for the variables that fit it now. As for a server, no glob covers our own.
+func variablesNamedBy(patterns []string) []string {
+	names := slices.DeleteFunc(slices.Clone(patterns), func(name string) bool { return strings.Contains(name, "*") })
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		if spec.MatchAny(patterns, name) && !strings.HasPrefix(name, "OPENCLAW_") {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -34,6 +34,7 @@ func (c *serverChecker) run(ctx context.Context) {
 	c.checkEmptyFilter()
 	if c.server.Enabled {
 		c.checkConditions()
+		c.checkInstances()
 		c.checkProbe()
 		c.checkTools()
 	}

@@ -21,11 +21,12 @@ import (
 func (c *serverChecker) checkLaunch(ctx context.Context) {
 	launch := c.server.Launch
 	// An invalid entry may have been read only in part, so its paths are not checked.
-	if len(c.server.Problems) == 0 && !c.controllerReports(conditions.UpToDate) {
-		if launch.Transport == spec.Stdio {
-			c.checkCommand(launch)
-			c.checkCwd(launch.Cwd)
-		}
+	isValid := len(c.server.Problems) == 0
+	if isValid && launch.Transport == spec.Stdio {
+		c.checkProcess(launch)
+	}
+	if isValid && !c.controllerReports(conditions.UpToDate) {
+		c.checkPEMFile("caFile", launch.CAFile)
 		c.checkPEMFile("clientCert", launch.ClientCert)
 		c.checkPEMFile("clientKey", launch.ClientKey)
 	}
@@ -37,35 +38,52 @@ func (c *serverChecker) checkLaunch(ctx context.Context) {
 	}
 	if launch.SkipVerify {
 		c.add(Warning, "sslVerify is false, so anyone on the way can pose as the server; "+
-			"trust its CA, then run openclaw mcp configure --ssl-verify true "+spec.ShellQuote(c.server.Name))
+			"trust its CA with "+spec.Command("configure --ssl-verify true --ca-file FILE", c.server.Name))
 	}
 	c.checkBlockedVariables(launch)
 	c.checkRelativePaths(launch)
+	c.checkProjects()
 }
 
-// checkCommand looks for the program on the PATH that the server would get.
-func (c *serverChecker) checkCommand(launch spec.Launch) {
-	overrides := map[string]string{}
+// checkProcess checks the command and the folder of a server as they would be if this process called it.
+func (c *serverChecker) checkProcess(launch spec.Launch) {
+	// A controller cannot have tried an entry that needs a project before its first caller.
+	controllerAccepts := c.controllerReports(conditions.UpToDate)
+	if controllerAccepts && !launch.NeedsProject {
+		return
+	}
+	workspace, err := Workspace(c.server)
+	if err != nil {
+		// There is no project to look in, which checkProjects reports.
+		return
+	}
+	// What is missing here may exist in another project, or on the controller's PATH.
+	level := Error
+	if controllerAccepts || strings.Contains(launch.Command+launch.Cwd, spec.ProjectDir) {
+		level = Warning
+	}
+	placed := launch.InProject(workspace.Project())
+	if err := findCommand(placed, workspace); err != nil {
+		c.add(level, c.scrub(err.Error()))
+	}
+	if launch.Cwd != "" && !isFolder(placed.Cwd) {
+		c.add(level, c.scrub(fmt.Sprintf("cwd %q is not a folder; create it or correct the entry", placed.Cwd)))
+	}
+}
+
+// findCommand looks for the program on the PATH that the server would get.
+func findCommand(launch spec.Launch, workspace *process.Workspace) error {
+	configured := map[string]string{}
 	if path, ok := launch.Env["PATH"]; ok {
 		if path.Ref != nil {
 			// The value of a secret reference is not known here.
-			return
+			return nil
 		}
-		overrides["PATH"] = path.Text
+		configured["PATH"] = path.Text
 	}
-	env := process.Environment(overrides, nil)
-	if _, err := process.LookPath(launch.Command, env, launch.Cwd); err != nil {
-		c.add(Error, c.scrub(err.Error()))
-	}
-}
-
-func (c *serverChecker) checkCwd(cwd string) {
-	if cwd == "" {
-		return
-	}
-	if info, err := os.Stat(cwd); err != nil || !info.IsDir() {
-		c.add(Error, c.scrub(fmt.Sprintf("cwd %q is not a folder; create it or correct the entry", cwd)))
-	}
+	env := process.Environment(configured, workspace.Inherited(launch.InheritEnv))
+	_, err := process.LookPath(launch.Command, env, launch.Cwd)
+	return err
 }
 
 func (c *serverChecker) checkPEMFile(key, path string) {
@@ -127,18 +145,10 @@ func (c *serverChecker) checkBlockedVariables(launch spec.Launch) {
 				"remove it, or set it in a wrapper script")
 		}
 	}
-}
-
-func (c *serverChecker) checkRelativePaths(launch spec.Launch) {
-	if launch.Cwd != "" {
-		return
+	for _, name := range launch.InheritEnv {
+		if process.Blocked(name) {
+			c.add(Warning, "inheritEnv names "+name+", which is dropped, since it changes what code a program loads; "+
+				"remove it, or set it in a wrapper script")
+		}
 	}
-	if isRelativePath(launch.Command) || slices.ContainsFunc(launch.Args, isRelativePath) {
-		c.add(Warning, "a relative path in command or args depends on the folder in which the controller starts; "+
-			"set cwd, or give the full path")
-	}
-}
-
-func isRelativePath(word string) bool {
-	return strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
 }

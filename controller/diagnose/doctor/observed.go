@@ -2,8 +2,10 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
+	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -36,6 +38,20 @@ func (c *serverChecker) checkConditions() {
 				"for its output, run "+spec.Command("logs", c.server.Name))
 		}
 		return
+	}
+}
+
+// checkInstances reports the callers whose own instances fail, which leaves the server's conditions true.
+func (c *serverChecker) checkInstances() {
+	if !c.controllerReports(conditions.Ready) || c.hasError() {
+		return
+	}
+	failing := slices.DeleteFunc(slices.Clone(c.live.Instances), func(instance status.Instance) bool {
+		return instance.State != status.InstanceFailing
+	})
+	if len(failing) > 0 {
+		const format = "%d of its %d instances are failing; openclaw mcp status shows whose. The first says: %s"
+		c.add(Warning, fmt.Sprintf(format, len(failing), len(c.live.Instances), failing[0].Message))
 	}
 }
 

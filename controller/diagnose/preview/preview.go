@@ -2,6 +2,7 @@
 package preview
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/reconcile"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/conditions"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/status"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
@@ -111,11 +113,24 @@ func entryChanges(before, after *spec.Server, changedKeys []string) []control.Fi
 	for _, key := range changedKeys {
 		oldValue := oldEntry.member(key)
 		sameText := oldValue.present() && oldValue.equal(newEntry.member(key))
-		if noTextDiffers || sameText {
+		isUnwritten := !oldValue.present() && !newEntry.member(key).present()
+		switch {
+		case key == "sharing" && (isUnwritten || sameText):
+			changes = append(changes, impliedSharing(before, after))
+		case noTextDiffers || sameText:
 			changes = append(changes, control.FieldChange{Path: key})
 		}
 	}
 	return changes
+}
+
+// impliedSharing describes a change of sharing that follows from another key, as it does from rollout: recreate.
+func impliedSharing(before, after *spec.Server) control.FieldChange {
+	return control.FieldChange{
+		Path: "sharing",
+		Old:  wire.Encode(cmp.Or(before.Launch.Sharing, "auto")),
+		New:  wire.Encode(cmp.Or(after.Launch.Sharing, "auto")),
+	}
 }
 
 // missingFile returns the warning that the config file does not exist, or nil.

@@ -9,5 +9,7 @@ spec:
   args: [-y, "@modelcontextprotocol/server-memory@2026.8.31"]
   env:
     MEMORY_FILE_PATH: ${HOME}/memory.jsonl
+  # The server keeps one file, so one process serves everybody, and two never run at once.
+  sharing: shared
   rollout: recreate
   connectionTimeoutMs: 120000

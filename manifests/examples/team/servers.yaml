@@ -4,7 +4,8 @@ memory:
   args: [-y, "@modelcontextprotocol/server-memory@2026.8.31"]
   env:
     MEMORY_FILE_PATH: ${HOME}/memory.jsonl
-  # Two processes must not share that file.
+  # Two processes must not share that file, so one serves everybody, and two never run at once.
+  sharing: shared
   rollout: recreate
   connectionTimeoutMs: 120000
 
@@ -13,6 +14,8 @@ runbooks:
   args: [-y, "@modelcontextprotocol/server-filesystem@2026.8.31", /srv/runbooks]
   toolFilter:
     include: [read_*, list_*, search_files]
+  # Everybody reads the same folder. An instance of one agent's own would take that agent's roots in its place.
+  sharing: shared
   start: lazy
   idleTimeoutMs: 600000
   connectionTimeoutMs: 120000
