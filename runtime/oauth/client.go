@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -22,6 +23,8 @@ const (
 	MaxDocumentBytes = 1 << 20
 	MaxRedirects     = 5
 )
+
+const formMediaType = "application/x-www-form-urlencoded"
 
 // oauthClient makes the OAuth requests for one server. It holds that server's resolved secrets, and stores nothing.
 type oauthClient struct {
@@ -85,6 +88,10 @@ func (o *oauthClient) settingsDigest() string {
 	}
 	if provider := cfg.IdentityProvider; provider != nil {
 		parts = append(parts, provider.Issuer, provider.TokenURL, provider.ClientID)
+	}
+	// The resource counts only if it is set, so that a token which was stored without that key keeps its digest.
+	if overridesResource(cfg) {
+		parts = append(parts, "resource="+cfg.Resource)
 	}
 	return digest(parts...)
 }
@@ -171,6 +178,21 @@ func (o *oauthClient) send(
 	return resp, nil
 }
 
+// postForm posts a form to one of an issuer's endpoints, as an authenticated client.
+func (o *oauthClient) postForm(
+	ctx context.Context, endpoint string, auth clientAuth, form url.Values,
+) (*http.Response, error) {
+	form = maps.Clone(form)
+	auth.addToForm(form)
+	header := http.Header{"Content-Type": {formMediaType}}
+	if auth.inHeader {
+		// net/http offers the encoding of this header only as a method of Request.
+		encoder := http.Request{Header: header}
+		encoder.SetBasicAuth(url.QueryEscape(auth.id), url.QueryEscape(auth.secret))
+	}
+	return o.send(ctx, http.MethodPost, endpoint, form.Encode(), header)
+}
+
 // redactURLError restates an HTTP client's error without the query of its URL, which may hold a secret.
 func redactURLError(err error) error {
 	failure, ok := errors.AsType[*url.Error](err)
@@ -198,20 +220,33 @@ func isTransientStatus(status int) bool {
 		status == http.StatusRequestTimeout
 }
 
-// decodeJSON reads a response's body, and reports whether it was JSON that fits T.
-// It returns an error only if the body is too large or cannot be read.
-func decodeJSON[T any](resp *http.Response, into *T) (bool, error) {
+// readBody returns a response's body, up to MaxDocumentBytes. An event stream counts as empty.
+func readBody(resp *http.Response) ([]byte, error) {
 	// Some MCP servers answer a GET of any path with their event stream, which never ends.
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		return false, nil
+		return nil, nil
 	}
 	data, err := io.ReadAll(io.LimitReader(resp.Body, MaxDocumentBytes+1))
 	if err == nil && len(data) > MaxDocumentBytes {
 		err = fmt.Errorf("it is larger than %d bytes", MaxDocumentBytes)
 	}
 	if err != nil {
-		return false, fmt.Errorf("read the answer of %s: %w", quote(canonical(resp.Request.URL)), err)
+		return nil, fmt.Errorf("read the answer of %s: %w", quote(canonical(resp.Request.URL)), err)
 	}
-	err = json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return err == nil, nil
+	return data, nil
+}
+
+// decodeJSON reads a response's body, and reports whether it was JSON that fits T.
+// It returns an error only if the body is too large or cannot be read.
+func decodeJSON[T any](resp *http.Response, into *T) (bool, error) {
+	data, err := readBody(resp)
+	if err != nil {
+		return false, err
+	}
+	return parseJSON(data, into), nil
+}
+
+// parseJSON reports whether data is JSON that fits T. It tolerates the faults that other parsers do.
+func parseJSON[T any](data []byte, into *T) bool {
+	return json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) == nil
 }

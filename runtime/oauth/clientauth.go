@@ -53,13 +53,16 @@ func secretAuth(id, secret, method string) clientAuth {
 	}
 }
 
-// authFor returns the authentication of a session's client to its issuer. A dynamically registered client uses the
-// secret that it was given. Any other uses the configured private key, or else the configured secret.
-func (o *oauthClient) authFor(sess *session) (clientAuth, error) {
+// authFor returns the authentication of a session's client to an endpoint of its issuer. A dynamically registered
+// client uses the secret that it was given. Any other uses the configured private key, or else the configured secret.
+//
+// A key and a secret can each be presented in two ways, and metadata does not tell reliably which one an issuer wants
+// from a given client. The argument alternative selects the less likely one.
+func (o *oauthClient) authFor(sess *session, endpoint string, alternative bool) (clientAuth, error) {
 	client := sess.Client
 	registered := client.Registration != ""
 	if !registered && o.privateKey != "" {
-		assertion, err := o.signAssertion(sess)
+		assertion, err := o.signAssertion(sess, assertionAudience(sess.Authority, endpoint, alternative))
 		return clientAuth{id: client.ID, assertion: assertion}, err
 	}
 	secret := o.clientSecret
@@ -68,7 +71,31 @@ func (o *oauthClient) authFor(sess *session) (clientAuth, error) {
 	}
 	o.reportSecrets(secret)
 	method := cmp.Or(client.Method, secretMethod(sess.Authority.AuthMethods))
+	if alternative {
+		method = otherSecretMethod(method)
+	}
 	return secretAuth(client.ID, secret, method), nil
+}
+
+func otherSecretMethod(method string) string {
+	if method == methodPost {
+		return methodBasic
+	}
+	return methodPost
+}
+
+// assertionAudience returns the audience of an assertion that is sent to an endpoint: the issuer, or that endpoint.
+// It is never another endpoint. A hostile issuer could name an honest one's token endpoint as its own, receive the
+// assertion at its revocation endpoint, and replay it.
+func assertionAudience(issuer authority, endpoint string, alternative bool) string {
+	useEndpoint := issuer.provider().endpointAudience
+	if alternative {
+		useEndpoint = !useEndpoint
+	}
+	if useEndpoint {
+		return endpoint
+	}
+	return issuer.audience()
 }
 
 // addToForm puts the authentication in a form, unless it belongs in the header.
@@ -86,9 +113,8 @@ func (a clientAuth) addToForm(form url.Values) {
 	}
 }
 
-// signAssertion returns a JWT whose audience is the issuer. The token endpoint would be an unsafe audience, since a
-// hostile issuer can name another issuer's endpoint as its own, and then replay the assertion there.
-func (o *oauthClient) signAssertion(sess *session) (string, error) {
+// signAssertion returns a JWT that authenticates a session's client to an audience.
+func (o *oauthClient) signAssertion(sess *session, audience string) (string, error) {
 	key, method, err := signingKey(o.privateKey, sess.Authority.SigningAlgs)
 	if err != nil {
 		return "", err
@@ -97,7 +123,7 @@ func (o *oauthClient) signAssertion(sess *session) (string, error) {
 	assertion := jwt.NewWithClaims(method, jwt.MapClaims{
 		"iss": sess.Client.ID,
 		"sub": sess.Client.ID,
-		"aud": sess.Authority.Issuer,
+		"aud": audience,
 		"jti": rand.Text(),
 		"iat": now.Unix(),
 		"exp": now.Add(assertionLifetime).Unix(),

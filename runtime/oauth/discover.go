@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -20,22 +19,10 @@ const (
 	openIDMetadataPath   = "/.well-known/openid-configuration"
 )
 
-// authority is the part of an issuer's metadata that is stored, with the resource that it issues tokens for.
-type authority struct {
-	Resource      string   `json:"resource"`
-	Issuer        string   `json:"issuer"`
-	TokenURL      string   `json:"tokenUrl"`
-	RevocationURL string   `json:"revocationUrl,omitempty"`
-	AuthMethods   []string `json:"authMethods,omitempty"`
-	SigningAlgs   []string `json:"signingAlgs,omitempty"`
-	// SendsIss means that an authorization response without the iss parameter must be refused.
-	SendsIss bool `json:"sendsIss,omitzero"`
-}
-
 // discovery describes how to get tokens for a server.
 type discovery struct {
 	resource string
-	issuer   *oauthex.AuthServerMeta
+	issuer   *issuerMetadata
 	// scopes are the configured ones, or else those that the server suggests.
 	scopes []string
 }
@@ -44,6 +31,7 @@ func (d discovery) authority() authority {
 	return authority{
 		Resource:      d.resource,
 		Issuer:        d.issuer.Issuer,
+		NamedAs:       d.issuer.namedAs,
 		TokenURL:      d.issuer.TokenEndpoint,
 		RevocationURL: d.issuer.RevocationEndpoint,
 		AuthMethods:   d.issuer.TokenEndpointAuthMethodsSupported,
@@ -93,12 +81,12 @@ func (o *oauthClient) discover(ctx context.Context, stored *session) (discovery,
 func (o *oauthClient) checkIssuerUnchanged(issuer string, stored *session) error {
 	clientID := o.Config.ClientID
 	usedBefore := clientID != "" && stored != nil && stored.Config.ClientID == clientID
-	if !usedBefore || o.Config.Issuer != "" || sameIssuer(stored.Authority.Issuer, issuer) {
+	if !usedBefore || o.Config.Issuer != "" || sameIssuer(stored.Authority.boundIssuer(), issuer) {
 		return nil
 	}
 	return fmt.Errorf("client %q belongs to the issuer %s, but the server now names %s; "+
 		"if that is right, set oauth.issuer to it, or run: %s",
-		clientID, quote(stored.Authority.Issuer), quote(issuer), spec.Command("logout", o.Name))
+		clientID, quote(stored.Authority.boundIssuer()), quote(issuer), spec.Command("logout", o.Name))
 }
 
 // fetchChallenge sends the server a request with no token, and returns its challenge.
@@ -134,106 +122,17 @@ func (o *oauthClient) fetchResourceMetadata(
 	if err != nil || meta == nil {
 		return nil, err
 	}
-	if !resourceCovers(meta.Resource, o.serverURL) {
-		return nil, fmt.Errorf("the server's metadata is for the resource %s, not for %s; "+
-			"correct the entry's url if it is wrong", quote(meta.Resource), quote(canonical(o.serverURL)))
+	if resourceCovers(meta.Resource, o.serverURL) {
+		return meta, nil
 	}
+	if !overridesResource(o.Config) {
+		return nil, fmt.Errorf("the server's metadata is for the resource %s, not for %s; correct the entry's url, "+
+			"or if the server may have tokens for that resource, set oauth.resource to %[1]s",
+			quote(meta.Resource), quote(canonical(o.serverURL)))
+	}
+	// The config decides what is sent. The server's claim is dropped, so that it is not used if that key is removed.
+	meta.Resource = canonical(o.serverURL)
 	return meta, nil
-}
-
-// chooseIssuer picks one of the issuers that a server lists, and returns its metadata.
-// It prefers the configured issuer, then the one that is already in use, and then the first.
-func (o *oauthClient) chooseIssuer(
-	ctx context.Context, listed []string, stored *session,
-) (*oauthex.AuthServerMeta, error) {
-	isListed := func(issuer string) bool {
-		return slices.ContainsFunc(listed, func(other string) bool { return sameIssuer(issuer, other) })
-	}
-	if configured := o.Config.Issuer; configured != "" {
-		if len(listed) > 0 && !isListed(configured) {
-			return nil, fmt.Errorf("oauth.issuer is %q, but the server names %s; "+
-				"correct oauth.issuer if the server is right", configured, quote(strings.Join(listed, " ")))
-		}
-		return o.requireIssuerMetadata(ctx, configured)
-	}
-	if len(listed) == 0 {
-		return o.serverAsIssuer(ctx)
-	}
-	if stored != nil && isListed(stored.Authority.Issuer) {
-		return o.requireIssuerMetadata(ctx, stored.Authority.Issuer)
-	}
-	return o.requireIssuerMetadata(ctx, listed[0])
-}
-
-// serverAsIssuer returns the issuer metadata for a server that lists no issuer. Under revision 2025-03-26 of MCP, such
-// a server is its own issuer, and has default endpoints unless it publishes others.
-func (o *oauthClient) serverAsIssuer(ctx context.Context) (*oauthex.AuthServerMeta, error) {
-	base := origin(o.serverURL)
-	meta, err := o.fetchIssuerMetadata(ctx, base)
-	if meta != nil || err != nil {
-		return meta, err
-	}
-	return &oauthex.AuthServerMeta{
-		Issuer:                        base,
-		AuthorizationEndpoint:         base + "/authorize",
-		TokenEndpoint:                 base + "/token",
-		RegistrationEndpoint:          base + "/register",
-		CodeChallengeMethodsSupported: []string{pkceMethod},
-	}, nil
-}
-
-// requireIssuerMetadata is like fetchIssuerMetadata, but fails if the issuer publishes none.
-func (o *oauthClient) requireIssuerMetadata(ctx context.Context, issuer string) (*oauthex.AuthServerMeta, error) {
-	meta, err := o.fetchIssuerMetadata(ctx, issuer)
-	if meta != nil || err != nil {
-		return meta, err
-	}
-	return nil, fmt.Errorf("the issuer %s publishes neither OAuth nor OpenID metadata; check its address",
-		quote(issuer))
-}
-
-// fetchIssuerMetadata returns an issuer's OAuth or OpenID metadata, or nil if it publishes none.
-func (o *oauthClient) fetchIssuerMetadata(ctx context.Context, issuer string) (*oauthex.AuthServerMeta, error) {
-	issuerURL, err := url.Parse(issuer)
-	if err != nil || issuerURL.Host == "" {
-		return nil, notHTTPError(issuer)
-	}
-	base := origin(issuerURL)
-	path := strings.TrimSuffix(issuerURL.EscapedPath(), "/")
-	addresses := []string{
-		base + oauthMetadataPath + path,
-		base + openIDMetadataPath + path,
-		base + path + openIDMetadataPath,
-	}
-	hasTokenEndpoint := func(meta *oauthex.AuthServerMeta) bool { return meta.TokenEndpoint != "" }
-	meta, err := fetchFirstDocument(ctx, o, addresses, hasTokenEndpoint)
-	if err != nil || meta == nil {
-		return nil, err
-	}
-	if err := o.checkIssuerMetadata(issuer, meta); err != nil {
-		return nil, err
-	}
-	return meta, nil
-}
-
-// checkIssuerMetadata makes sure that metadata belongs to the issuer, and that its endpoints are safe to use.
-func (o *oauthClient) checkIssuerMetadata(issuer string, meta *oauthex.AuthServerMeta) error {
-	if !sameIssuer(meta.Issuer, issuer) {
-		return fmt.Errorf("the metadata of the issuer %s claims to be that of %s, and cannot be trusted; "+
-			"its operator must correct it", quote(issuer), quote(meta.Issuer))
-	}
-	endpoints := []string{
-		meta.TokenEndpoint, meta.AuthorizationEndpoint, meta.RegistrationEndpoint, meta.RevocationEndpoint,
-	}
-	for _, endpoint := range endpoints {
-		if endpoint == "" {
-			continue
-		}
-		if err := o.checkAddress(endpoint); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // fetchFirstDocument tries the addresses in order, and returns the first JSON document that is complete, or nil.

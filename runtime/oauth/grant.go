@@ -1,113 +1,98 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
-	"slices"
-	"time"
-
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
+	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
-	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
-// The error codes of an issuer that change what is stored.
-const (
-	invalidGrant  = "invalid_grant"
-	invalidClient = "invalid_client"
-)
-
-// outageCodes are the error codes that report an outage. So does a failure that has no code.
-var outageCodes = []string{"", "temporarily_unavailable", "server_error", "slow_down"}
-
-// issuerError is an explicit OAuth refusal, as opposed to an outage.
-type issuerError struct {
-	code        string
-	description string
-}
-
-func (e *issuerError) Error() string {
-	if e.description == "" {
-		return "the issuer answered " + quote(e.code)
+// requestCodeToken trades an authorization code for a token, and notes the granted scope in the session.
+func (o *oauthClient) requestCodeToken(ctx context.Context, sess *session, form url.Values) (token, error) {
+	// The protocol has no scope in this request, and some issuers refuse one.
+	first, second := "", strings.Join(sess.Scopes, " ")
+	if sess.Authority.provider().repeatScopes {
+		first, second = second, first
 	}
-	return "the issuer answered " + quote(e.code+": "+e.description)
+	granted, err := o.requestTokenWithEitherScope(ctx, sess, form, first, second)
+	sess.GrantedScope = granted.scope
+	return granted.token, err
 }
 
-// requestToken asks a session's issuer for a token to the session's resource. The form describes the grant.
-func (o *oauthClient) requestToken(ctx context.Context, sess *session, form url.Values) (token, error) {
-	auth, err := o.authFor(sess)
+// requestRefreshedToken trades the session's refresh token for a new token.
+func (o *oauthClient) requestRefreshedToken(ctx context.Context, sess *session) (token, error) {
+	scope := strings.Join(sess.Scopes, " ")
+	if scope != "" && !sess.Authority.provider().repeatScopes {
+		// A refresh may ask for no more than was granted, which can be less than the login asked for.
+		scope = cmp.Or(sess.GrantedScope, scope)
+	}
+	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {sess.Token.Refresh}}
+	granted, err := o.requestTokenWithEitherScope(ctx, sess, form, scope, "")
 	if err != nil {
 		return token{}, err
 	}
-	form.Set("resource", sess.Authority.Resource)
-	return o.postGrant(ctx, sess.Authority.TokenURL, auth, form)
+	// An issuer that does not rotate refresh tokens sends none.
+	granted.Refresh = cmp.Or(granted.Refresh, sess.Token.Refresh)
+	return granted.token, nil
 }
 
-// postGrant posts a grant to a token endpoint. A refusal is an *issuerError.
-func (o *oauthClient) postGrant(ctx context.Context, endpoint string, auth clientAuth, form url.Values) (token, error) {
-	auth.addToForm(form)
-	// Despite its name, this Config posts any grant with any parameters. oauth2.Config would leave the resource
-	// parameter out of a refresh.
-	request := clientcredentials.Config{
-		TokenURL:       endpoint,
-		EndpointParams: form,
-		AuthStyle:      oauth2.AuthStyleInParams,
+// requestTokenWithEitherScope requests a token with the first scope parameter, and with the second if that may be why
+// the issuer refused. An empty one is left out. Some issuers demand the parameter where others forbid it.
+func (o *oauthClient) requestTokenWithEitherScope(
+	ctx context.Context, sess *session, form url.Values, first, second string,
+) (grantedToken, error) {
+	request := func(scope string) (grantedToken, error) {
+		scoped := maps.Clone(form)
+		setScope(scoped, strings.Fields(scope))
+		return o.requestToken(ctx, sess, scoped)
 	}
-	if auth.inHeader {
-		request.ClientID = auth.id
-		request.ClientSecret = auth.secret
-		request.AuthStyle = oauth2.AuthStyleInHeader
+	granted, err := request(first)
+	if first == second || !isRefusal(err, invalidScope, invalidRequest) {
+		return granted, err
 	}
+	granted, retryErr := request(second)
+	return granted, errorAfterRetry(err, retryErr)
+}
 
-	requestedAt := time.Now()
-	answer, err := request.Token(context.WithValue(ctx, oauth2.HTTPClient, o.httpClient()))
+// requestToken asks a session's issuer for a token to the session's resource. The form describes the grant.
+// If only the client's other form of authentication works, that is noted in the session.
+func (o *oauthClient) requestToken(ctx context.Context, sess *session, form url.Values) (grantedToken, error) {
+	setResource(form, o.Config, sess.Authority)
+	endpoint := sess.Authority.TokenURL
+	auth, err := o.authFor(sess, endpoint, sess.AlternativeAuth)
 	if err != nil {
-		return token{}, tokenError(err, scrubberFor(auth, form))
+		return grantedToken{}, err
 	}
-	o.reportSecrets(answer.AccessToken, answer.RefreshToken)
-	if answer.Expiry.Before(requestedAt) {
-		// A negative lifetime would cause endless refreshes. The token is used until the server answers 401.
-		answer.Expiry = time.Time{}
+	granted, err := o.postGrant(ctx, endpoint, auth, form)
+	if !isRefusal(err, invalidClient, unspecified) {
+		return granted, err
 	}
-	// Round(0) drops the reading of the monotonic clock, which stands still while a laptop sleeps.
-	return token{
-		Access:    answer.AccessToken,
-		Refresh:   answer.RefreshToken,
-		IssuedAt:  requestedAt.Round(0),
-		ExpiresAt: answer.Expiry.Round(0),
-	}, nil
+	other, authErr := o.authFor(sess, endpoint, !sess.AlternativeAuth)
+	if authErr != nil || other == auth {
+		return grantedToken{}, err
+	}
+	granted, retryErr := o.postGrant(ctx, endpoint, other, form)
+	if isRefusal(retryErr, invalidClient, unspecified) {
+		return grantedToken{}, err
+	}
+	if retryErr == nil {
+		sess.AlternativeAuth = !sess.AlternativeAuth
+	}
+	return granted, retryErr
 }
 
-// scrubberFor returns a Scrubber for the secrets in a token request, which an issuer may repeat in its error.
-func scrubberFor(auth clientAuth, form url.Values) *redact.Scrubber {
-	return redact.NewScrubber(
-		auth.secret,
-		auth.assertion,
-		form.Get("refresh_token"),
-		form.Get("code"),
-		form.Get("code_verifier"),
-		form.Get("assertion"),
-		form.Get("subject_token"),
-	)
-}
-
-// tokenError restates the failure of a token request without its secrets. Only a refusal becomes an *issuerError.
-func tokenError(err error, scrubber *redact.Scrubber) error {
-	failure, ok := errors.AsType[*oauth2.RetrieveError](err)
-	if !ok {
-		return redactURLError(err)
+// errorAfterRetry returns the outcome of a refused request that was sent again in another form. If both were refused,
+// the first refusal tells more, since the first request may have used up a code.
+func errorAfterRetry(first, second error) error {
+	if _, refused := errors.AsType[*issuerError](second); refused {
+		return first
 	}
-	if isTransientStatus(failure.Response.StatusCode) || slices.Contains(outageCodes, failure.ErrorCode) {
-		return statusError(failure.Response)
-	}
-	return &issuerError{
-		code:        scrubber.String(failure.ErrorCode),
-		description: scrubber.String(failure.ErrorDescription),
-	}
+	return second
 }
 
 // requestBrowserlessToken runs the client credentials grant or the cross-app access grant.
@@ -122,7 +107,8 @@ func (o *oauthClient) requestBrowserlessToken(ctx context.Context, sess *session
 		form.Set("assertion", assertion)
 	}
 	setScope(form, sess.Scopes)
-	return o.requestToken(ctx, sess, form)
+	granted, err := o.requestToken(ctx, sess, form)
+	return granted.token, err
 }
 
 // identityProviderSecrets returns the user's ID token, and the client's secret at the identity provider.
@@ -159,9 +145,9 @@ func (o *oauthClient) exchangeIDToken(ctx context.Context, sess *session) (strin
 		"requested_token_type": {"urn:ietf:params:oauth:token-type:id-jag"},
 		"subject_token_type":   {"urn:ietf:params:oauth:token-type:id_token"},
 		"subject_token":        {idToken},
-		"audience":             {sess.Authority.Issuer},
-		"resource":             {sess.Authority.Resource},
+		"audience":             {sess.Authority.audience()},
 	}
+	setResource(form, o.Config, sess.Authority)
 	setScope(form, sess.Scopes)
 	auth := secretAuth(o.Config.IdentityProvider.ClientID, secret, authMethod)
 	assertion, err := o.postGrant(ctx, endpoint, auth, form)
@@ -174,7 +160,7 @@ func (o *oauthClient) identityProviderEndpoint(ctx context.Context) (endpoint, a
 	if provider.TokenURL != "" {
 		return provider.TokenURL, methodBasic, nil
 	}
-	meta, err := o.requireIssuerMetadata(ctx, provider.Issuer)
+	meta, err := o.namedIssuerMetadata(ctx, provider.Issuer)
 	if err != nil {
 		return "", "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -94,46 +95,79 @@ func (s Store) prepareLogin(ctx context.Context, client *oauthClient, rec *recor
 		return nil, "", fmt.Errorf("the issuer %s offers no browser login; choose another oauth.grant",
 			quote(issuer.Issuer))
 	}
-	if !slices.Contains(issuer.CodeChallengeMethodsSupported, pkceMethod) {
-		return nil, "", fmt.Errorf("the issuer %s does not declare PKCE with S256, without which a login is unsafe; "+
-			"its operator must enable it", quote(issuer.Issuer))
-	}
-	redirectURL := cmp.Or(client.Config.RedirectURL, DefaultRedirectURL)
-	identity, err := s.chooseClientInfo(ctx, client, issuer, redirectURL)
-	if err != nil {
+	if err := client.checkPKCE(issuer); err != nil {
 		return nil, "", err
 	}
 	pending := &pendingLogin{
 		Session: session{
 			Authority: found.authority(),
-			Client:    identity,
 			Config:    client.Config,
 			Scopes:    loginScopes(client.Config, found, rec),
 		},
 		State:       rand.Text(),
 		Verifier:    oauth2.GenerateVerifier(),
-		RedirectURL: redirectURL,
+		RedirectURL: cmp.Or(client.Config.RedirectURL, DefaultRedirectURL),
+	}
+	isForgotten := func(stored clientInfo) bool {
+		return rec.castsDoubtOn(stored) || client.pageRefusesClient(ctx, *pending, stored, *endpoint)
+	}
+	if err := s.chooseClient(ctx, client, issuer, pending, isForgotten); err != nil {
+		return nil, "", err
 	}
 	return pending, pending.consentURL(*endpoint), nil
 }
 
+// checkPKCE returns an error unless the issuer supports PKCE with S256. Some issuers do without saying so, and for
+// those the user vouches by naming the issuer.
+func (o *oauthClient) checkPKCE(issuer *issuerMetadata) error {
+	methods := issuer.CodeChallengeMethodsSupported
+	switch {
+	case slices.Contains(methods, pkceMethod):
+		return nil
+	case len(methods) > 0:
+		return fmt.Errorf("the issuer %s offers %s but not PKCE with S256, without which a login is unsafe; "+
+			"its operator must enable it", quote(issuer.Issuer), quote(strings.Join(methods, " ")))
+	case o.Config.Issuer == "":
+		return fmt.Errorf("the issuer %s does not declare PKCE with S256; "+
+			"if it supports that, as Entra ID and Cognito do, set oauth.issuer to %[1]s", quote(issuer.Issuer))
+	}
+	return nil
+}
+
 // consentURL adds the login's parameters to the issuer's authorization endpoint.
 func (p *pendingLogin) consentURL(endpoint url.URL) string {
+	sess := p.Session
 	query := endpoint.Query()
+	for name, value := range extraAuthorizationParams(sess) {
+		if value == "" {
+			query.Del(name)
+		} else {
+			query.Set(name, value)
+		}
+	}
 	query.Set("response_type", "code")
-	query.Set("client_id", p.Session.Client.ID)
+	query.Set("client_id", sess.Client.ID)
 	query.Set("redirect_uri", p.RedirectURL)
 	query.Set("state", p.State)
-	query.Set("resource", p.Session.Authority.Resource)
 	query.Set("code_challenge", oauth2.S256ChallengeFromVerifier(p.Verifier))
 	query.Set("code_challenge_method", pkceMethod)
-	setScope(query, p.Session.Scopes)
-	if slices.Contains(p.Session.Scopes, offlineAccess) {
-		// OpenID Connect ignores offline_access without this.
-		query.Set("prompt", "consent")
-	}
+	setResource(query, sess.Config, sess.Authority)
+	setScope(query, sess.Scopes)
 	endpoint.RawQuery = query.Encode()
 	return endpoint.String()
+}
+
+// extraAuthorizationParams returns the optional parameters of an authorization request. The user's win over the
+// provider's, and those over the protocol's. An empty value means that the parameter is left out.
+func extraAuthorizationParams(sess session) map[string]string {
+	params := map[string]string{}
+	if slices.Contains(sess.Scopes, offlineAccess) {
+		// OpenID Connect ignores offline_access without this.
+		params["prompt"] = "consent"
+	}
+	maps.Copy(params, sess.Authority.provider().authorizationParams)
+	maps.Copy(params, sess.Config.AuthorizationParams)
+	return params
 }
 
 // loginScopes returns the scopes that a login asks for.
@@ -143,13 +177,21 @@ func loginScopes(cfg spec.OAuth, found discovery, rec *record) []string {
 		// The profile's other servers still need the scopes that they had.
 		scopes = mergeScopes(scopes, rec.Session.Scopes)
 	}
+	defaults := found.authority().provider()
+	if len(scopes) == 0 {
+		scopes = slices.Clone(defaults.fallbackScopes)
+	}
 	if len(scopes) == 0 {
 		// Asking for offline_access alone would displace the issuer's default scopes.
-		return scopes
+		return nil
+	}
+	if defaults.refusesOfflineScope {
+		return slices.DeleteFunc(scopes, func(scope string) bool { return scope == offlineAccess })
 	}
 	// A pre-registered client may be allowed no more than the configured scopes.
 	restricted := cfg.ClientID != "" && cfg.Scope != ""
-	if !restricted && slices.Contains(found.issuer.ScopesSupported, offlineAccess) {
+	offered := !restricted && slices.Contains(found.issuer.ScopesSupported, offlineAccess)
+	if offered || defaults.needsOfflineScope {
 		scopes = mergeScopes(scopes, []string{offlineAccess})
 	}
 	return scopes
@@ -165,6 +207,7 @@ func (s Store) FinishLogin(ctx context.Context, server Server, answer string) er
 		}
 		code, err := rec.Pending.codeFromAnswer(strings.TrimSpace(answer))
 		if err != nil {
+			s.forgetRefusedClient(ctx, rec.Pending.Session.Client, err)
 			return fmt.Errorf("%w; to start again, run: %s", err, spec.Command("login", server.Name))
 		}
 		granted, err := s.exchangeCode(ctx, server, rec.Pending, code)
@@ -190,17 +233,14 @@ func (s Store) exchangeCode(ctx context.Context, server Server, pending *pending
 	}
 	client.reportSecrets(code, pending.Verifier)
 	sess.SettingsDigest = client.settingsDigest()
-	sess.Token, err = client.requestToken(ctx, &sess, url.Values{
+	sess.Token, err = client.requestCodeToken(ctx, &sess, url.Values{
 		"grant_type":    {"authorization_code"},
 		"code":          {code},
 		"code_verifier": {pending.Verifier},
 		"redirect_uri":  {pending.RedirectURL},
 	})
 	if refused, ok := errors.AsType[*issuerError](err); ok {
-		if refused.code == invalidClient {
-			// If this fails, a logout still deletes the registration.
-			_ = s.forgetClient(ctx, sess.Client)
-		}
+		s.forgetRefusedClient(ctx, sess.Client, refused)
 		return nil, server.loginRequired(refused.Error())
 	}
 	if err != nil {
@@ -240,7 +280,7 @@ func (p *pendingLogin) codeFromRedirect(params url.Values) (string, error) {
 	switch {
 	case subtle.ConstantTimeCompare([]byte(params.Get("state")), []byte(p.State)) != 1:
 		return "", errors.New("the redirect is not from the latest login")
-	case params.Has("iss") && !slices.Equal(params["iss"], []string{expected.Issuer}):
+	case params.Has("iss") && !expected.acceptsIss(params["iss"]):
 		return "", fmt.Errorf("the redirect is from the issuer %s, not from %s",
 			quote(strings.Join(params["iss"], " ")), quote(expected.Issuer))
 	case !params.Has("iss") && expected.SendsIss:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -144,19 +143,12 @@ func revokeSession(ctx context.Context, server Server, sess *session) (bool, err
 }
 
 func (o *oauthClient) revokeToken(ctx context.Context, sess *session, tokenType, value string) error {
-	auth, err := o.authFor(sess)
+	auth, err := o.authFor(sess, sess.Authority.RevocationURL, sess.AlternativeAuth)
 	if err != nil {
 		return err
 	}
 	form := url.Values{"token": {value}, "token_type_hint": {tokenType}}
-	auth.addToForm(form)
-	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
-	if auth.inHeader {
-		// net/http offers the encoding of this header only as a method of Request.
-		encoder := http.Request{Header: header}
-		encoder.SetBasicAuth(url.QueryEscape(auth.id), url.QueryEscape(auth.secret))
-	}
-	resp, err := o.send(ctx, http.MethodPost, sess.Authority.RevocationURL, form.Encode(), header)
+	resp, err := o.postForm(ctx, sess.Authority.RevocationURL, auth, form)
 	if err != nil {
 		return err
 	}

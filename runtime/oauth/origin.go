@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -97,10 +98,19 @@ func (o *oauthClient) isConfiguredOrigin(u *url.URL) bool {
 	if provider := o.Config.IdentityProvider; provider != nil {
 		configured = append(configured, provider.Issuer, provider.TokenURL)
 	}
-	for _, address := range configured {
-		if other, err := url.Parse(address); err == nil && SameOrigin(u, other) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(configured, func(address string) bool { return onOriginOf(address, u.String()) })
+}
+
+// onOriginOf reports whether an address has the same origin as base.
+func onOriginOf(base, address string) bool {
+	baseURL, baseErr := url.Parse(base)
+	addressURL, addressErr := url.Parse(address)
+	return baseErr == nil && addressErr == nil && SameOrigin(baseURL, addressURL)
+}
+
+// isBelow reports whether an address is base or a path below it.
+func isBelow(base, address string) bool {
+	u, err := url.Parse(address)
+	// A path with ".." in it may lead anywhere on the host.
+	return err == nil && !strings.Contains(u.Path, "..") && resourceCovers(base, u)
 }

@@ -31,14 +31,25 @@ type record struct {
 
 // effectiveConfig returns the settings that apply to an entry.
 // An entry that names a profile and no client uses the client with which the profile was logged in.
+// Likewise it asks for the profile's resource, unless it has its own.
 func (r *record) effectiveConfig(entry spec.OAuth) spec.OAuth {
-	wantsProfileClient := entry.AuthProfileID != "" && entry.ClientID == ""
-	hasProfileClient := r.Session != nil && r.Session.Config.ClientID != ""
-	if !wantsProfileClient || !hasProfileClient {
+	if entry.AuthProfileID == "" || r.Session == nil {
 		return entry
 	}
 	shared := r.Session.Config
+	if !overridesResource(entry) {
+		entry.Resource = shared.Resource
+		entry.OmitResource = shared.OmitResource
+	}
+	if entry.ClientID != "" || shared.ClientID == "" {
+		return entry
+	}
 	shared.Scope = entry.Scope
+	shared.Resource = entry.Resource
+	shared.OmitResource = entry.OmitResource
+	if entry.AuthorizationParams != nil {
+		shared.AuthorizationParams = entry.AuthorizationParams
+	}
 	if entry.Issuer != "" {
 		shared.Issuer = entry.Issuer
 	}
@@ -68,7 +79,11 @@ type session struct {
 	SettingsDigest string `json:"binding"`
 	// Scopes are those that were asked for.
 	Scopes []string `json:"scopes,omitempty"`
-	Token  token    `json:"token,omitzero"`
+	// GrantedScope is the scope parameter with which the issuer answered the login, if it sent one.
+	GrantedScope string `json:"grantedScope,omitempty"`
+	// AlternativeAuth means that the issuer refused the usual form of client authentication, and took the other.
+	AlternativeAuth bool  `json:"alternativeAuth,omitzero"`
+	Token           token `json:"token,omitzero"`
 }
 
 // matches reports whether the session came from the client, grant and issuer that cfg names. A nil session does not.
@@ -78,7 +93,7 @@ func (s *session) matches(cfg spec.OAuth) bool {
 	}
 	sameClient := s.Config.ClientID == cfg.ClientID
 	sameKindOfGrant := browserless(s.Config) == browserless(cfg)
-	issuerAllowed := cfg.Issuer == "" || sameIssuer(cfg.Issuer, s.Authority.Issuer)
+	issuerAllowed := cfg.Issuer == "" || sameIssuer(cfg.Issuer, s.Authority.boundIssuer())
 	return sameClient && sameKindOfGrant && issuerAllowed
 }
 
@@ -95,6 +110,8 @@ type pendingLogin struct {
 	// Verifier is the PKCE code verifier.
 	Verifier    string `json:"verifier"`
 	RedirectURL string `json:"redirectUrl"`
+	// ReusedClient means that the client was registered before this login, so the issuer may have forgotten it.
+	ReusedClient bool `json:"reusedClient,omitzero"`
 }
 
 type token struct {

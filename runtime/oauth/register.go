@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/secrets/lockfile"
 	"github.com/openclaw-go/openclaw-mcp/runtime/statedir"
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
 )
 
 // clientInfo identifies us to an issuer. A pre-registered client has only an ID here; its secrets stay in the config.
@@ -24,6 +26,8 @@ type clientInfo struct {
 	Method string `json:"method,omitempty"`
 	// Registration is the name of the file that holds a dynamically registered client. It is empty for any other.
 	Registration string `json:"registration,omitempty"`
+	// Scopes are those that a dynamically registered client was registered for.
+	Scopes []string `json:"scopes,omitempty"`
 	// ExpiresAt is when Secret expires, or zero.
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
@@ -33,86 +37,84 @@ func (c clientInfo) outlastsLogin() bool {
 	return c.ExpiresAt.IsZero() || time.Until(c.ExpiresAt) > LoginTimeout
 }
 
-// chooseClientInfo decides which client to log in as. It follows the order of the MCP specification: a pre-registered
-// client, then a client metadata document, and then dynamic registration.
-func (s Store) chooseClientInfo(
-	ctx context.Context, client *oauthClient, issuer *oauthex.AuthServerMeta, redirectURL string,
-) (clientInfo, error) {
+// chooseClient sets the client of a login. It follows the order of the MCP specification: a pre-registered client,
+// then a client metadata document, and then dynamic registration.
+func (s Store) chooseClient(
+	ctx context.Context, client *oauthClient, issuer *issuerMetadata, login *pendingLogin,
+	isForgotten func(clientInfo) bool,
+) error {
 	cfg := client.Config
 	switch {
 	case cfg.ClientID != "":
-		return clientInfo{ID: cfg.ClientID}, nil
+		login.Session.Client = clientInfo{ID: cfg.ClientID}
 	case cfg.ClientMetadataURL != "" && issuer.ClientIDMetadataDocumentSupported:
-		return clientInfo{ID: cfg.ClientMetadataURL}, nil
+		login.Session.Client = clientInfo{ID: cfg.ClientMetadataURL}
 	case issuer.RegistrationEndpoint == "":
-		return clientInfo{}, fmt.Errorf("the issuer %s does not register clients by itself; %s",
-			quote(issuer.Issuer), preRegistrationAdvice(redirectURL))
+		return fmt.Errorf("the issuer %s does not register clients by itself; %s",
+			quote(issuer.Issuer), preRegistrationAdvice(login.RedirectURL))
+	default:
+		return s.loadOrRegisterClient(ctx, client, issuer, login, isForgotten)
 	}
-	return s.loadOrRegisterClient(ctx, client, issuer, redirectURL)
+	return nil
 }
 
-// loadOrRegisterClient returns the dynamically registered client for an issuer and a redirect URL.
-// All servers that have those two in common share one registration.
+// loadOrRegisterClient gives a login the dynamically registered client for its issuer and redirect URL. All servers
+// that have those two in common share one registration. It is replaced if it lacks a scope or has been forgotten.
 func (s Store) loadOrRegisterClient(
-	ctx context.Context, client *oauthClient, issuer *oauthex.AuthServerMeta, redirectURL string,
-) (clientInfo, error) {
-	name := recordFolder + "client-" + digest(issuer.Issuer, redirectURL) + ".json"
+	ctx context.Context, client *oauthClient, issuer *issuerMetadata, login *pendingLogin,
+	isForgotten func(clientInfo) bool,
+) error {
+	// The address is the key, so that metadata which only claims to be an issuer's never gets that issuer's client.
+	name := recordFolder + "client-" + digest(issuer.address, login.RedirectURL) + ".json"
 	unlock, err := lockfile.Lock(ctx, s.State, name)
 	if err != nil {
-		return clientInfo{}, err
+		return err
 	}
 	defer unlock()
 
 	stored, err := statedir.Load[clientInfo](s.State, name, formatVersion)
-	if err == nil && stored.outlastsLogin() {
-		return stored, nil
+	usable := err == nil && stored.outlastsLogin() && !addsScopes(stored.Scopes, login.Session.Scopes)
+	if usable && !isForgotten(stored) {
+		login.Session.Client = stored
+		login.ReusedClient = true
+		return nil
 	}
-	registered, err := client.register(ctx, issuer, redirectURL)
+	// The earlier scopes are kept, so that servers with different scopes do not replace each other's client in turn.
+	scopes := mergeScopes(login.Session.Scopes, stored.Scopes)
+	registered, err := client.register(ctx, issuer, login.RedirectURL, scopes)
+	if isRefusal(err) && len(scopes) > 0 {
+		// Some issuers refuse at registration a scope that they grant at a login.
+		var retryErr error
+		registered, retryErr = client.register(ctx, issuer, login.RedirectURL, nil)
+		err = errorAfterRetry(err, retryErr)
+	}
 	if err != nil {
-		return clientInfo{}, fmt.Errorf("register a client: %w; otherwise %s", err, preRegistrationAdvice(redirectURL))
+		return fmt.Errorf("register a client: %w; otherwise %s", err, preRegistrationAdvice(login.RedirectURL))
 	}
 	registered.Registration = name
-	return registered, statedir.Save(s.State, name, formatVersion, registered)
+	registered.Scopes = scopes
+	login.Session.Client = registered
+	return statedir.Save(s.State, name, formatVersion, registered)
 }
 
 func preRegistrationAdvice(redirectURL string) string {
 	return fmt.Sprintf("create a client at the issuer with the redirect URL %s, and set oauth.clientId", redirectURL)
 }
 
-// forgetClient deletes the stored registration of a client, so that the next login registers again.
-// If another login has already replaced that registration, the new one is kept.
-func (s Store) forgetClient(ctx context.Context, info clientInfo) error {
-	if info.Registration == "" {
-		return nil
-	}
-	unlock, err := lockfile.Lock(ctx, s.State, info.Registration)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	stored, err := statedir.Load[clientInfo](s.State, info.Registration, formatVersion)
-	if err == nil && stored.ID != info.ID {
-		return nil
-	}
-	return s.State.Remove(info.Registration)
-}
-
-// registrationResponse is an issuer's answer to a registration, whether it succeeded or not.
+// registrationResponse is an issuer's answer to a registration that it accepts.
 type registrationResponse struct {
-	ClientID         string  `json:"client_id"`
-	ClientSecret     string  `json:"client_secret"`
-	AuthMethod       string  `json:"token_endpoint_auth_method"`
-	SecretExpiresAt  float64 `json:"client_secret_expires_at"`
-	ErrorCode        string  `json:"error"`
-	ErrorDescription string  `json:"error_description"`
+	ClientID        string  `json:"client_id"`
+	ClientSecret    string  `json:"client_secret"`
+	AuthMethod      string  `json:"token_endpoint_auth_method"`
+	SecretExpiresAt float64 `json:"client_secret_expires_at"`
 }
 
 // register registers a new client with an issuer (RFC 7591). The SDK's function is not used, because its errors quote
 // the response, which may hold the client's secret.
 func (o *oauthClient) register(
-	ctx context.Context, issuer *oauthex.AuthServerMeta, redirectURL string,
+	ctx context.Context, issuer *issuerMetadata, redirectURL string, scopes []string,
 ) (clientInfo, error) {
-	body, err := json.Marshal(registrationRequest(issuer, redirectURL))
+	body, err := json.Marshal(registrationRequest(issuer, redirectURL, scopes))
 	if err != nil {
 		return clientInfo{}, err
 	}
@@ -122,16 +124,13 @@ func (o *oauthClient) register(
 	}
 	defer resp.Body.Close()
 
-	var answer registrationResponse
-	if _, err := decodeJSON(resp, &answer); err != nil {
+	data, err := readAnswer(resp, redact.NewScrubber())
+	if err != nil {
 		return clientInfo{}, err
 	}
-	switch {
-	case answer.ErrorCode != "":
-		return clientInfo{}, &issuerError{code: answer.ErrorCode, description: answer.ErrorDescription}
-	case !isSuccessStatus(resp.StatusCode):
-		return clientInfo{}, statusError(resp)
-	case answer.ClientID == "":
+	var answer registrationResponse
+	parseJSON(data, &answer)
+	if answer.ClientID == "" {
 		return clientInfo{}, errors.New("the issuer's answer has no client_id")
 	}
 
@@ -148,7 +147,7 @@ func (o *oauthClient) register(
 }
 
 // registrationRequest asks for a client that has no secret, unless the issuer offers only methods that need one.
-func registrationRequest(issuer *oauthex.AuthServerMeta, redirectURL string) oauthex.ClientRegistrationMetadata {
+func registrationRequest(issuer *issuerMetadata, redirectURL string, scopes []string) oauthex.ClientRegistrationMetadata {
 	request := oauthex.ClientRegistrationMetadata{
 		ClientName:              "OpenClaw MCP",
 		ApplicationType:         "native",
@@ -156,6 +155,7 @@ func registrationRequest(issuer *oauthex.AuthServerMeta, redirectURL string) oau
 		GrantTypes:              []string{"authorization_code", "refresh_token"},
 		ResponseTypes:           []string{"code"},
 		TokenEndpointAuthMethod: methodNone,
+		Scope:                   strings.Join(scopes, " "),
 	}
 	if u, err := url.Parse(redirectURL); err == nil && u.Scheme == "https" && !isLoopback(u) {
 		request.ApplicationType = "web"

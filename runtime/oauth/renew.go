@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -148,7 +147,7 @@ func (c *Credential) renewAtIssuer(ctx context.Context, rec *record, req renewRe
 		// Only the wider scope was refused. The current token still works for other requests, so nothing is stored.
 		return c.client.stepUpRequired(missingScopeReason(req.missingScopes) + ", and " + err.Error())
 	}
-	return c.recordRefusal(ctx, rec, refused.code, err.Error())
+	return c.recordRefusal(ctx, rec, refused.kind(), err.Error())
 }
 
 // redeemRefreshToken trades the record's refresh token for a new token, which it stores and caches.
@@ -158,8 +157,7 @@ func (c *Credential) redeemRefreshToken(ctx context.Context, rec *record) error 
 	defer refreshesInFlight.RUnlock()
 
 	spent := rec.Session.Token.Refresh
-	form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {spent}}
-	fresh, err := c.client.requestToken(ctx, rec.Session, form)
+	fresh, err := c.client.requestRefreshedToken(ctx, rec.Session)
 	if err != nil {
 		return err
 	}
@@ -214,6 +212,7 @@ func (c *Credential) newBrowserlessSession(ctx context.Context, rec *record, ext
 	if owned {
 		sess.Authority = rec.Session.Authority
 		sess.Scopes = rec.Session.Scopes
+		sess.AlternativeAuth = rec.Session.AlternativeAuth
 	}
 	hadToken := owned && rec.Session.Token.Access != ""
 	issuerMayHaveMoved := rec.Refusal != nil || rec.rejectionBy(c.client.URL) != nil
