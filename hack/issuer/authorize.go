@@ -37,7 +37,8 @@ func (i *Issuer) Approve(authorizationURL string) (string, error) {
 		client: id, resource: query.Get("resource"), redirect: query.Get("redirect_uri"),
 		challenge: query.Get("code_challenge"), scopes: strings.Fields(query.Get("scope")),
 	}
-	return query.Get("redirect_uri") + "?" + url.Values{"code": {code}, "state": {query.Get("state")}, "iss": {i.URL}}.Encode(), nil
+	params := url.Values{"code": {code}, "state": {query.Get("state")}, "iss": {i.URL}}
+	return query.Get("redirect_uri") + "?" + params.Encode(), nil
 }
 
 func (i *Issuer) serveAuthorize(w http.ResponseWriter, r *http.Request) {

@@ -115,14 +115,16 @@ func Start(options Options) *Issuer {
 	}
 	maps.Copy(i.clients, options.Clients)
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+cmp.Or(options.MetadataPath, "/.well-known/oauth-authorization-server"+options.Path), i.serveMetadata)
+	metadataPath := cmp.Or(options.MetadataPath, "/.well-known/oauth-authorization-server"+options.Path)
+	mux.HandleFunc("GET "+metadataPath, i.serveMetadata)
 	mux.HandleFunc("POST "+options.Path+"/register", i.serveRegister)
 	mux.HandleFunc("GET "+options.Path+"/authorize", i.serveAuthorize)
 	mux.HandleFunc("POST "+options.Path+"/token", i.serveToken)
 	mux.HandleFunc("POST "+options.Path+"/revoke", i.serveRevoke)
 	i.server = httptest.NewUnstartedServer(mux)
 	i.server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	if i.server.TLS = options.TLS; options.TLS != nil {
+	i.server.TLS = options.TLS
+	if options.TLS != nil {
 		i.server.StartTLS()
 	} else {
 		i.server.Start()
@@ -193,7 +195,9 @@ func (i *Issuer) serveMetadata(w http.ResponseWriter, _ *http.Request) {
 		Issuer: i.URL, AuthorizationEndpoint: i.URL + "/authorize", TokenEndpoint: i.URL + "/token",
 		RegistrationEndpoint: i.URL + "/register", RevocationEndpoint: i.URL + "/revoke",
 		ResponseTypesSupported: []string{"code"}, CodeChallengeMethodsSupported: []string{"S256"},
-		TokenEndpointAuthMethodsSupported:          []string{"none", "client_secret_basic", "client_secret_post", "private_key_jwt"},
+		TokenEndpointAuthMethodsSupported: []string{
+			"none", "client_secret_basic", "client_secret_post", "private_key_jwt",
+		},
 		AuthorizationResponseIssParameterSupported: true,
 	}
 	if i.options.EditMetadata != nil {

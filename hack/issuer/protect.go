@@ -21,7 +21,10 @@ func (i *Issuer) Protect(next http.Handler) http.Handler {
 			origin = "https://" + r.Host
 		}
 		if r.URL.Path == resourceMetadataPath {
-			reply(w, http.StatusOK, oauthex.ProtectedResourceMetadata{Resource: origin, AuthorizationServers: []string{i.URL}})
+			reply(w, http.StatusOK, oauthex.ProtectedResourceMetadata{
+				Resource:             origin,
+				AuthorizationServers: []string{i.URL},
+			})
 			return
 		}
 		status, code, required := i.judge(r.Header.Get("Authorization"), origin)
@@ -40,7 +43,8 @@ func (i *Issuer) judge(authorization, origin string) (status int, code string, r
 	defer i.mu.Unlock()
 	value, bearer := strings.CutPrefix(authorization, "Bearer ")
 	token, known := i.access[value]
-	if !bearer || !known || token.revoked || time.Now().After(token.expires) || !strings.HasPrefix(token.resource+"/", origin+"/") {
+	live := bearer && known && !token.revoked && !time.Now().After(token.expires)
+	if !live || !strings.HasPrefix(token.resource+"/", origin+"/") {
 		return http.StatusUnauthorized, "invalid_token", i.required
 	}
 	for _, scope := range i.required {

@@ -37,7 +37,9 @@ func (i *Issuer) serveToken(w http.ResponseWriter, r *http.Request) {
 	)
 	i.locked(func() {
 		i.stats.TokenRequests++
-		if down, hook = i.outage, i.onToken; !down {
+		down = i.outage
+		hook = i.onToken
+		if !down {
 			result = i.token(r)
 		}
 	})

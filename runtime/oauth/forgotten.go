@@ -20,6 +20,13 @@ func (r *record) castsDoubtOn(client clientInfo) bool {
 	return refreshRefused || loginAbandoned
 }
 
+// lacksOnlyScopes reports whether a client has a token that servers recognize, and one of them wants more scopes.
+// The issuer then knows the client. A trial request would only count against its limit on repeated logins.
+func (r *record) lacksOnlyScopes(client clientInfo) bool {
+	hasToken := r.Session != nil && r.Session.Client.ID == client.ID && r.Session.Token.valid()
+	return hasToken && len(r.WantedScopes) > 0 && len(r.Rejections) == 0
+}
+
 // pageRefusesClient reports whether the authorization page would refuse a login as the given client. It asks with a
 // state and a verifier that are thrown away, and follows no redirect, so it cannot finish a login.
 func (o *oauthClient) pageRefusesClient(

@@ -109,7 +109,10 @@ func (s Store) prepareLogin(ctx context.Context, client *oauthClient, rec *recor
 		RedirectURL: cmp.Or(client.Config.RedirectURL, DefaultRedirectURL),
 	}
 	isForgotten := func(stored clientInfo) bool {
-		return rec.castsDoubtOn(stored) || client.pageRefusesClient(ctx, *pending, stored, *endpoint)
+		if rec.castsDoubtOn(stored) {
+			return true
+		}
+		return !rec.lacksOnlyScopes(stored) && client.pageRefusesClient(ctx, *pending, stored, *endpoint)
 	}
 	if err := s.chooseClient(ctx, client, issuer, pending, isForgotten); err != nil {
 		return nil, "", err

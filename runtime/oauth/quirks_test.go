@@ -222,6 +222,21 @@ func TestAForgottenClientIsReplacedHoweverTheIssuerShowsIt(t *testing.T) {
 	}
 }
 
+func TestALoginForMoreScopesMakesNoTrialRequest(t *testing.T) {
+	t.Parallel()
+	visits := 0
+	v := plainVendor("read")
+	v.checkAuthorization = func(url.Values) *reply {
+		visits++
+		return nil
+	}
+	m := startVendor(t, v, spec.OAuth{})
+	m.must(m.tryLogin())
+	m.edit(func(rec *record) { rec.WantedScopes = []string{"read"} })
+	m.must(m.tryLogin())
+	m.change(func() { equal(t, "visits to the authorization page", visits, 2) })
+}
+
 func TestOddTokenResponsesAreRead(t *testing.T) {
 	t.Parallel()
 	for format, lifetime := range map[string]time.Duration{

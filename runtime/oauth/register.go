@@ -147,7 +147,9 @@ func (o *oauthClient) register(
 }
 
 // registrationRequest asks for a client that has no secret, unless the issuer offers only methods that need one.
-func registrationRequest(issuer *issuerMetadata, redirectURL string, scopes []string) oauthex.ClientRegistrationMetadata {
+func registrationRequest(
+	issuer *issuerMetadata, redirectURL string, scopes []string,
+) oauthex.ClientRegistrationMetadata {
 	request := oauthex.ClientRegistrationMetadata{
 		ClientName:              "OpenClaw MCP",
 		ApplicationType:         "native",

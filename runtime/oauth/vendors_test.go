@@ -245,7 +245,7 @@ func supabaseVendor() vendor {
 		},
 		checkToken:    needsSecretInForm(failure(http.StatusUnprocessableEntity, "Required parameter: client_secret")),
 		unknownClient: failure(http.StatusUnprocessableEntity, "Unrecognized client_id"),
-		unknownGrant:  &reply{http.StatusBadRequest, `{"code":400,"error_code":"refresh_token_not_found","msg":"gone"}`},
+		unknownGrant:  &reply{http.StatusBadRequest, `{"error_code":"refresh_token_not_found","msg":"gone"}`},
 	}
 }
 
