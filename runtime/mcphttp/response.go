@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
@@ -26,6 +28,25 @@ func MediaType(response *http.Response) string {
 // IsEventStream reports whether the body of a response is a stream of server-sent events.
 func IsEventStream(response *http.Response) bool {
 	return MediaType(response) == EventStream
+}
+
+// RetryAfter returns the wait that a response asks for, in seconds or as a date. It is zero if there is none.
+func RetryAfter(response *http.Response) time.Duration {
+	value := response.Header.Get("Retry-After")
+	// A number that is out of range gives the largest one.
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	// The server's clock may differ from ours.
+	now, err := http.ParseTime(response.Header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(0, until.Sub(now))
 }
 
 // ReadJSON reads a body that is one JSON message. A body of more than limit bytes gives a *wire.TooLargeError.

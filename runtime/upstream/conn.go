@@ -16,7 +16,8 @@ var errClosed = errors.New("the connection was closed")
 // link is a transport. It passes the messages that arrive to Conn.receive.
 type link interface {
 	// request sends a request without waiting for the response. It reports a later failure to Conn.finish.
-	request(x *exchange, m *wire.Message) error
+	// ctx ends only a wait for room to send it.
+	request(ctx context.Context, x *exchange, m *wire.Message) error
 	// post sends a notification or a response.
 	post(ctx context.Context, m *wire.Message) error
 	// close ends the transport and returns when nothing of it is left.
@@ -37,8 +38,10 @@ type Conn struct {
 	// version is the protocol revision. It changes only during the handshake.
 	version atomic.Pointer[string]
 	catalog atomic.Pointer[Catalog]
-	// received counts the messages that have arrived.
-	received atomic.Uint64
+	// signsOfLife counts the messages that have shown the connection to work.
+	signsOfLife atomic.Uint64
+	// holdOffUntil is the end of the wait that the server last asked for with Retry-After.
+	holdOffUntil atomic.Pointer[time.Time]
 	// oversized describes the last reply that was too large.
 	oversized atomic.Pointer[string]
 	// logsEnabled is set once a legacy server has been asked for its logs.
@@ -73,6 +76,8 @@ type Conn struct {
 	pending map[uint64]*exchange
 	// abandoned holds the requests that were given up, on which the server may still be working.
 	abandoned map[uint64]abandonedRequest
+	// recent says whose calls have ended lately. It is not kept while the connection has an owner.
+	recent recentCalls
 	// questions holds the server's requests that wait for an agent, by id.
 	questions map[string]question
 	// healthTimer starts the next health check.

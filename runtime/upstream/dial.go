@@ -98,7 +98,7 @@ func (d *Dialer) dialWithFallback(ctx context.Context, target *Target, options O
 	}
 
 	decline, declined := errors.AsType[*handshakeDeclinedError](err)
-	wrongTransport := (declined || statusOf(err) != 0) && !Refused(err)
+	wrongTransport := (declined || statusOf(err) != 0) && !Refused(err) && !isThrottled(err)
 	switch {
 	case declined && decline.discoverTimedOut:
 		// The server seems to be a modern one that was too slow for the probe.

@@ -128,7 +128,7 @@ func TestALoneURLTriesStreamableHTTPAndThenSSE(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	guarded := faulty.New(faulty.Options{Token: "t"})
-	if _, err := tryDial(t, Dialer{}, lone(guarded), harness.Patience); !Refused(err) || guarded.Stats().Refused != 1 {
+	if _, err := tryDial(t, Dialer{}, lone(guarded), harness.Patience); !Refused(err) || guarded.Stats().Refused != 2 {
 		t.Errorf("got %v after %d requests", err, guarded.Stats().Refused)
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/oauth"
+	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
 // Fate is what is known of a request that got no reply.
@@ -18,7 +20,7 @@ const (
 	Unsent Fate = iota + 1
 	// Rejected means that the request was turned away before it ran, on a connection that stays up.
 	Rejected
-	// Backlogged means that the request was not sent, since the server is not reading.
+	// Backlogged means that the request was not sent, since the server did not read its input in time.
 	Backlogged
 	// TimedOut means that the request was sent and not answered in time.
 	TimedOut
@@ -56,6 +58,13 @@ type StatusError struct {
 	Code int
 	// Detail is the start of the body, or what is wrong with the reply.
 	Detail string
+	// RetryAfter is the wait that the server asked for, or zero.
+	RetryAfter time.Duration
+	// Blocked marks a 403 that is no credential's fault, such as a firewall's.
+	Blocked bool
+
+	// reply is the JSON-RPC error in the body, if there is one.
+	reply *wire.Error
 }
 
 func (e *StatusError) Error() string {
@@ -81,8 +90,14 @@ func NeedsLogin(err error) bool {
 
 // Refused reports whether err means that a server turned down our credentials, so that trying again is useless.
 func Refused(err error) bool {
-	status := statusOf(err)
-	return NeedsLogin(err) || status == http.StatusUnauthorized || status == http.StatusForbidden
+	if NeedsLogin(err) {
+		return true
+	}
+	status, ok := errors.AsType[*StatusError](err)
+	if !ok || status.Blocked {
+		return false
+	}
+	return status.Code == http.StatusUnauthorized || status.Code == http.StatusForbidden
 }
 
 // hasType reports whether err is, or wraps, an error of type E.

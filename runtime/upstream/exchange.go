@@ -114,7 +114,7 @@ func (c *Conn) roundTrip(
 		Method: method,
 		Params: c.withMeta(params, x, id),
 	}
-	if err := c.link.request(x, request); err != nil {
+	if err := c.link.request(ctx, x, request); err != nil {
 		c.takePending(x.id)
 		return nil, err
 	}
@@ -224,6 +224,14 @@ func (c *Conn) addPending(x *exchange) error {
 	return nil
 }
 
+// newID returns an id for a request whose response nobody awaits.
+func (c *Conn) newID() uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastID++
+	return c.lastID
+}
+
 // takePending removes a request from those in flight, and returns it. Whoever gets it decides its outcome.
 // If the request is not in flight, it returns nil, and no longer counts the request as abandoned.
 func (c *Conn) takePending(id uint64) *exchange {
@@ -231,10 +239,16 @@ func (c *Conn) takePending(id uint64) *exchange {
 	defer c.mu.Unlock()
 	x := c.pending[id]
 	if x == nil {
+		if request := c.abandoned[id]; request.fromAgent {
+			c.recordCallEnd(Agent{Session: request.session})
+		}
 		delete(c.abandoned, id)
 		return nil
 	}
 	delete(c.pending, id)
+	if x.call != nil {
+		c.recordCallEnd(x.call.Agent)
+	}
 	return x
 }
 

@@ -15,7 +15,7 @@ const (
 	defaultHealthTimeout  = 10 * time.Second
 )
 
-// scheduleHealthCheck sets the timer for the next check, which is skipped if a message arrives in the meantime.
+// scheduleHealthCheck sets the timer for the next check, which is skipped if a sign of life comes first.
 // A server that runs in this process is never checked.
 func (c *Conn) scheduleHealthCheck() {
 	c.mu.Lock()
@@ -27,9 +27,9 @@ func (c *Conn) scheduleHealthCheck() {
 	if c.healthTimer != nil {
 		c.healthTimer.Stop()
 	}
-	receivedBefore := c.received.Load()
+	signsBefore := c.signsOfLife.Load()
 	c.healthTimer = time.AfterFunc(untilNextCheck(c.options.healthInterval), func() {
-		if c.received.Load() == receivedBefore {
+		if c.signsOfLife.Load() == signsBefore {
 			c.checkHealth()
 		} else {
 			c.scheduleHealthCheck()
@@ -76,16 +76,21 @@ func (c *Conn) runHealthCheck() {
 	c.scheduleHealthCheck()
 }
 
-// probe returns an error if the server is dead. Any message from the server is a sign of life.
+// probe returns an error if the server or its session is dead.
 // Some servers do one thing at a time, so the wait is extended, once, by the time that earlier calls may still take.
 func (c *Conn) probe() error {
-	receivedBefore := c.received.Load()
+	if c.holdOffLeft() > 0 {
+		return nil
+	}
+	signsBefore := c.signsOfLife.Load()
+	// A server that does one thing at a time answers nothing while it waits for a person.
+	wasWaiting := c.hasQuestions()
 	var (
 		err       error
 		extension time.Duration
 	)
-	// The second request is for servers that ignore methods they do not know. Each gets half of the timeout.
-	for _, method := range []string{c.pingMethod(), Tools.Method} {
+	// The second request is for servers that mishandle methods they do not know. Each gets half of the timeout.
+	for _, method := range []string{c.pingMethod(), c.Catalog().firstListing().Method} {
 		wait := c.options.healthTimeout / 2
 		if extension == 0 {
 			extension = c.busyFor()
@@ -93,16 +98,23 @@ func (c *Conn) probe() error {
 		}
 		ctx, cancel := context.WithTimeoutCause(c.lifetime, wait, noAnswerError(c.options.healthTimeout))
 		_, err = c.request(ctx, method, wire.Object{})
+		silent := ctx.Err() != nil
 		cancel()
 
-		alive := err == nil || c.received.Load() != receivedBefore
+		alive := err == nil || isMethodNotFound(err) || c.signsOfLife.Load() != signsBefore
 		// A token that cannot be had just now, or a rate limit, does not mean that the server is dead.
 		inconclusive := hasType[*oauth.UnavailableError](err) || statusOf(err) == http.StatusTooManyRequests
-		if alive || inconclusive {
+		if alive || inconclusive || (silent && wasWaiting) {
 			return nil
 		}
 	}
 	return err
+}
+
+// isSignOfLife reports whether a message shows that the connection works.
+// An error from a remote legacy server does not, since one that has lost our session may answer all requests so.
+func (c *Conn) isSignOfLife(m *wire.Message) bool {
+	return m.Error == nil || c.target.transport == nil || c.modern()
 }
 
 func noAnswerError(timeout time.Duration) error {

@@ -129,18 +129,46 @@ func failedToConnect(err error) bool {
 
 // readError reads the body of an HTTP error. reply is the JSON-RPC error response in it, or nil if there is none.
 func (e *endpoint) readError(response *http.Response) (reply *wire.Message, status *StatusError) {
+	status = &StatusError{
+		Code:       response.StatusCode,
+		RetryAfter: mcphttp.RetryAfter(response),
+		Blocked:    e.isBlocked(response),
+	}
+	if status.RetryAfter > 0 {
+		e.conn.holdOff(RetryAfter(status))
+	}
 	text := mcphttp.ReadErrorBody(response)
 	if m, err := wire.Parse(wire.Frame{Bytes: text}); err == nil && m.Error != nil {
 		reply = m
+		status.reply = m.Error
 		text = []byte(m.Error.Message)
 	}
-	status = &StatusError{Code: response.StatusCode}
-	if mcphttp.MediaType(response) != "text/html" {
+	if !isWebPage(response) {
 		detail := []rune(strings.TrimSpace(e.conn.printable(text)))
 		status.Detail = string(detail[:min(len(detail), maxDetail)])
 	}
 	return reply, status
 }
+
+// isBlocked reports whether a response is a 403 that is no credential's fault. It is one's fault if the server
+// asks for another, or if we sent one and the answer is neither a firewall's web page nor a rate limit.
+func (e *endpoint) isBlocked(response *http.Response) bool {
+	if response.StatusCode != http.StatusForbidden || response.Header.Get("Www-Authenticate") != "" {
+		return false
+	}
+	return !e.sendsCredential() || isWebPage(response) || mcphttp.RetryAfter(response) > 0
+}
+
+func (e *endpoint) sendsCredential() bool {
+	target := e.conn.target
+	return target.Credential != nil ||
+		len(target.secrets) > 0 ||
+		target.Launch.ClientCert != "" ||
+		e.header.Get("Authorization") != "" ||
+		e.url.User != nil
+}
+
+func isWebPage(response *http.Response) bool { return mcphttp.MediaType(response) == "text/html" }
 
 // handleStatusError returns the *CallError of a request that got an HTTP error.
 // It takes the connection down, or checks its health, if the status casts doubt on it.
@@ -228,11 +256,4 @@ func (e *endpoint) getStream(ctx context.Context, header http.Header) (*http.Res
 	}
 	_, status := e.readError(response)
 	return nil, status
-}
-
-// expireSession takes the connection down, since the server no longer knows its session.
-func (e *endpoint) expireSession(cause error) error {
-	err := fmt.Errorf("the session has expired: %w", cause)
-	e.conn.markDown(err)
-	return err
 }

@@ -28,7 +28,7 @@ func (c *Conn) openInProcess() error {
 	return err
 }
 
-func (l *inProcessLink) request(_ *exchange, m *wire.Message) error {
+func (l *inProcessLink) request(_ context.Context, _ *exchange, m *wire.Message) error {
 	// Arguments that are null are left out. The SDK panics when it fills a schema's defaults into null,
 	// which would end this process.
 	if !m.Params.Has("arguments") {

@@ -19,7 +19,7 @@ const (
 	rootsAdoptionDelay = 200 * time.Millisecond
 
 	// unclearAgent is the answer to a request that cannot be attributed to one agent.
-	unclearAgent = "several agents are using this server, or a call that was given up may still be running, " +
+	unclearAgent = "several agents have just used this server, or a call that was given up may still be running, " +
 		`so it is unclear which to ask; set sharing: "session" in its entry`
 )
 
@@ -144,6 +144,13 @@ func capabilityFor(method string) string {
 	default:
 		return ""
 	}
+}
+
+// hasQuestions reports whether the server waits for an answer from any agent.
+func (c *Conn) hasQuestions() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.questions) > 0
 }
 
 // waitsForAgent reports whether the server waits for an answer from the agent of a call, which may be nil.

@@ -2,9 +2,9 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -71,7 +71,9 @@ func parseID(id jsontext.Value) uint64 {
 
 // receive handles one message of the server. parent is the request in whose HTTP response it came, if any.
 func (c *Conn) receive(m *wire.Message, parent *exchange) {
-	c.received.Add(1)
+	if c.isSignOfLife(m) {
+		c.signsOfLife.Add(1)
+	}
 	switch {
 	case m.IsRequest():
 		c.handleRequest(m, parent)
@@ -122,64 +124,38 @@ func (c *Conn) forwardProgress(m *wire.Message) {
 	x.queueNotification(m)
 }
 
-// forwardLog passes a log to the agent that the server is working for. The log of an idle server goes to
-// Options.Notify. A log that could belong to any of several agents goes to none of them.
+// forwardLog passes a log to the agent that the server is working for, or has last worked for.
+// A log that could belong to any of several agents goes to none of them.
 func (c *Conn) forwardLog(m *wire.Message, parent *exchange) {
 	x, idle := c.currentCall(parent)
-	if idle {
-		c.options.Notify(m)
-		return
-	}
-	if x == nil {
-		return
-	}
-	agent := x.call.Agent
-	if wire.Wanted(m, agent.LogLevel) {
+	switch {
+	case idle:
+		c.forwardIdleLog(m)
+	case x == nil:
+	case wire.Wanted(m, x.call.Agent.LogLevel):
 		x.queueNotification(m)
-		return
+	default:
+		postLog(m, x.call.Agent)
 	}
-	// A legacy agent gets logs even if it has not asked for them.
-	getsUnaskedLogs := agent.LogLevel == "" && !agent.Modern && agent.Peer != nil
-	if getsUnaskedLogs && wire.Wanted(m, wire.UnaskedLevel) {
+}
+
+// forwardIdleLog passes on a log that came while no call was in progress. It may still tell of the last one,
+// so it goes to Options.Notify only if the connection has an owner or has never carried a call.
+func (c *Conn) forwardIdleLog(m *wire.Message) {
+	c.mu.Lock()
+	recent := c.recent
+	c.mu.Unlock()
+	switch {
+	case c.owner.Load() != nil || recent.lastEnd.IsZero():
+		c.options.Notify(m)
+	case recent.onlyBy(recent.last.Session, recent.lastEnd):
+		postLog(m, recent.last)
+	}
+}
+
+// postLog queues a log on a legacy agent's session. Such an agent gets logs even if it has not asked for them.
+func postLog(m *wire.Message, agent Agent) {
+	if agent.Peer != nil && !agent.Modern && wire.Wanted(m, cmp.Or(agent.LogLevel, wire.UnaskedLevel)) {
 		agent.Peer.Post(m)
 	}
 }
-
-// currentCall finds the agent's call that a log or a request of the server belongs to.
-//
-// A message that came in the HTTP response to a call belongs to that call. Any other message names no call.
-// It is attributed to the newest one, but only if all that the server may be working on comes from one agent.
-// If no call is found, idle reports whether that is because the server is working on none.
-func (c *Conn) currentCall(parent *exchange) (newest *exchange, idle bool) {
-	if parent != nil && parent.call != nil {
-		return parent, false
-	}
-	shared := c.owner.Load() == nil
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, x := range c.pending {
-		if x.call == nil {
-			continue
-		}
-		if shared && newest != nil && !sameAgent(x.call.Agent.Session, newest.call.Agent.Session) {
-			return nil, false
-		}
-		if newest == nil || x.id > newest.id {
-			newest = x
-		}
-	}
-	c.pruneAbandoned(time.Now())
-	for _, request := range c.abandoned {
-		if !shared || !request.fromAgent {
-			continue
-		}
-		if newest == nil || !sameAgent(request.session, newest.call.Agent.Session) {
-			return nil, false
-		}
-	}
-	return newest, newest == nil
-}
-
-// sameAgent reports whether two values of Agent.Session are known to stand for one agent.
-func sameAgent(a, b uint64) bool { return a != 0 && a == b }

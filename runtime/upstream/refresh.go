@@ -44,6 +44,16 @@ func (c *Catalog) listings() []Listing {
 	return listings
 }
 
+// firstListing returns a list that the server declares, or else Tools.
+func (c *Catalog) firstListing() Listing {
+	for _, listing := range c.listings() {
+		if c.Offers(listing.Capability) {
+			return listing
+		}
+	}
+	return Tools
+}
+
 // loadCatalog reads every list for the first time. It fails if the server declares tools and an error keeps it from
 // listing any. The other lists are optional: one that is slow is noted in Gaps until it comes.
 func (c *Conn) loadCatalog(ctx context.Context) error {

@@ -1,10 +1,10 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -88,13 +88,12 @@ func (l *sseLink) readStream(events *wire.EventReader) {
 	})
 }
 
-func (l *sseLink) request(x *exchange, m *wire.Message) error {
+func (l *sseLink) request(_ context.Context, x *exchange, m *wire.Message) error {
 	body := m.JSON()
 	return l.inBackground(x, func(ctx context.Context) error {
 		err := l.postBody(ctx, body)
-		if l.sessionIsGone(statusOf(err)) {
-			_ = l.expireSession(err)
-			return Unsent.because(err)
+		if status, ok := errors.AsType[*StatusError](err); ok {
+			return cmp.Or(l.checkSession(ctx, l.postURL, l.newHeader(mcphttp.JSONOrEventStream), status), err)
 		}
 		if err != nil {
 			return err
@@ -106,14 +105,6 @@ func (l *sseLink) request(x *exchange, m *wire.Message) error {
 		}
 		return nil
 	})
-}
-
-// sessionIsGone reports whether the status of a POST means that the server no longer knows our session.
-func (l *sseLink) sessionIsGone(status int) bool {
-	if status == http.StatusBadRequest {
-		return l.streamEnded.Load()
-	}
-	return status == http.StatusNotFound || status == http.StatusGone
 }
 
 func (l *sseLink) post(ctx context.Context, m *wire.Message) error {

@@ -30,6 +30,7 @@ const (
 var (
 	errStdinClosed  = errors.New("the server closed its stdin")
 	errStdoutClosed = errors.New("the server closed its stdout")
+	errNotReading   = errors.New("the server is not reading its input; if it is only slow, raise requestTimeoutMs")
 )
 
 // stdioLink speaks to a child process.
@@ -73,7 +74,7 @@ func (c *Conn) openStdio(supervisor *process.Supervisor) error {
 	return nil
 }
 
-func (l *stdioLink) request(x *exchange, m *wire.Message) error {
+func (l *stdioLink) request(ctx context.Context, x *exchange, m *wire.Message) error {
 	if m.Size() > largeMessage {
 		l.widenStdin.Do(func() { process.Widen(l.process.Stdin) })
 	}
@@ -84,20 +85,49 @@ func (l *stdioLink) request(x *exchange, m *wire.Message) error {
 	}
 	offset, err := l.writer.Send(m)
 	if errors.Is(err, wire.ErrBacklog) {
-		l.conn.checkHealth()
-		return Backlogged.because(errors.New("the server is not reading its input"))
+		return l.sendWhenRoom(ctx, x, m)
 	}
 	if err != nil {
-		l.disconnect(errStdinClosed)
-		return Unsent.because(l.conn.Err())
+		return l.handleWriteError()
 	}
 	x.offset.Store(offset)
 	return nil
 }
 
+// sendWhenRoom queues a request once the server has caught up with its input. A call waits until its deadline.
+// The request's offset stays unknown, so from then on it counts as sent.
+func (l *stdioLink) sendWhenRoom(ctx context.Context, x *exchange, m *wire.Message) error {
+	if x.call != nil && x.call.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, x.deadline, Backlogged.because(errNotReading))
+		defer cancel()
+	}
+	err := l.writer.SendWait(ctx, m)
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() == nil:
+		return l.handleWriteError()
+	case FateOf(err) == Backlogged:
+		l.conn.checkHealth()
+	}
+	return context.Cause(ctx)
+}
+
+// handleWriteError takes the connection down, and returns the error of a request that could not be queued.
+func (l *stdioLink) handleWriteError() error {
+	l.disconnect(errStdinClosed)
+	return Unsent.because(l.conn.Err())
+}
+
+// post queues a message. If the queue is full, the message waits for room in the background,
+// since the server may need it to go on.
 func (l *stdioLink) post(_ context.Context, m *wire.Message) error {
-	_, err := l.writer.Send(m)
-	return err
+	if _, err := l.writer.Send(m); !errors.Is(err, wire.ErrBacklog) {
+		return err
+	}
+	l.conn.spawn(func() { _ = l.writer.Reply(l.conn.lifetime, m) })
+	return nil
 }
 
 // disconnect takes the connection down, and gives the readers a moment for replies that are still in the pipe.

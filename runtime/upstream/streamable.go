@@ -50,7 +50,7 @@ func (l *streamableLink) sessionHeader(accept string) http.Header {
 	return header
 }
 
-func (l *streamableLink) request(x *exchange, m *wire.Message) error {
+func (l *streamableLink) request(_ context.Context, x *exchange, m *wire.Message) error {
 	header := l.sessionHeader(mcphttp.JSONOrEventStream)
 	if l.conn.modern() {
 		mcphttp.SetRoutingHeaders(header, m)
@@ -104,35 +104,23 @@ func (l *streamableLink) readJSONReply(x *exchange, response *http.Response) err
 // readFailure handles an HTTP error in response to a request.
 func (l *streamableLink) readFailure(ctx context.Context, x *exchange, method string, response *http.Response) error {
 	reply, status := l.readError(response)
-	if l.sessionIsGone(ctx, method, status.Code) {
-		return Unsent.because(l.expireSession(status))
+	if l.hasSession() {
+		if err := l.checkSession(ctx, l.url, l.sessionHeader(mcphttp.JSONOrEventStream), status); err != nil {
+			return err
+		}
 	}
-	// A JSON-RPC error for this very request is its reply, whatever the status, unless our credentials were refused.
+	// A JSON-RPC error for this very request is its reply, whatever the status, unless the status is ours to act on.
 	answersRequest := reply != nil && parseID(reply.ID) == x.id
-	if answersRequest && !Refused(status) {
+	needsStatus := Refused(status) || (x.call == nil && isThrottled(status))
+	if answersRequest && !needsStatus {
 		l.conn.receive(reply, x)
 		return nil
 	}
-	return l.handleStatusError(status)
-}
-
-// sessionIsGone reports whether a request failed because the server no longer knows our session.
-// If so, the request did not run, and may be sent again on a new connection.
-//
-// MCP prescribes 404 for an unknown session, but some servers answer 400, which may also concern just the request.
-// A ping tells the two apart: it gets a 400 too only if the session is at fault.
-func (l *streamableLink) sessionIsGone(ctx context.Context, method string, status int) bool {
-	switch {
-	case !l.hasSession():
-		return false
-	case status != http.StatusBadRequest:
-		return status == http.StatusNotFound
-	case method == "ping":
-		return true
-	default:
-		_, err := l.conn.request(ctx, "ping", nil)
-		return FateOf(err) == Unsent
+	// Some legacy servers demand a credential for every method that they do not know.
+	if method == "server/discover" && l.conn.Catalog() == nil {
+		return Rejected.because(status)
 	}
+	return l.handleStatusError(status)
 }
 
 // readStreamedReply reads the event stream that answers a request.

@@ -1,0 +1,89 @@
+package upstream
+
+import "time"
+
+// afterCallWindow is how long after its reply a call is assumed to cause logs and requests still.
+const afterCallWindow = 5 * time.Second
+
+// recentCalls remembers whose calls a shared connection has finished.
+type recentCalls struct {
+	// last is the agent of the call that ended last, at lastEnd.
+	last    Agent
+	lastEnd time.Time
+	// otherEnd is when a call of any other agent last ended.
+	otherEnd time.Time
+}
+
+// add records that a call of an agent has ended.
+func (r *recentCalls) add(agent Agent, now time.Time) {
+	if !sameAgent(agent.Session, r.last.Session) {
+		r.otherEnd = r.lastEnd
+	}
+	r.last = agent
+	r.last.Capabilities = nil // They may lie in the buffer of the request.
+	r.lastEnd = now
+}
+
+// onlyBy reports whether all the calls that ended within afterCallWindow before a time were those of one agent.
+func (r *recentCalls) onlyBy(session uint64, at time.Time) bool {
+	otherEnd := r.lastEnd
+	if sameAgent(session, r.last.Session) {
+		otherEnd = r.otherEnd
+	}
+	return at.Sub(otherEnd) > afterCallWindow
+}
+
+// recordCallEnd notes the end of an agent's call on a shared connection. The caller holds c.mu.
+func (c *Conn) recordCallEnd(agent Agent) {
+	if c.owner.Load() == nil {
+		c.recent.add(agent, time.Now())
+	}
+}
+
+// currentCall finds the agent's call that a log or a request of the server belongs to.
+//
+// A message that came in the HTTP response to a call belongs to that call. Any other message names no call.
+// It is attributed to the newest one, but on a shared connection only if all that the server may be working on,
+// or has just finished, comes from one agent.
+// If no call is found, idle reports whether that is because the server is working on none.
+func (c *Conn) currentCall(parent *exchange) (newest *exchange, idle bool) {
+	if parent != nil && parent.call != nil {
+		return parent, false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, x := range c.pending {
+		if x.call != nil && (newest == nil || x.id > newest.id) {
+			newest = x
+		}
+	}
+	if c.owner.Load() == nil && c.worksForOthers(newest) {
+		return nil, false
+	}
+	return newest, newest == nil
+}
+
+// worksForOthers reports whether the server may be working for an agent other than that of a call.
+// With no call, any agent counts as another. The caller holds c.mu.
+func (c *Conn) worksForOthers(call *exchange) bool {
+	var session uint64
+	if call != nil {
+		session = call.call.Agent.Session
+	}
+	for _, x := range c.pending {
+		if x != call && x.call != nil && !sameAgent(x.call.Agent.Session, session) {
+			return true
+		}
+	}
+	now := time.Now()
+	c.pruneAbandoned(now)
+	for _, request := range c.abandoned {
+		if request.fromAgent && !sameAgent(request.session, session) {
+			return true
+		}
+	}
+	return call != nil && !c.recent.onlyBy(session, now)
+}
+
+// sameAgent reports whether two values of Agent.Session are known to stand for one agent.
+func sameAgent(a, b uint64) bool { return a != 0 && a == b }
