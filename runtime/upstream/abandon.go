@@ -19,8 +19,8 @@ const (
 type abandonedRequest struct {
 	// fromAgent is false for a request of our own.
 	fromAgent bool
-	// session identifies the agent that made the request.
-	session uint64
+	// agent identifies the agent that made the request.
+	agent agentKey
 	// deadline is when the request would have timed out.
 	deadline time.Time
 	// forgetAt is when the server is assumed to be done with it.
@@ -66,7 +66,7 @@ func (c *Conn) rememberAbandoned(x *exchange) {
 	}
 	if x.call != nil {
 		request.fromAgent = true
-		request.session = x.call.Agent.Session
+		request.agent = x.call.agentKey()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,43 +1,61 @@
 package upstream
 
-import "time"
+import (
+	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/policy"
+)
 
 // afterCallWindow is how long after its reply a call is assumed to cause logs and requests still.
 const afterCallWindow = 5 * time.Second
 
+// agentKey is equal for calls that follow each other and are taken to come from one agent.
+// Without a session, the caller is all that there is to go by.
+type agentKey struct {
+	session  uint64
+	caller   policy.Caller
+	isScript bool
+}
+
+func (r *Request) agentKey() agentKey {
+	if r.Agent.Session != 0 {
+		return agentKey{session: r.Agent.Session}
+	}
+	return agentKey{caller: r.Caller, isScript: r.Agent.Peer == nil}
+}
+
 // recentCalls remembers whose calls a shared connection has finished.
 type recentCalls struct {
-	// last is the agent of the call that ended last, at lastEnd.
+	// last and lastKey are the agent of the call that ended last, at lastEnd.
 	last    Agent
+	lastKey agentKey
 	lastEnd time.Time
 	// otherEnd is when a call of any other agent last ended.
 	otherEnd time.Time
 }
 
-// add records that a call of an agent has ended.
-func (r *recentCalls) add(agent Agent, now time.Time) {
-	if !sameAgent(agent.Session, r.last.Session) {
-		r.otherEnd = r.lastEnd
-	}
-	r.last = agent
-	r.last.Capabilities = nil // They may lie in the buffer of the request.
-	r.lastEnd = now
-}
-
 // onlyBy reports whether all the calls that ended within afterCallWindow before a time were those of one agent.
-func (r *recentCalls) onlyBy(session uint64, at time.Time) bool {
+func (r *recentCalls) onlyBy(key agentKey, at time.Time) bool {
 	otherEnd := r.lastEnd
-	if sameAgent(session, r.last.Session) {
+	if key == r.lastKey {
 		otherEnd = r.otherEnd
 	}
 	return at.Sub(otherEnd) > afterCallWindow
 }
 
 // recordCallEnd notes the end of an agent's call on a shared connection. The caller holds c.mu.
-func (c *Conn) recordCallEnd(agent Agent) {
-	if c.owner.Load() == nil {
-		c.recent.add(agent, time.Now())
+func (c *Conn) recordCallEnd(key agentKey, agent Agent) {
+	if c.owner.Load() != nil {
+		return
 	}
+	recent := &c.recent
+	if key != recent.lastKey {
+		recent.otherEnd = recent.lastEnd
+	}
+	recent.last = agent
+	recent.last.Capabilities = nil // They may lie in the buffer of the request.
+	recent.lastKey = key
+	recent.lastEnd = time.Now()
 }
 
 // currentCall finds the agent's call that a log or a request of the server belongs to.
@@ -78,11 +96,11 @@ func (c *Conn) worksForOthers(call *exchange) bool {
 	now := time.Now()
 	c.pruneAbandoned(now)
 	for _, request := range c.abandoned {
-		if request.fromAgent && !sameAgent(request.session, session) {
+		if request.fromAgent && !sameAgent(request.agent.session, session) {
 			return true
 		}
 	}
-	return call != nil && !c.recent.onlyBy(session, now)
+	return call != nil && !c.recent.onlyBy(call.call.agentKey(), now)
 }
 
 // sameAgent reports whether two values of Agent.Session are known to stand for one agent.

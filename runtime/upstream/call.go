@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
 // Request is an agent's request, ready for the server.
@@ -15,8 +16,10 @@ type Request struct {
 	// Params are the request's params without _meta.
 	Params wire.Object
 	// Meta is the request's _meta, without the keys that describe the protocol in use.
-	Meta    wire.Object
-	Agent   Agent
+	Meta  wire.Object
+	Agent Agent
+	// Caller tells apart the agents that have no session.
+	Caller  policy.Caller
 	Timeout time.Duration
 	// Deadline, if set, is when Timeout first runs out. It is for a call that has already spent time waiting.
 	// Each progress notification still grants a whole Timeout.

@@ -22,17 +22,22 @@ func (c *Conn) withProtocolMeta(meta wire.Object, call *Request) wire.Object {
 	if call != nil {
 		agent = call.Agent
 	}
-	clientInfo := wire.Object{}.
-		With("name", wire.Quote(clientName)).
-		With("version", wire.Quote(c.options.clientVersion))
 	meta = meta.
 		With(wire.MetaVersion, wire.Quote(c.protocolVersion())).
-		With(wire.MetaClientInfo, clientInfo.JSON()).
+		With(wire.MetaClientInfo, c.clientInfo()).
 		With(wire.MetaCapabilities, c.advertisedCapabilities(agent.Capabilities))
 	if agent.LogLevel != "" {
 		meta = meta.With(wire.MetaLogLevel, wire.Quote(agent.LogLevel))
 	}
 	return meta
+}
+
+// clientInfo returns how we introduce ourselves to a server.
+func (c *Conn) clientInfo() jsontext.Value {
+	return wire.Object{}.
+		With("name", wire.Quote(clientName)).
+		With("version", wire.Quote(c.options.clientVersion)).
+		JSON()
 }
 
 // advertisedCapabilities returns what the server is told: those of an agent's capabilities that work through us.

@@ -1,19 +1,9 @@
 package upstream
 
 import (
-	"context"
-	"fmt"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
-)
-
-const (
-	// MaxListItems bounds the items of one list. Its size is also bounded, by wire.MaxMessage.
-	MaxListItems = 50_000
-	// MaxListPages bounds the pages of one list.
-	MaxListPages = 2_000
 )
 
 // Catalog is what a server offers, in the bytes that the server sent. It is immutable.
@@ -61,43 +51,4 @@ func (c *Catalog) Offers(capability string) bool {
 func (c *Catalog) Supports(capability, flag string) bool {
 	capabilities, _ := wire.ParseObject(c.Capabilities)
 	return capabilities.Object(capability).True(flag)
-}
-
-// List reads every page of one list. With an error it also returns the items that came before the error.
-func (c *Conn) List(ctx context.Context, listing Listing) ([]jsontext.Value, error) {
-	var (
-		items       []jsontext.Value
-		totalBytes  int
-		params      = wire.Object{}
-		seenCursors = map[string]bool{}
-	)
-	for page := 1; ; page++ {
-		reply, err := c.request(ctx, listing.Method, params)
-		if err != nil {
-			return items, c.target.scrub(fmt.Errorf("page %d: %w", page, err))
-		}
-		// The items are copied, since they outlive the reply.
-		array := reply.Fields.Get(listing.Key).Clone()
-		pageItems, err := wire.ParseArray(array)
-		if err != nil && string(array) != "null" {
-			return items, fmt.Errorf("page %d has no %q array", page, listing.Key)
-		}
-		items = append(items, pageItems...)
-		totalBytes += len(reply.Result)
-		cursor := reply.Fields.Text("nextCursor")
-		reply.Release()
-
-		switch {
-		case len(items) > MaxListItems:
-			return items[:MaxListItems], fmt.Errorf("it has more than %d items", MaxListItems)
-		case cursor == "":
-			return items, nil
-		case seenCursors[cursor]:
-			return items, fmt.Errorf("page %d repeats an earlier cursor", page)
-		case page == MaxListPages || totalBytes > wire.MaxMessage:
-			return items, fmt.Errorf("it has more than %d pages or %d MiB", MaxListPages, wire.MaxMessage>>20)
-		}
-		seenCursors[cursor] = true
-		params = wire.Object{}.With("cursor", wire.Quote(cursor))
-	}
 }

@@ -162,6 +162,7 @@ func (c *Conn) Close() {
 		}
 		c.mu.Unlock()
 
+		c.refreshes.stopExpiries()
 		c.failPending(errClosed, allLost)
 		if c.link != nil {
 			c.link.close()

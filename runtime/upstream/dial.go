@@ -99,13 +99,23 @@ func (d *Dialer) dialWithFallback(ctx context.Context, target *Target, options O
 
 	decline, declined := errors.AsType[*handshakeDeclinedError](err)
 	wrongTransport := (declined || statusOf(err) != 0) && !Refused(err) && !isThrottled(err)
+	mayChooseVersion := launch.ProtocolVersion == ""
 	switch {
+	case declined && mayChooseVersion && decline.olderVersion() != "":
+		return d.attempt(ctx, target, options, transport, decline.olderVersion())
+
+	case mayChooseVersion && hasType[*modernListError](err) && !Refused(err) && !isTransient(err):
+		// The server may claim a revision that it does not serve. If not, the first error says more.
+		if c, legacyErr := d.attempt(ctx, target, options, transport, wire.LastLegacy); legacyErr == nil {
+			return c, nil
+		}
+
 	case declined && decline.discoverTimedOut:
 		// The server seems to be a modern one that was too slow for the probe.
 		options.waitForDiscover = true
 		return d.attempt(ctx, target, options, transport, wire.Modern)
 
-	case declined && transport == spec.Stdio && launch.ProtocolVersion == "":
+	case declined && transport == spec.Stdio && mayChooseVersion:
 		// The server may speak only the modern revision. If it does not, the first error says more.
 		if c, modernErr := d.attempt(ctx, target, options, transport, wire.Modern); modernErr == nil {
 			return c, nil
@@ -165,6 +175,11 @@ func (d *Dialer) openLink(ctx context.Context, c *Conn, transport spec.Transport
 	}
 }
 
+// modernListError is the failure to list the tools of a server that has offered the modern revision.
+type modernListError struct{ error }
+
+func (e *modernListError) Unwrap() error { return e.error }
+
 // establish makes the handshake, starts listening for changes and reads the first lists.
 func (c *Conn) establish(ctx context.Context, version string) error {
 	catalog, err := c.handshake(ctx, version)
@@ -178,6 +193,9 @@ func (c *Conn) establish(ctx context.Context, version string) error {
 		streamable.startStandaloneStream(ctx)
 	}
 	if err := c.loadCatalog(ctx); err != nil {
+		if c.modern() {
+			return &modernListError{err}
+		}
 		return err
 	}
 	c.awaitRoots()

@@ -240,14 +240,14 @@ func (c *Conn) takePending(id uint64) *exchange {
 	x := c.pending[id]
 	if x == nil {
 		if request := c.abandoned[id]; request.fromAgent {
-			c.recordCallEnd(Agent{Session: request.session})
+			c.recordCallEnd(request.agent, Agent{})
 		}
 		delete(c.abandoned, id)
 		return nil
 	}
 	delete(c.pending, id)
 	if x.call != nil {
-		c.recordCallEnd(x.call.Agent)
+		c.recordCallEnd(x.call.agentKey(), x.call.Agent)
 	}
 	return x
 }

@@ -209,3 +209,18 @@ func read(path string) string {
 }
 
 func mentions(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }
+
+// refuse answers a request with a JSON-RPC error, under an HTTP status.
+func refuse(w http.ResponseWriter, m *wire.Message, status int, failure string) bool {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"error":%s}`, m.ID, failure)
+	return true
+}
+
+// intercepted serves a scripted server behind a script, as before does.
+func intercepted(
+	t *testing.T, options faulty.Options, script func(http.ResponseWriter, *http.Request, *wire.Message) bool,
+) spec.Launch {
+	return web(t, before(faulty.New(options), script))
+}

@@ -1,16 +1,15 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"sync"
+	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
@@ -22,6 +21,13 @@ const (
 	// Each of the server's requests is later checked against the agent that gets it.
 	sharedCapabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{},"roots":{"listChanged":true}}`
 )
+
+// legacyVersions are the revisions with a handshake that we speak, newest first.
+// The last was never published, but early servers name it and the TypeScript SDK accepts it.
+var legacyVersions = []string{wire.LastLegacy, "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07"}
+
+// errLegacyServer means that a server's answer to server/discover does not offer the modern revision.
+var errLegacyServer = errors.New("the server does not offer MCP " + wire.Modern)
 
 // handshakeDeclinedError is a JSON-RPC error in reply to initialize.
 // A server that speaks only the modern revision answers in this way.
@@ -35,32 +41,37 @@ func (e *handshakeDeclinedError) Error() string {
 	return "the server declined the handshake: " + e.reply.Error()
 }
 
-// handshake lets the SDK negotiate the revision, starting from the preferred one.
-// It returns the server's description of itself, as a catalog that has no lists yet.
-func (c *Conn) handshake(ctx context.Context, preferredVersion string) (*Catalog, error) {
-	h := &handshaker{
-		conn:    c,
-		replies: make(chan jsonrpc.Message, 1),
-		closed:  make(chan struct{}),
+// olderVersion returns the newest revision before LastLegacy that the refusal lists, or "".
+// Servers put that list under various keys of the error's data.
+func (e *handshakeDeclinedError) olderVersion() string {
+	for _, version := range legacyVersions[1:] {
+		if bytes.Contains(e.reply.Data, []byte(version)) {
+			return version
+		}
 	}
-	version, err := h.negotiate(ctx, preferredVersion)
+	return ""
+}
+
+// handshake agrees on a revision, starting from the preferred one. It reads only what it needs of the reply,
+// so that a flaw in the rest does no harm. It returns a catalog that has no lists yet.
+func (c *Conn) handshake(ctx context.Context, preferredVersion string) (*Catalog, error) {
+	result, err := c.negotiate(ctx, preferredVersion)
 	if err != nil {
 		return nil, err
 	}
+	version := c.protocolVersion()
 	if pinned := c.target.Launch.ProtocolVersion; pinned != "" && pinned != version {
 		return nil, fmt.Errorf("the server speaks MCP %s, not %s; change or remove protocolVersion", version, pinned)
 	}
-	c.setProtocolVersion(version)
-
-	info := h.result.Get("serverInfo")
+	info := result.Get("serverInfo")
 	if info == nil {
-		info = h.result.Object("_meta").Get(wire.MetaServerInfo)
+		info = result.Object("_meta").Get(wire.MetaServerInfo)
 	}
 	return &Catalog{
 		ProtocolVersion: version,
 		Info:            info,
-		Instructions:    h.result.Text("instructions"),
-		Capabilities:    h.result.Object("capabilities").JSON(),
+		Instructions:    result.Text("instructions"),
+		Capabilities:    result.Object("capabilities").JSON(),
 		Sessions:        c.hasSession(),
 	}, nil
 }
@@ -76,108 +87,45 @@ func (c *Conn) hasSession() bool {
 	return false
 }
 
-// handshaker is the mcp.Transport and mcp.Connection that the SDK sees during the handshake.
-// It carries each of the SDK's messages over the Conn's link.
-type handshaker struct {
-	conn *Conn
-	// replies carries the server's replies from Write to Read.
-	replies   chan jsonrpc.Message
-	closed    chan struct{}
-	closeOnce sync.Once
-
-	// result is the result of the last request, in the server's own bytes.
-	result wire.Object
-	// err is the failure of the last message. It is kept here because the SDK would lose its type.
-	err error
-	// discoverTimedOut is set if the server did not answer server/discover in time.
-	discoverTimedOut bool
+// negotiate sets the connection's revision, and returns the result in which the server describes itself.
+// A legacy server may mishandle server/discover in many ways, and all of them lead on to initialize.
+func (c *Conn) negotiate(ctx context.Context, preferredVersion string) (wire.Object, error) {
+	if !wire.IsModern(preferredVersion) {
+		return c.initialize(ctx, preferredVersion)
+	}
+	result, discoverErr := c.discover(ctx)
+	canFallBack := c.Err() == nil && ctx.Err() == nil && !NeedsLogin(discoverErr)
+	if discoverErr == nil || !canFallBack {
+		return result, discoverErr
+	}
+	result, err := c.initialize(ctx, wire.LastLegacy)
+	if declined, ok := errors.AsType[*handshakeDeclinedError](err); ok {
+		// The server may be a modern one after all, which had a reason to turn the probe away.
+		if Refused(discoverErr) || isThrottled(discoverErr) {
+			return nil, discoverErr
+		}
+		declined.discoverTimedOut = FateOf(discoverErr) == TimedOut
+	}
+	return result, err
 }
 
-// negotiate runs the SDK's handshake, and returns the revision that was agreed.
-func (h *handshaker) negotiate(ctx context.Context, preferredVersion string) (string, error) {
-	client := mcp.NewClient(&mcp.Implementation{Name: clientName, Version: h.conn.options.clientVersion}, nil)
-	session, err := client.Connect(ctx, h, &mcp.ClientSessionOptions{ProtocolVersion: preferredVersion})
-	if err == nil {
-		defer session.Close() // This closes only the handshaker, not the link.
-		return session.InitializeResult().ProtocolVersion, nil
-	}
-	_ = h.Close()
-	switch {
-	case h.err != nil:
-		return "", h.err
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	default:
-		return "", fmt.Errorf("handshake: %w", err)
-	}
-}
-
-func (h *handshaker) Connect(context.Context) (mcp.Connection, error) { return h, nil }
-func (h *handshaker) SessionID() string                               { return "" }
-
-func (h *handshaker) Close() error {
-	h.closeOnce.Do(func() { close(h.closed) })
-	return nil
-}
-
-func (h *handshaker) Read(context.Context) (jsonrpc.Message, error) {
-	select {
-	case reply := <-h.replies:
-		return reply, nil
-	case <-h.closed:
-		return nil, io.EOF
-	}
-}
-
-// Write sends a message of the SDK to the server, and queues the reply for Read. After a failure it sends nothing.
-func (h *handshaker) Write(ctx context.Context, message jsonrpc.Message) error {
-	m, err := wire.FromSDK(message)
-	if err != nil {
-		return err
-	}
-	if h.err != nil {
-		return h.err
-	}
-	var reply *wire.Message
-	switch m.Method {
-	case "server/discover":
-		reply, h.err = h.discover(ctx)
-	case "initialize":
-		reply, h.err = h.initialize(ctx, m.Params)
-	case "notifications/initialized":
-		h.err = h.conn.link.post(ctx, m)
-	}
-	if reply == nil {
-		return h.err
-	}
-	h.result = reply.Fields
-	reply.ID = m.ID
-	converted, err := wire.ToSDK(reply)
-	h.replies <- converted
-	return err
-}
-
-// discover probes for the modern revision. A legacy server may mishandle the probe in many ways.
-// Each of them becomes an error reply, which makes the SDK fall back to initialize.
-func (h *handshaker) discover(ctx context.Context) (*wire.Message, error) {
-	c := h.conn
+// discover probes for the modern revision.
+func (c *Conn) discover(ctx context.Context) (wire.Object, error) {
 	c.setProtocolVersion(wire.Modern)
-	reply, err := c.roundTrip(ctx, "server/discover", nil, nil, h.discoverTimeout())
-	if err == nil {
-		return reply, nil
-	}
-	canFallBack := c.Err() == nil && ctx.Err() == nil && !NeedsLogin(err)
-	if !canFallBack {
+	reply, err := c.roundTrip(ctx, "server/discover", nil, nil, c.discoverTimeout())
+	if err != nil {
 		return nil, err
 	}
-	h.discoverTimedOut = FateOf(err) == TimedOut
-	return wire.Failure(wire.CodeMethodNotFound, err.Error()), nil
+	isModern := func(version jsontext.Value) bool { return wire.Unquote(version) == wire.Modern }
+	if !slices.ContainsFunc(reply.Fields.Array("supportedVersions"), isModern) {
+		return nil, errLegacyServer
+	}
+	return reply.Fields, nil
 }
 
 // discoverTimeout returns how long to wait for server/discover before the server is taken for a legacy one.
 // It is zero, for no limit, unless the modern revision is only a first guess.
-func (h *handshaker) discoverTimeout() time.Duration {
-	c := h.conn
+func (c *Conn) discoverTimeout() time.Duration {
 	_, streamable := c.link.(*streamableLink)
 	guessing := streamable && !c.options.waitForDiscover && c.target.Launch.ProtocolVersion == ""
 	if !guessing {
@@ -186,21 +134,45 @@ func (h *handshaker) discoverTimeout() time.Duration {
 	return min(maxDiscoverWait, c.options.Timeout/3)
 }
 
-// initialize makes the legacy handshake, with our capabilities in place of the SDK's.
-func (h *handshaker) initialize(ctx context.Context, params wire.Object) (*wire.Message, error) {
-	c := h.conn
+// initialize makes the legacy handshake, in which it offers one revision.
+func (c *Conn) initialize(ctx context.Context, offered string) (wire.Object, error) {
 	c.setProtocolVersion("")
 	capabilities, _ := wire.ParseObject(jsontext.Value(sharedCapabilities))
 	if owner := c.options.Owner; owner != nil {
 		capabilities = owner.Capabilities
 	}
-	reply, err := c.request(ctx, "initialize", params.With("capabilities", c.advertisedCapabilities(capabilities)))
-	if declined, ok := errors.AsType[*wire.Error](err); ok {
-		return nil, &handshakeDeclinedError{reply: declined, discoverTimedOut: h.discoverTimedOut}
-	}
+	params := wire.Object{}.
+		With("protocolVersion", wire.Quote(offered)).
+		With("capabilities", c.advertisedCapabilities(capabilities)).
+		With("clientInfo", c.clientInfo())
+	reply, err := c.request(ctx, "initialize", params)
 	if err != nil {
+		return nil, asDeclined(err)
+	}
+	version := reply.Fields.Text("protocolVersion")
+	if version != wire.Modern && !slices.Contains(legacyVersions, version) {
+		return nil, fmt.Errorf("the server speaks MCP %.40q, which is unknown; try setting protocolVersion", version)
+	}
+	c.setProtocolVersion(version)
+
+	err = c.link.post(ctx, &wire.Message{Method: "notifications/initialized"})
+	// Some servers answer every notification with an HTTP error, and work all the same.
+	tolerable := statusOf(err) != 0 && c.Err() == nil && !isThrottled(err)
+	if err != nil && !tolerable {
 		return nil, err
 	}
-	c.setProtocolVersion(reply.Fields.Text("protocolVersion"))
-	return reply, nil
+	return reply.Fields, nil
+}
+
+// asDeclined turns the failure of initialize into a *handshakeDeclinedError if it is the server's refusal.
+// Over HTTP, a refusal may come as a 400 whose JSON-RPC error has no id.
+func asDeclined(err error) error {
+	if reply, ok := errors.AsType[*wire.Error](err); ok {
+		return &handshakeDeclinedError{reply: reply}
+	}
+	status, ok := errors.AsType[*StatusError](err)
+	if ok && status.Code == http.StatusBadRequest && status.reply != nil {
+		return &handshakeDeclinedError{reply: status.reply}
+	}
+	return err
 }

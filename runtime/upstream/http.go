@@ -3,11 +3,13 @@ package upstream
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/url"
 	"strings"
 
@@ -35,9 +37,17 @@ type endpoint struct {
 }
 
 // redirectError is a redirect that was not followed.
-type redirectError struct{ to string }
+type redirectError struct {
+	// to is the address to advise.
+	to string
+	// dropsTLS says that the server named the http:// form of that address.
+	dropsTLS bool
+}
 
 func (e *redirectError) Error() string {
+	if e.dropsTLS {
+		return fmt.Sprintf("the server redirects to an address without TLS; try %s as the entry's url", e.to)
+	}
 	return fmt.Sprintf("the server redirects to %s; if you trust that address, make it the entry's url", e.to)
 }
 
@@ -55,7 +65,12 @@ func (c *Conn) newEndpoint() (*endpoint, error) {
 	for name, value := range target.headers {
 		e.header.Set(name, value)
 	}
-	e.client = &http.Client{Transport: target.transport, CheckRedirect: e.checkRedirect}
+	// A load balancer may use a cookie to keep a session on one replica, so each connection has its own jar.
+	jar, err := cookiejar.New(nil)
+	if err != nil {
+		return nil, err
+	}
+	e.client = &http.Client{Transport: target.transport, CheckRedirect: e.checkRedirect, Jar: jar}
 	if target.Credential != nil {
 		e.header.Del("Authorization")
 		e.client.Transport = target.Credential.Transport(target.transport)
@@ -69,7 +84,14 @@ func (e *endpoint) checkRedirect(next *http.Request, via []*http.Request) error 
 	if oauth.SameOrigin(next.URL, e.url) && sameMethod && len(via) <= maxRedirects {
 		return nil
 	}
-	return &redirectError{to: redact.URL(next.URL.String())}
+	to := *next.URL
+	// A server behind a proxy that ends TLS often does not know that its own address is https.
+	dropsTLS := e.url.Scheme == "https" && to.Scheme == "http"
+	if dropsTLS {
+		to.Scheme = "https"
+		to.Host = strings.TrimSuffix(to.Host, ":80")
+	}
+	return &redirectError{to: redact.URL(to.String()), dropsTLS: dropsTLS}
 }
 
 // newHeader returns a copy of the configured headers, for a request to add its own to.
@@ -109,6 +131,9 @@ func (e *endpoint) handleTransportError(err error) error {
 			e.conn.markDown(err)
 		}
 		return Rejected.because(err)
+	}
+	if hasType[x509.UnknownAuthorityError](err) {
+		err = fmt.Errorf("%w; if its authority is a private one, name that PEM file in the entry's caFile", err)
 	}
 	if failedToConnect(err) {
 		e.conn.markDown(err)

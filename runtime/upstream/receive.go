@@ -107,7 +107,7 @@ func (c *Conn) handleNotification(m *wire.Message, parent *exchange) {
 	case "notifications/elicitation/complete":
 		c.elicitations.complete(m)
 	case "notifications/cancelled":
-		c.cancelQuestion(m.Params.Get("requestId"))
+		c.handleCancellation(m.Params.Get("requestId"))
 	}
 }
 
@@ -148,7 +148,7 @@ func (c *Conn) forwardIdleLog(m *wire.Message) {
 	switch {
 	case c.owner.Load() != nil || recent.lastEnd.IsZero():
 		c.options.Notify(m)
-	case recent.onlyBy(recent.last.Session, recent.lastEnd):
+	case recent.onlyBy(recent.lastKey, recent.lastEnd):
 		postLog(m, recent.last)
 	}
 }

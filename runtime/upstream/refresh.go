@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,16 +21,22 @@ const (
 	optionalWait = 2 * time.Second
 	// minRefreshInterval spaces the reads of a list whose server announces changes all the time.
 	minRefreshInterval = 50 * time.Millisecond
+	// minTTL is the least time for which a list with a time to live is kept.
+	minTTL = time.Second
+	// pollInterval spaces the reads of a list that is never fresh, or whose last read failed.
+	pollInterval = 30 * time.Second
 )
 
 // refreshes tracks the lists that are being read into a Conn's catalog.
 // Each list is read by a task of its own, so that one which hangs does not hold back the others.
 type refreshes struct {
-	// mu guards stale, and orders the changes to the catalog.
+	// mu guards the maps, and orders the changes to the catalog.
 	mu sync.Mutex
 	// stale has a key for each list that has a task. The value is true if the task must read the list once more.
 	// The map is nil until the first lists are read.
 	stale map[Listing]bool
+	// expiries holds the timers that make lists stale when their time is up.
+	expiries map[Listing]*time.Timer
 }
 
 // listings returns the lists that the server may have.
@@ -101,6 +108,7 @@ func (c *Conn) beginFirstReads() []Listing {
 	c.refreshes.mu.Lock()
 	defer c.refreshes.mu.Unlock()
 	c.refreshes.stale = map[Listing]bool{}
+	c.refreshes.expiries = map[Listing]*time.Timer{}
 	for _, listing := range listings {
 		c.refreshes.stale[listing] = false
 		if catalog.Offers(listing.Capability) {
@@ -165,7 +173,7 @@ func (c *Conn) updateListWithTimeout(listing Listing) {
 
 // updateList reads one list into the catalog, and reports a change to Options.Changed.
 func (c *Conn) updateList(ctx context.Context, listing Listing) error {
-	items, err := c.List(ctx, listing)
+	items, ttl, err := c.readList(ctx, listing)
 	if c.Err() != nil {
 		return err
 	}
@@ -176,6 +184,7 @@ func (c *Conn) updateList(ctx context.Context, listing Listing) error {
 	if !old.Offers(listing.Capability) || isMethodNotFound(err) {
 		err = nil
 	}
+	c.scheduleExpiry(listing, c.keepFor(listing, ttl, err))
 	updated := old.withList(listing, items, err)
 	if reflect.DeepEqual(updated, old) {
 		return err
@@ -185,6 +194,40 @@ func (c *Conn) updateList(ctx context.Context, listing Listing) error {
 		c.options.Changed()
 	}
 	return err
+}
+
+// keepFor returns how long a list that was just read is kept, given its time to live and the error of the read.
+func (c *Conn) keepFor(listing Listing, ttl time.Duration, readErr error) time.Duration {
+	switch {
+	case isTransient(readErr), readErr != nil && c.established.Load():
+		return cmp.Or(RetryAfter(readErr), pollInterval)
+	case ttl > 0:
+		return max(ttl, minTTL)
+	case c.Catalog().Supports(listing.Capability, "listChanged"):
+		// Zero is what SDKs send by default, and this server will say when the list changes.
+		return noTTL
+	default:
+		return pollInterval
+	}
+}
+
+// scheduleExpiry makes a list be read again after a time, which may be noTTL. The caller holds c.refreshes.mu.
+func (c *Conn) scheduleExpiry(listing Listing, after time.Duration) {
+	if timer := c.refreshes.expiries[listing]; timer != nil {
+		timer.Stop()
+	}
+	if after != noTTL && c.lifetime.Err() == nil {
+		c.refreshes.expiries[listing] = time.AfterFunc(max(after, c.holdOffLeft()), func() { c.refresh(listing) })
+	}
+}
+
+// stopExpiries stops the timers of a closed connection, which would otherwise keep it in memory.
+func (r *refreshes) stopExpiries() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, timer := range r.expiries {
+		timer.Stop()
+	}
 }
 
 func isMethodNotFound(err error) bool {

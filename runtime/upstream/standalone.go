@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -19,6 +18,8 @@ type standaloneStream struct {
 	events wire.EventReader
 	// hasWorked is set once the stream has been open.
 	hasWorked bool
+	// interrupted is set once the stream has ended or has failed to open, so that changes may have been missed.
+	interrupted bool
 	// onAttempt is called when an attempt to open the stream has succeeded or failed.
 	onAttempt func()
 }
@@ -44,12 +45,14 @@ func (s *standaloneStream) run() reopenPolicy {
 	c := s.link.conn
 	response, err := s.link.openStream(c.lifetime, s.events.LastID)
 	s.onAttempt()
+	missedChanges := s.interrupted && s.events.LastID == ""
+	s.interrupted = true
 	if err != nil {
 		return s.handleOpenError(err)
 	}
 	defer mcphttp.Discard(response)
 
-	if s.hasWorked && s.events.LastID == "" {
+	if missedChanges {
 		c.Refresh() // What changed while the stream was down will not be replayed.
 	}
 	s.hasWorked = true
@@ -69,7 +72,7 @@ func (s *standaloneStream) handleOpenError(err error) reopenPolicy {
 		s.link.conn.checkHealth()
 		return reopenAfterBackoff
 	}
-	if status := statusOf(err); status == 0 || status >= http.StatusInternalServerError {
+	if statusOf(err) == 0 || isTransient(err) {
 		return reopenAfterBackoff
 	}
 	return reopenNever // The server has no standalone stream.

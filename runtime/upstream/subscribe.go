@@ -2,9 +2,12 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/backoff"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -104,12 +107,27 @@ func (c *Conn) listen(filter wire.ListenFilter) reopenPolicy {
 	}
 	_, err := c.request(ctx, "subscriptions/listen", wire.Object{}.With("notifications", wire.Encode(filter)))
 	switch {
-	case hasType[*wire.Error](err):
-		return reopenNever // The server has declined.
+	case isMethodNotFound(err):
+		return reopenNever
 	case ctx.Err() != nil:
 		return reopenAtOnce
 	default:
 		return reopenAfterBackoff
+	}
+}
+
+// handleCancellation acts on a server's notifications/cancelled. A legacy server names a request of its own.
+// A modern one makes none, and names our subscriptions/listen, which it has ended.
+func (c *Conn) handleCancellation(id jsontext.Value) {
+	if !c.modern() {
+		c.cancelQuestion(id)
+		return
+	}
+	c.mu.Lock()
+	x := c.pending[parseID(id)]
+	c.mu.Unlock()
+	if x != nil && x.call == nil {
+		c.finish(x.id, outcome{err: Lost.because(errors.New("the server cancelled the request"))})
 	}
 }
 
@@ -125,7 +143,7 @@ func (c *Conn) keepOpen(runStream func() reopenPolicy) {
 		if policy == reopenAtOnce || time.Since(opened) > maxReopenDelay {
 			failures = 0
 		}
-		if !c.pause(reopenBackoff.Delay(failures)) {
+		if !c.pause(max(reopenBackoff.Delay(failures), c.holdOffLeft())) {
 			return
 		}
 	}

@@ -2,18 +2,13 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -48,6 +43,8 @@ type Target struct {
 	secrets []string
 	// transport is set for an HTTP server.
 	transport *http.Transport
+	// authorities is the content of the entry's caFile.
+	authorities []byte
 	// apps says whether MCP Apps are enabled in the config.
 	apps bool
 	// server is set for a server that runs in this process.
@@ -112,7 +109,7 @@ func References(launch spec.Launch) []spec.Value {
 // Files returns the files, other than the config, that a server's target is read from.
 func (r Resolver) Files(cfg *spec.Config, server *spec.Server) []string {
 	launch := server.Launch
-	files := []string{launch.ClientCert, launch.ClientKey}
+	files := []string{launch.ClientCert, launch.ClientKey, launch.CAFile}
 	for _, value := range References(launch) {
 		files = append(files, r.secrets(cfg).Files(value)...)
 	}
@@ -146,6 +143,11 @@ func (r Resolver) Resolve(ctx context.Context, cfg *spec.Config, server *spec.Se
 		apps:      cfg.Apps.Enabled,
 	}
 	if server.Launch.Transport != spec.Stdio {
+		// The file is read for the digest first, so that a change in between shows at the next Resolve.
+		target.authorities, err = readCAFile(server.Launch)
+		if err != nil {
+			return nil, err
+		}
 		target.transport, err = BaseTransport(server.Launch)
 		if err != nil {
 			return nil, err
@@ -218,11 +220,13 @@ func (t *Target) computeDigest() string {
 		Apps         bool
 		Certificates [][]byte
 		Login        string
+		Authorities  []byte `json:",omitzero"`
 	}{
-		Launch:  t.Launch,
-		Env:     t.env,
-		Headers: t.headers,
-		Apps:    t.apps,
+		Launch:      t.Launch,
+		Env:         t.env,
+		Headers:     t.headers,
+		Apps:        t.apps,
+		Authorities: t.authorities,
 	}
 	if t.transport != nil {
 		for _, certificate := range t.transport.TLSClientConfig.Certificates {
@@ -234,44 +238,4 @@ func (t *Target) computeDigest() string {
 	}
 	sum := sha256.Sum256(wire.Encode(identity))
 	return hex.EncodeToString(sum[:])
-}
-
-// BaseTransport returns an HTTP transport with an entry's TLS settings. It adds no headers.
-func BaseTransport(launch spec.Launch) (*http.Transport, error) {
-	certificates, err := loadClientCertificate(launch)
-	if err != nil {
-		return nil, err
-	}
-	return &http.Transport{
-		Proxy:       http.ProxyFromEnvironment,
-		DialContext: (&net.Dialer{Timeout: spec.DefaultConnectionTimeout}).DialContext,
-		TLSClientConfig: &tls.Config{
-			Certificates:       certificates,
-			InsecureSkipVerify: launch.SkipVerify,
-			MinVersion:         tls.VersionTLS12,
-		},
-		TLSHandshakeTimeout: spec.DefaultConnectionTimeout,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: 256,
-		// Node.js and uvicorn close an idle connection after 5 s. If a call is sent just as they do,
-		// we cannot tell whether it ran, so we close the connection before they would.
-		IdleConnTimeout: 4 * time.Second,
-	}, nil
-}
-
-// loadClientCertificate returns the entry's client certificate, if it has one.
-// Without clientKey, the key is read from the certificate's file.
-func loadClientCertificate(launch spec.Launch) ([]tls.Certificate, error) {
-	if launch.ClientCert == "" {
-		if launch.ClientKey != "" {
-			return nil, errors.New("clientKey needs clientCert; add it to the entry")
-		}
-		return nil, nil
-	}
-	keyFile := cmp.Or(launch.ClientKey, launch.ClientCert)
-	certificate, err := tls.LoadX509KeyPair(launch.ClientCert, keyFile)
-	if err != nil {
-		return nil, fmt.Errorf("clientCert and clientKey: %w; they must be a matching pair of PEM files", err)
-	}
-	return []tls.Certificate{certificate}, nil
 }

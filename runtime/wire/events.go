@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// byteOrderMark may precede the first field of a stream.
+const byteOrderMark = "\uFEFF"
+
 // Event is one server-sent event.
 type Event struct {
 	// Type is empty or "message" for a JSON-RPC message.
@@ -22,12 +25,14 @@ type EventReader struct {
 	// Retry is how long the server wants a client to wait before it reconnects, or zero.
 	Retry time.Duration
 
-	lines *LineReader
+	stream lineFeeds
+	lines  LineReader
 }
 
 // Attach makes the reader go on with a new stream. LastID and Retry are kept.
 func (r *EventReader) Attach(stream io.Reader) {
-	r.lines = NewLineReader(stream, MaxMessage+len("data: "))
+	r.stream = lineFeeds{source: stream}
+	r.lines = *NewLineReader(&r.stream, MaxMessage+len("data: "))
 }
 
 // Next returns the next event that has data. After a *TooLargeError reading can go on.
@@ -60,7 +65,7 @@ func (r *EventReader) readEvent() (Event, error) {
 
 		field, value, _ := bytes.Cut(line.Bytes, []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
-		switch string(field) {
+		switch string(bytes.TrimPrefix(field, []byte(byteOrderMark))) {
 		case "event":
 			event.Type = string(value)
 		case "id":
@@ -89,6 +94,35 @@ func (e *Event) addData(value Frame) error {
 		return &TooLargeError{Limit: MaxMessage, Head: e.Data.Bytes[:salvageLength]}
 	}
 	return nil
+}
+
+// lineFeeds reads an event stream, whose lines may end in CR, LF or both, and ends each line with one LF.
+type lineFeeds struct {
+	source io.Reader
+	// afterCR is set if the last byte read was a CR, to which an LF in the next read belongs.
+	afterCR bool
+}
+
+func (l *lineFeeds) Read(p []byte) (int, error) {
+	n, err := l.source.Read(p)
+	rest := p[:n]
+	if !l.afterCR && bytes.IndexByte(rest, '\r') < 0 {
+		return n, err
+	}
+	// The bytes are converted in place, which works because the result is never longer.
+	converted := p[:0]
+	for len(rest) > 0 {
+		if l.afterCR && rest[0] == '\n' {
+			rest = rest[1:]
+		}
+		var line []byte
+		line, rest, l.afterCR = bytes.Cut(rest, []byte("\r"))
+		converted = append(converted, line...)
+		if l.afterCR {
+			converted = append(converted, '\n')
+		}
+	}
+	return len(converted), err
 }
 
 // AppendEvent appends a message as one server-sent event.
