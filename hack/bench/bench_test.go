@@ -45,7 +45,11 @@ func TestOnlyKillsAndRemovalsExcuseAFailedCall(t *testing.T) {
 
 func TestRowsGiveMediansAndTheRatioToTheBestPeer(t *testing.T) {
 	got := rows([]column{
-		{figures: []figure{rate("r", 900), rate("r", 100), rate("r", 300), cost("c", 2), verdict("v", true, "gone", "left"), verdict("v", false, "gone", "left")}},
+		{figures: []figure{
+			rate("r", 900), rate("r", 100), rate("r", 300),
+			cost("c", 2),
+			verdict("v", true, "gone", "left"), verdict("v", false, "gone", "left"),
+		}},
 		{figures: []figure{rate("r", 150), cost("c", 8)}},
 		{figures: []figure{rate("r", 100), cost("c", 1.5)}},
 		{failed: true},

@@ -119,7 +119,7 @@ func (c *chaos) run() (err error) {
 	if err := c.underLoad(func() error { time.Sleep(aftermath); return nil }); err != nil {
 		return err
 	}
-	if err := c.gateway.awaitRest(); err != nil {
+	if err := c.gateway.awaitRest(spare, running); err != nil {
 		return err
 	}
 	time.Sleep(aftermath)

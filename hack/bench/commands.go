@@ -32,13 +32,12 @@ func commandWorkloads() []workload {
 		{"export", "mcp export claude"},
 		{"validate", "config validate"},
 	} {
-		workloads = append(workloads, workload{"cli-" + c[0], c[1] + ", beside a controller of 10 servers", ours, func(b *bench, s *subject) ([]figure, error) {
+		run := func(b *bench, s *subject) ([]figure, error) {
 			return b.with(s, b.fleet(10), func(g *gateway) ([]figure, error) { return g.timed(strings.Fields(c[1])) })
-		}})
+		}
+		workloads = append(workloads, workload{"cli-" + c[0], c[1] + ", beside a controller of 10 servers", ours, run})
 	}
-	return append(workloads, workload{"ready", "launch to listening, with no servers", ours, func(b *bench, s *subject) ([]figure, error) {
-		return b.with(s, nil, b.atRest)
-	}})
+	return append(workloads, workload{"ready", "launch to listening, with no servers", ours, startFleet(0)})
 }
 
 // timed runs a command through a fresh copy of this program. Linux counts the memory of the

@@ -119,7 +119,8 @@ func (b *bench) editBy(s *subject, rollout string) ([]figure, error) {
 
 func breakServer(b *bench, s *subject) ([]figure, error) {
 	return b.with(s, b.stdio(20), func(g *gateway) ([]figure, error) {
-		failed, err := g.underLoad(func() error { return g.write(harness.Servers{mainServer: {Command: b.faulty + "-missing"}}) })
+		missing := harness.Servers{mainServer: {Command: b.faulty + "-missing"}}
+		failed, err := g.underLoad(func() error { return g.write(missing) })
 		return []figure{verdict("the server", failed == 0, "old one serves", "outage")}, err
 	})
 }

@@ -26,7 +26,7 @@ func instanceWorkloads() []workload {
 		{"first-call", "an agent's first call, against its server's own start (target: 20 ms more)", ours, firstCall},
 		{"own-small", "small calls, 32 sessions with a process each", ours, smallCalls((*gateway).legacy)},
 		{"own-script", "small calls, 32 scripts that are one caller", ours, smallCalls((*gateway).invoke)},
-		{"own-scripts", "small calls, 32 scripts with a session key and a process each", ours, smallCalls(keyedScripts())},
+		{"own-scripts", "small calls, 32 scripts with a key and a process each", ours, smallCalls(keyedScripts())},
 		{"first-list", "the first tools/list of a new proxied agent, with 40 servers", ours, firstList},
 		manyAgents(30),
 		manyAgents(300),
@@ -39,7 +39,7 @@ func (b *bench) withInstances(servers harness.Servers, try experiment) ([]figure
 		return nil, err
 	}
 	return g.use(servers, func(g *gateway) ([]figure, error) {
-		if err := g.awaitRest(); err != nil {
+		if err := g.awaitRest(spare); err != nil {
 			return nil, err
 		}
 		return try(g)
@@ -80,7 +80,7 @@ func firstCall(b *bench, _ *subject) ([]figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		afterSpare, err := medianOfArrivals(g.timeFirstCall)
+		afterSpare, err := medianOfArrivals(func() (time.Duration, error) { return g.timeFirstCall(spare) })
 		if err != nil {
 			return nil, err
 		}
@@ -89,7 +89,7 @@ func firstCall(b *bench, _ *subject) ([]figure, error) {
 			return nil, err
 		}
 		defer other.Close()
-		besideOther, err := medianOfArrivals(g.timeFirstCall)
+		besideOther, err := medianOfArrivals(func() (time.Duration, error) { return g.timeFirstCall(running) })
 		return []figure{
 			millis("the server alone, launch to first reply", alone),
 			millis("added when a spare must stop first", afterSpare-alone),
@@ -112,9 +112,9 @@ func timeOwnStart(entry harness.Entry) (time.Duration, error) {
 	return took, errors.Join(err, session.Close())
 }
 
-// timeFirstCall measures the first call of a new agent, made while the server has one other instance.
-func (g *gateway) timeFirstCall() (time.Duration, error) {
-	if err := g.awaitRest(); err != nil {
+// timeFirstCall measures the first call of a new agent, made while the server has one instance in the given state.
+func (g *gateway) timeFirstCall(state string) (time.Duration, error) {
+	if err := g.awaitRest(state); err != nil {
 		return 0, err
 	}
 	before, err := g.instances()

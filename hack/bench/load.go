@@ -80,7 +80,9 @@ func (g *gateway) bridge() (*harness.Session, error) {
 
 func (g *gateway) invoke(server string) (*client, error) {
 	conn, prefix := g.controller.Connect(), poolPrefix(server)
-	return &client{call: func(tool, args string) ([]byte, error) { return conn.InvokeRaw(prefix+tool, args) }, Closer: conn}, nil
+	return &client{Closer: conn, call: func(tool, args string) ([]byte, error) {
+		return conn.InvokeRaw(prefix+tool, args)
+	}}, nil
 }
 
 // script makes a client of /tools/invoke that gives a session key, and so is a caller of its own.

@@ -43,7 +43,8 @@ func run(args []string) error {
 	}
 	b := &bench{subjects: []*subject{{Name: "openclaw", HTTP: true, ManyServers: true, Reloads: true}}}
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	flags.DurationVar(&b.duration, "duration", 3*time.Second, "measured time of each load, after a warm-up of a quarter of it")
+	flags.DurationVar(&b.duration, "duration", 3*time.Second,
+		"measured time of each load, after a warm-up of a quarter of it")
 	flags.IntVar(&b.rounds, "rounds", 3, "runs of each workload on each subject")
 	flags.DurationVar(&b.giveUp, "give-up", 75*time.Second, "how long a subject may take to recover from a fault")
 	flags.Func("peer", "description `file` of a gateway to measure too; repeatable", func(path string) error {
@@ -115,7 +116,8 @@ func choose(names []string) ([]workload, error) {
 
 func usage(flags *flag.FlagSet) {
 	out := flags.Output()
-	fmt.Fprintln(out, "usage: bench [flags] [all | group | workload]...   (core by default)\n       bench chaos [flags]")
+	fmt.Fprintln(out, "usage: bench [flags] [all | group | workload]...   (core by default)")
+	fmt.Fprintln(out, "       bench chaos [flags]")
 	flags.PrintDefaults()
 	for _, g := range groups() {
 		fmt.Fprintf(out, "%s:\n", g.name)

@@ -24,7 +24,12 @@ type oauthServer struct {
 
 func startOAuthServer(journal string) *oauthServer {
 	auth := issuer.Start(issuer.Options{Lifetime: tokenLifetime})
-	server := faulty.New(faulty.Options{Only: strings.Split(baseTools, ","), Fillers: 195, Journal: journal, NoStream: true})
+	server := faulty.New(faulty.Options{
+		Only:     strings.Split(baseTools, ","),
+		Fillers:  195,
+		Journal:  journal,
+		NoStream: true,
+	})
 	return &oauthServer{issuer: auth, web: httptest.NewServer(auth.Protect(server))}
 }
 

@@ -2,10 +2,17 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
+)
+
+// The states of an instance that is connected. A spare waits for its first caller.
+const (
+	spare   = "spare"
+	running = "running"
 )
 
 // instance is a process of a server, as mcp status lists it.
@@ -36,14 +43,13 @@ func (g *gateway) instances() (map[string][]instance, error) {
 	return byServer, nil
 }
 
-// awaitRest waits until each server has just the one instance that it keeps while nobody calls it.
-func (g *gateway) awaitRest() error {
+// awaitRest waits until each server has just one instance, which is in one of the given states.
+func (g *gateway) awaitRest(states ...string) error {
 	return harness.Until(func() error {
 		byServer, err := g.instances()
 		for name, instances := range byServer {
-			isAtRest := len(instances) == 1 && (instances[0].State == "spare" || instances[0].State == "running")
-			if !isAtRest {
-				return fmt.Errorf("%s should have one running instance, and has %+v", name, instances)
+			if len(instances) != 1 || !slices.Contains(states, instances[0].State) {
+				return fmt.Errorf("%s should have one instance in a state of %q, and has %+v", name, states, instances)
 			}
 		}
 		return err

@@ -39,7 +39,8 @@ func (b *bench) fleet(servers int) harness.Servers {
 func fleetName(i int) string { return "s" + strconv.Itoa(i) }
 
 func echo(dial dialer, clients int, text string) load {
-	return load{dial: dial, server: mainServer, clients: clients, tool: "echo", args: `{"text":"` + text + marker + `"}`, expect: marker}
+	args := `{"text":"` + text + marker + `"}`
+	return load{dial: dial, server: mainServer, clients: clients, tool: "echo", args: args, expect: marker}
 }
 
 func megabyteResults(dial dialer) load {
@@ -86,7 +87,8 @@ func overHTTP(transport string, flags ...string) func(*bench, *subject) ([]figur
 			return nil, err
 		}
 		defer server.Kill()
-		return b.with(s, harness.Servers{mainServer: {URL: url + "/mcp", Transport: transport}}, b.loading(echo(nil, 32, ""), throughput))
+		servers := harness.Servers{mainServer: {URL: url + "/mcp", Transport: transport}}
+		return b.with(s, servers, b.loading(echo(nil, 32, ""), throughput))
 	}
 }
 
@@ -110,36 +112,48 @@ func (b *bench) atRest(g *gateway) ([]figure, error) {
 	return []figure{ready, resident(g.PID()), b.footprint(g.PID())}, nil
 }
 
+func startOneServer(b *bench, s *subject) ([]figure, error) { return b.with(s, b.stdio(200), b.atRest) }
+
+func startFleet(count int) func(*bench, *subject) ([]figure, error) {
+	return func(b *bench, s *subject) ([]figure, error) { return b.with(s, b.fleet(count), b.atRest) }
+}
+
 func coreWorkloads() []workload {
+	lists := load{server: mainServer, clients: 4, expect: lastTool(200)}
 	return []workload{
 		{"small", "small calls, 32 clients", nil, overStdio(echo(nil, 32, ""), throughput)},
 		{"latency", "small calls, one client", nil, overStdio(echo(nil, 1, ""), latency)},
 		{"large", "1 MB results, 4 clients", nil, overStdio(megabyteResults(nil), throughputAndPeak)},
-		{"list", "lists of 200 tools, 4 clients", nil, overStdio(load{server: mainServer, clients: 4, expect: lastTool(200)}, throughput)},
+		{"list", "lists of 200 tools, 4 clients", nil, overStdio(lists, throughput)},
 		{"http", "small calls to an HTTP upstream, 32 clients", takesHTTP, overHTTP("streamable-http")},
-		{"idle", "start and memory with one server", nil, func(b *bench, s *subject) ([]figure, error) { return b.with(s, b.stdio(200), b.atRest) }},
-		{"servers-200", "start and memory with 200 servers of 20 tools", takesMany, func(b *bench, s *subject) ([]figure, error) {
-			return b.with(s, b.fleet(200), b.atRest)
-		}},
+		{"idle", "start and memory with one server", nil, startOneServer},
+		{"servers-200", "start and memory with 200 servers of 20 tools", takesMany, startFleet(200)},
 	}
 }
 
 func interfaceWorkloads() []workload {
 	invoke, modern, proxy, browser := (*gateway).invoke, (*gateway).modern, (*gateway).proxy, (*gateway).browser
+	sessionLists := load{dial: invoke, clients: 8, tool: "sessions_list", args: "{}", expect: `"ok":true`}
 	return []workload{
 		{"invoke", "small calls at /tools/invoke, 32 clients", ours, overStdio(echo(invoke, 32, ""), throughput)},
-		{"invoke-large", "1 MB results at /tools/invoke, 4 clients", ours, overStdio(megabyteResults(invoke), throughputAndPeak)},
+		{"invoke-large", "1 MB results at /tools/invoke, 4 clients", ours,
+			overStdio(megabyteResults(invoke), throughputAndPeak)},
 		{"sessions-list", "sessions_list at /tools/invoke, 8 clients", ours,
-			overStdio(load{dial: invoke, clients: 8, tool: "sessions_list", args: "{}", expect: `"ok":true`}, throughput)},
+			overStdio(sessionLists, throughput)},
 		{"modern", "small calls, modern agents and a legacy server", ours, overStdio(echo(modern, 32, ""), throughput)},
-		{"modern-both", "small calls, modern on both sides", ours, overStdio(echo(modern, 32, ""), throughput, "--era", "modern")},
+		{"modern-both", "small calls, modern on both sides", ours,
+			overStdio(echo(modern, 32, ""), throughput, "--era", "modern")},
 		{"modern-large", "1 MB results for modern agents", ours, overStdio(megabyteResults(modern), throughputAndPeak)},
 		{"proxy", "what mcp proxy adds to a small call", ours, proxyOverhead},
-		{"proxy-large", "1 MB results through 4 of mcp proxy", ours, overStdio(megabyteResults(proxy), throughputAndPeak)},
+		{"proxy-large", "1 MB results through 4 of mcp proxy", ours,
+			overStdio(megabyteResults(proxy), throughputAndPeak)},
 		{"bridge", "conversations_list through mcp serve", ours, bridge},
-		{"metrics", "scrapes of /metrics", ours, overStdio(load{dial: browser, clients: 1, tool: "/metrics", expect: "openclaw_mcp_server_up"}, latency)},
-		{"ui", "loads of the Control UI's page", ours, overStdio(load{dial: browser, clients: 1, tool: "/settings/mcp", expect: "<title>"}, latency)},
-		{"http-events", "small calls to an HTTP upstream with sessions and event streams", takesHTTP, overHTTP("streamable-http", "--sessions", "--sse-replies")},
+		{"metrics", "scrapes of /metrics", ours,
+			overStdio(load{dial: browser, clients: 1, tool: "/metrics", expect: "openclaw_mcp_server_up"}, latency)},
+		{"ui", "loads of the Control UI's page", ours,
+			overStdio(load{dial: browser, clients: 1, tool: "/settings/mcp", expect: "<title>"}, latency)},
+		{"http-events", "small calls to an HTTP upstream with sessions and event streams", takesHTTP,
+			overHTTP("streamable-http", "--sessions", "--sse-replies")},
 		{"http-modern", "small calls to a modern HTTP upstream", ours, overHTTP("streamable-http", "--era", "modern")},
 		{"sse", "small calls to a legacy SSE upstream", takesHTTP, overHTTP("sse", "--legacy-sse")},
 		{"oauth", "small calls to an OAuth upstream whose tokens last 4 s", ours, overOAuth},
@@ -149,12 +163,12 @@ func interfaceWorkloads() []workload {
 
 func inputWorkloads() []workload {
 	image := load{server: mainServer, clients: 1, tool: "image", args: `{"bytes":22500000}`, expect: "image-end"}
+	nonASCII := echo(nil, 32, strings.Repeat("สวัสดีชาวโลก chào thế giới 🙂 ", 70))
+	megabyte := `{"text":"` + strings.Repeat(`a line of a file\n`, 1_000_000/18) + `"}`
+	largeArgs := load{server: mainServer, clients: 4, tool: "whoami", args: megabyte, expect: "pid="}
 	return []workload{
-		{"non-ascii", "4 KB of Thai, Vietnamese and emoji each way, 32 clients", nil,
-			overStdio(echo(nil, 32, strings.Repeat("สวัสดีชาวโลก chào thế giới 🙂 ", 70)), throughput)},
-		{"large-args", "1 MB of arguments, 4 clients", nil, overStdio(load{
-			server: mainServer, clients: 4, tool: "whoami", args: `{"text":"` + strings.Repeat(`a line of a file\n`, 1_000_000/18) + `"}`, expect: "pid=",
-		}, throughputAndPeak)},
+		{"non-ascii", "4 KB of Thai, Vietnamese and emoji each way, 32 clients", nil, overStdio(nonASCII, throughput)},
+		{"large-args", "1 MB of arguments, 4 clients", nil, overStdio(largeArgs, throughputAndPeak)},
 		{"image", "a 30 MB image result, one client", nil, overStdio(image, throughputAndPeak, "--only", "image")},
 	}
 }
@@ -164,7 +178,7 @@ func scaleWorkloads() []workload {
 }
 
 func manyTools(tools int) workload {
-	return workload{fmt.Sprint("tools-", tools), fmt.Sprintf("one server of %d tools", tools), nil, func(b *bench, s *subject) ([]figure, error) {
+	run := func(b *bench, s *subject) ([]figure, error) {
 		return b.with(s, b.stdio(tools), func(g *gateway) ([]figure, error) {
 			figures, _ := b.atRest(g)
 			t, err := b.measure(g, load{server: mainServer, clients: 1, expect: lastTool(tools)})
@@ -173,7 +187,8 @@ func manyTools(tools int) workload {
 			}
 			return append(figures, millis("a list", t.percentile(50))), nil
 		})
-	}}
+	}
+	return workload{fmt.Sprint("tools-", tools), fmt.Sprintf("one server of %d tools", tools), nil, run}
 }
 
 // idleWindow is how many durations idle CPU is watched for, so as to take in periodic work.
@@ -187,7 +202,7 @@ func (b *bench) idleCPU(g *gateway) figure {
 }
 
 func manyServers(count int) workload {
-	return workload{fmt.Sprint("servers-", count), fmt.Sprintf("%d servers of 20 tools: memory, idle CPU and one edit", count), ours, func(b *bench, s *subject) ([]figure, error) {
+	run := func(b *bench, s *subject) ([]figure, error) {
 		fleet := b.fleet(count)
 		return b.with(s, fleet, func(g *gateway) ([]figure, error) {
 			figures, _ := b.atRest(g)
@@ -201,7 +216,9 @@ func manyServers(count int) workload {
 			err := g.await(fleetName(0), "new", b.giveUp)
 			return append(figures, idle, millis("one edit to serving", time.Since(start))), err
 		})
-	}}
+	}
+	about := fmt.Sprintf("%d servers of 20 tools: memory, idle CPU and one edit", count)
+	return workload{fmt.Sprint("servers-", count), about, ours, run}
 }
 
 func proxyOverhead(b *bench, s *subject) ([]figure, error) {
@@ -218,7 +235,8 @@ func proxyOverhead(b *bench, s *subject) ([]figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		return append(latency(g, through), micros("added to the server alone at p50", through.percentile(50)-alone.percentile(50))), nil
+		added := through.percentile(50) - alone.percentile(50)
+		return append(latency(g, through), micros("added to the server alone at p50", added)), nil
 	})
 }
 
@@ -248,14 +266,14 @@ func policyCost(b *bench, _ *subject) ([]figure, error) {
 		allow, deny = append(allow, fmt.Sprintf(`"team%d__*"`, i)), append(deny, fmt.Sprintf(`"*__drop%d_*"`, i))
 	}
 	allow[len(allow)-1] = `"` + mainServer + `__*"`
+	rules := fmt.Sprintf(`{"tools":{"allow":[%s],"deny":[%s]}}`, strings.Join(allow, ","), strings.Join(deny, ","))
 	var figures []figure
 	for _, policy := range [][2]string{
 		{"a second, no policy", ""},
-		{"a second, 200 rules", fmt.Sprintf(`{"tools":{"allow":[%s],"deny":[%s]}}`, strings.Join(allow, ","), strings.Join(deny, ","))},
+		{"a second, 200 rules", rules},
 	} {
-		measured, err := b.withOurs(b.stdio(200), policy[1], b.loading(echo((*gateway).invoke, 32, ""), func(_ *gateway, t *tally) []figure {
-			return []figure{t.perSecond(policy[0])}
-		}))
+		read := func(_ *gateway, t *tally) []figure { return []figure{t.perSecond(policy[0])} }
+		measured, err := b.withOurs(b.stdio(200), policy[1], b.loading(echo((*gateway).invoke, 32, ""), read))
 		if err != nil {
 			return nil, err
 		}

@@ -26,7 +26,8 @@ func Binary() (string, error) {
 // Build compiles a main package, named by its folder in the repository, into the cache folder
 // that the scripts use too, and returns the program's path. A process builds each program once.
 func Build(folder string, race bool) (string, error) {
-	once, _ := builds.LoadOrStore(fmt.Sprint(folder, race), sync.OnceValues(func() (string, error) { return compile(folder, race) }))
+	build := sync.OnceValues(func() (string, error) { return compile(folder, race) })
+	once, _ := builds.LoadOrStore(fmt.Sprint(folder, race), build)
 	return once.(func() (string, error))()
 }
 

@@ -56,7 +56,9 @@ func (c *Conn) Close() error {
 // Each line of headers ends in CRLF.
 func (c *Conn) Do(method, path, headers, body string) ([]byte, error) {
 	c.request = c.request[:0]
-	for _, part := range [...]string{method, " ", path, c.headers, headers, "Content-Length: ", strconv.Itoa(len(body)), "\r\n\r\n", body} {
+	length := strconv.Itoa(len(body))
+	parts := [...]string{method, " ", path, c.headers, headers, "Content-Length: ", length, "\r\n\r\n", body}
+	for _, part := range parts {
 		c.request = append(c.request, part...)
 	}
 	response, err := c.exchange()

@@ -88,7 +88,8 @@ func Start(t testing.TB, options Options) *Controller {
 
 // Run starts the controller and waits until it listens. After Stop or Kill it starts another on the same state.
 func (c *Controller) Run() (err error) {
-	if c.Process, err = Launch(c.Command(append([]string{"gateway", "run", "--port", "0"}, c.options.Args...)...)); err != nil {
+	args := append([]string{"gateway", "run", "--port", "0"}, c.options.Args...)
+	if c.Process, err = Launch(c.Command(args...)); err != nil {
 		return err
 	}
 	c.URL, err = c.AwaitURL()
@@ -113,7 +114,12 @@ func (c *Controller) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(c.options.Binary, args...)
 	cmd.Env = slices.Concat(
 		slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "OPENCLAW_") }),
-		[]string{"HOME=" + c.Dir, "OPENCLAW_STATE_DIR=" + c.Dir, "OPENCLAW_CONFIG_PATH=" + c.ConfigPath, "OPENCLAW_GATEWAY_TOKEN=" + c.Token},
+		[]string{
+			"HOME=" + c.Dir,
+			"OPENCLAW_STATE_DIR=" + c.Dir,
+			"OPENCLAW_CONFIG_PATH=" + c.ConfigPath,
+			"OPENCLAW_GATEWAY_TOKEN=" + c.Token,
+		},
 		c.options.Env)
 	return cmd
 }

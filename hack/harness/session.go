@@ -18,9 +18,10 @@ import (
 const (
 	legacyVersion = "2025-06-18"
 	modernVersion = "2026-07-28"
-	modernMeta    = `"_meta":{"io.modelcontextprotocol/protocolVersion":"` + modernVersion + `","io.modelcontextprotocol/clientCapabilities":{}}`
-	accept        = "Accept: application/json, text/event-stream\r\n"
-	longestLine   = 256 << 20
+	modernMeta    = `"_meta":{"io.modelcontextprotocol/protocolVersion":"` + modernVersion + `",` +
+		`"io.modelcontextprotocol/clientCapabilities":{}}`
+	accept      = "Accept: application/json, text/event-stream\r\n"
+	longestLine = 256 << 20
 )
 
 // Session is a light MCP client for one goroutine. It sends one request at a time and parses no
@@ -111,7 +112,8 @@ func (s *Session) open() (*Session, error) {
 	if s.modern {
 		return s, nil
 	}
-	reply, err := s.request("initialize", "", `"protocolVersion":"`+legacyVersion+`","capabilities":{},"clientInfo":{"name":"harness","version":"1"}`)
+	const client = `"capabilities":{},"clientInfo":{"name":"harness","version":"1"}`
+	reply, err := s.request("initialize", "", `"protocolVersion":"`+legacyVersion+`",`+client)
 	if err == nil && !bytes.Contains(reply, []byte("protocolVersion")) {
 		err = fmt.Errorf("initialize answered %.400s", reply)
 	}
@@ -133,7 +135,9 @@ func (s *Session) request(method, name, members string) ([]byte, error) {
 		}
 	}
 	s.lastID++
-	return s.exchange(method, name, `{"jsonrpc":"2.0","id":`+strconv.Itoa(s.lastID)+`,"method":"`+method+`","params":{`+meta+members+"}}")
+	id := strconv.Itoa(s.lastID)
+	message := `{"jsonrpc":"2.0","id":` + id + `,"method":"` + method + `","params":{` + meta + members + "}}"
+	return s.exchange(method, name, message)
 }
 
 // Call calls a tool with a JSON object of arguments. ResultText reads the reply.
