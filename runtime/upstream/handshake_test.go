@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -48,5 +49,19 @@ func TestARefusalThatListsRevisionsLeadsToTheNewestOfThem(t *testing.T) {
 		if version := c.Catalog().ProtocolVersion; version != "2025-03-26" {
 			t.Errorf("it speaks %s", version)
 		}
+	}
+}
+
+func TestAReplyWithASloppyEnvelopeIsAccepted(t *testing.T) {
+	t.Parallel()
+	const rest = `"id":%s,"result":{"content":[{"type":"text","text":"héllo"}]}}`
+	for _, start := range []string{wire.ByteOrderMark + `{"jsonrpc":"2.0",`, `{"jsonrpc":"2.0","jsonrpc":"2.0",`} {
+		dial(t, intercepted(t, faulty.Options{}, func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+			if m.Method != "tools/call" {
+				return false
+			}
+			fmt.Fprintf(w, start+rest, m.ID)
+			return true
+		})).mustEcho(t)
 	}
 }

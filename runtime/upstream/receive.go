@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -17,17 +18,25 @@ const envelopeLength = 64
 // deliver parses and handles what a link has read. parent is the request in whose HTTP response it came, if any.
 // If the frame is not JSON-RPC, deliver returns an error, and fails the call that it was meant for if that is known.
 func (c *Conn) deliver(frame wire.Frame, parent *exchange) error {
+	frame.Bytes = bytes.TrimPrefix(frame.Bytes, []byte(wire.ByteOrderMark))
 	if wire.IsBatch(frame.Bytes) {
 		return c.deliverBatch(frame.Bytes, parent)
 	}
 	m, err := wire.Parse(frame)
-	if err != nil {
+	if err != nil && !isSloppyReply(m, frame.Bytes, err) {
 		failure := Garbled.because(fmt.Errorf("the reply is malformed: %w", err))
 		c.failCallOfReply(frame.Bytes, frame.Bytes, failure)
 		return err
 	}
 	c.receive(m, parent)
 	return nil
+}
+
+// isSloppyReply reports whether a message that broke a rule of the envelope, as by repeating a key, is still
+// clearly a reply. We write a new envelope for the agent, so the flaw goes no further.
+func isSloppyReply(m *wire.Message, text []byte, parseErr error) bool {
+	isReply := m.Method == "" && m.ID != nil && (m.Result != nil || m.Error != nil)
+	return errors.Is(parseErr, wire.ErrInvalid) && isReply && bytes.Contains(text, []byte(`"jsonrpc"`))
 }
 
 // deliverBatch handles the messages of a JSON array, up to the first that is invalid.

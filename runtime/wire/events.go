@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// byteOrderMark may precede the first field of a stream.
-const byteOrderMark = "\uFEFF"
+// ByteOrderMark is what some servers put before an event stream or a message.
+const ByteOrderMark = "\uFEFF"
 
 // Event is one server-sent event.
 type Event struct {
@@ -65,7 +65,7 @@ func (r *EventReader) readEvent() (Event, error) {
 
 		field, value, _ := bytes.Cut(line.Bytes, []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
-		switch string(bytes.TrimPrefix(field, []byte(byteOrderMark))) {
+		switch string(bytes.TrimPrefix(field, []byte(ByteOrderMark))) {
 		case "event":
 			event.Type = string(value)
 		case "id":

@@ -9,7 +9,7 @@ import (
 )
 
 func TestEventsAreReadWithEveryLineEnd(t *testing.T) {
-	const stream = byteOrderMark + "data: a\n\n: comment\nid: 7\ndata: b\ndata: c\n\n"
+	const stream = ByteOrderMark + "data: a\n\n: comment\nid: 7\ndata: b\ndata: c\n\n"
 	for _, lineEnd := range []string{"\n", "\r", "\r\n"} {
 		text := strings.ReplaceAll(stream, "\n", lineEnd)
 		for _, source := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
