@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Every client scenario without auth that a revision requires: hack/conformance/client.sh [PATTERN]
-# The controller is the client, with default settings. The Go SDK's fixture agent gives it its work.
+# The controller is the client. The Go SDK's fixture agent gives it its work.
 source "$(dirname "$0")/scenarios.bash"
 
-(cd "$ROOT" && go build -o "$SCRATCH/" ./hack/conformance/clientdriver github.com/modelcontextprotocol/go-sdk/conformance/everything-client)
+go build -C "$ROOT" -o "$SCRATCH/" \
+  ./hack/conformance/clientdriver github.com/modelcontextprotocol/go-sdk/conformance/everything-client
 
 # runs prints "SCENARIO --spec-version REVISION" for each run.
 runs() {
@@ -14,4 +15,4 @@ runs() {
   done
 }
 
-run_scenarios "$SCRATCH/clientdriver $SCRATCH/everything-client" < <(runs | grep -e "${1:-.}")
+run_scenarios "$SCRATCH/clientdriver" "$SCRATCH/everything-client" < <(runs | grep -e "${1:-.}")

@@ -5,19 +5,23 @@ need_openclaw
 npm_install "$ROOT/hack/conformance/authdriver"
 suite=$NPM_DIR/node_modules/@modelcontextprotocol/conformance
 
-# run_scenarios COMMAND runs each "SCENARIO [FLAG...]" line of its input against a driver, and fails unless all pass.
+# run_scenarios DRIVER [ARG...] runs each "SCENARIO [FLAG...]" line of its input against a driver, once for
+# each kind of sharing, and fails unless all pass.
 run_scenarios() {
-  local run passed=0 failed=0
+  local run sharing command passed=0 failed=0
   while read -r -a run; do
-    if (cd "$SCRATCH" && node --import "$NPM_DIR/loopback.mjs" "$suite/dist/index.js" client \
-      --command "$1" --scenario "${run[@]}") </dev/null >"$SCRATCH/output" 2>&1; then
-      echo "ok    ${run[*]}"
-      passed=$((passed + 1))
-    else
-      echo "FAIL  ${run[*]}"
-      tail -n 60 "$SCRATCH/output"
-      failed=$((failed + 1))
-    fi
+    for sharing in "" shared session; do
+      command="$1 --sharing=$sharing ${*:2}"
+      if (cd "$SCRATCH" && node --import "$NPM_DIR/loopback.mjs" "$suite/dist/index.js" client \
+        --command "${command% }" --scenario "${run[@]}") </dev/null >"$SCRATCH/output" 2>&1; then
+        echo "ok    ${run[*]} (${sharing:-default})"
+        passed=$((passed + 1))
+      else
+        echo "FAIL  ${run[*]} (${sharing:-default})"
+        tail -n 60 "$SCRATCH/output"
+        failed=$((failed + 1))
+      fi
+    done
   done
   ((passed + failed)) || die "no scenario matches"
   ((failed == 0)) || die "$failed of $((passed + failed)) runs failed"

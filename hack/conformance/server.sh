@@ -9,34 +9,49 @@ suite=$NPM_DIR/node_modules/@modelcontextprotocol/conformance
 fixture=$SCRATCH/fixture
 (cd "$ROOT" && go build -o "$fixture" github.com/modelcontextprotocol/go-sdk/conformance/everything-server)
 
-# serve_fixture STATELESS sets FIXTURE_URL. With sessions the fixture is legacy, and without them modern.
+# Scenarios change the fixture's lists, so each run over HTTP has a fixture of its own.
+# serve_fixture RUN sets FIXTURE_URL. With sessions the fixture is legacy, and without them modern.
 serve_fixture() {
-  local port
+  local port stateless=false
+  [[ $1 != 2026-07-28-* ]] || stateless=true
   port=$(free_port)
-  spawn "fixture-$1" "$fixture" -http "127.0.0.1:$port" -stateless="$1"
+  spawn "fixture-$1" "$fixture" -http "127.0.0.1:$port" -stateless="$stateless"
   wait_for 60 port_open "$port"
   FIXTURE_URL=http://127.0.0.1:$port/mcp
 }
-serve_fixture false
-legacy_url=$FIXTURE_URL
-serve_fixture true
 
-# The suite sends no token. On stdio, a server that speaks both eras needs a pin to be spoken to in the modern one.
-cat >"$SCRATCH/openclaw.json" <<JSON
-{"gateway": {"auth": {"mode": "none"}}, "mcp": {"servers": {
-  "2025-11-25-stdio-shared": {"command": "$fixture"},
-  "2025-11-25-http-shared": {"url": "$legacy_url", "transport": "streamable-http"},
-  "2026-07-28-stdio-shared": {"command": "$fixture", "protocolVersion": "2026-07-28"},
-  "2026-07-28-http-shared": {"url": "$FIXTURE_URL", "transport": "streamable-http"},
-  "2026-07-28-stdio-session": {"command": "$fixture", "protocolVersion": "2026-07-28", "sharing": "session"},
-  "2026-07-28-http-session": {"url": "$FIXTURE_URL", "transport": "streamable-http", "sharing": "session"}
-}}}
-JSON
-start_controller "$SCRATCH/openclaw.json"
+# add_entry RUN adds the server of a run to the config.
+add_entry() {
+  local keys="command: $fixture"
+  case $1 in
+    *-http-*)
+      serve_fixture "$1"
+      keys="url: '$FIXTURE_URL', transport: streamable-http"
+      ;;
+    # On stdio, a server that speaks both eras needs a pin to be spoken to in the modern one.
+    2026-07-28-*) keys+=", protocolVersion: '2026-07-28'" ;;
+  esac
+  [[ $1 == *-default ]] || keys+=", sharing: ${1##*-}"
+  echo "    $1: {$keys}" >>"$SCRATCH/openclaw.yaml"
+}
+
+# The suite sends no token.
+cat >"$SCRATCH/openclaw.yaml" <<YAML
+gateway: {auth: {mode: none}}
+mcp:
+  servers:
+YAML
+runs=()
+for run in {2025-11-25,2026-07-28}-{stdio,http}-{default,shared,session}; do
+  [[ $run =~ ${1:-.} ]] || continue
+  add_entry "$run"
+  runs+=("$run")
+done
+((${#runs[@]})) || die "no run matches"
+start_controller "$SCRATCH/openclaw.yaml"
 
 passed=0 failed=0
-for run in {2025-11-25,2026-07-28}-{stdio,http}-shared 2026-07-28-{stdio,http}-session; do
-  [[ $run =~ ${1:-.} ]] || continue
+for run in "${runs[@]}"; do
   revision=${run%-*-*}
   flags=(--url "$CONTROLLER_URL/mcp/$run" --requirements "$revision")
   expected=$ROOT/hack/conformance/expected/$revision-${run##*-}.yaml
@@ -53,6 +68,5 @@ for run in {2025-11-25,2026-07-28}-{stdio,http}-shared 2026-07-28-{stdio,http}-s
 done
 stop_controller
 
-((passed + failed)) || die "no run matches"
 ((failed == 0)) || die "$failed of $((passed + failed)) runs failed"
 step "passed: $passed runs"

@@ -1,6 +1,8 @@
 // Command authdriver is the client under test in the conformance suite's auth
 // scenarios. It speaks no OAuth itself: it configures the server whose URL is
-// its last argument, runs the real commands, and stands in for the browser.
+// its argument, runs the real commands, and stands in for the browser:
+//
+//	authdriver [--sharing KIND] URL
 package main
 
 import (
@@ -12,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/spf13/pflag"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -24,16 +27,25 @@ const (
 )
 
 func main() {
-	if err := run(os.Args[len(os.Args)-1]); err != nil {
+	sharing := pflag.String("sharing", "", "the entry's sharing, if it is not the default")
+	pflag.Parse()
+	if pflag.NArg() != 1 {
+		fmt.Fprintln(os.Stderr, "usage: authdriver [--sharing KIND] URL")
+		os.Exit(2)
+	}
+	if err := run(pflag.Arg(0), *sharing); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(url string) (err error) {
+func run(url, sharing string) (err error) {
 	entry, err := entryFor(url)
 	if err != nil {
 		return err
+	}
+	if sharing != "" {
+		entry = entry.With(fmt.Sprintf(`{"sharing":%q}`, sharing))
 	}
 	c, err := harness.Prepare(harness.Options{Config: harness.Servers{server: entry}.Config()})
 	if err != nil {
@@ -69,7 +81,10 @@ func login(c *harness.Controller) error {
 	if err != nil || address == "" {
 		return err // A grant with no browser prints no address.
 	}
-	browser := http.Client{Timeout: harness.Patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	browser := http.Client{
+		Timeout:       harness.Patience,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	resp, err := browser.Get(address)
 	if err != nil {
 		return err
@@ -117,7 +132,8 @@ func entryFor(url string) (harness.Entry, error) {
 	block := oauthBlock{ClientID: g.ClientID, ClientSecret: g.ClientSecret, PrivateKey: g.PrivateKey, Issuer: g.Issuer}
 	switch scenario := os.Getenv("MCP_CONFORMANCE_SCENARIO"); {
 	case scenario == "auth/basic-cimd":
-		block.ClientMetadataURL = "https://conformance-test.local/client-metadata.json" // The suite compares it, and no one fetches it.
+		// The suite compares this address, and no one fetches it.
+		block.ClientMetadataURL = "https://conformance-test.local/client-metadata.json"
 	case strings.HasPrefix(scenario, "auth/client-credentials-"):
 		block.Grant = spec.ClientCredentials
 	case g.IDToken != "":

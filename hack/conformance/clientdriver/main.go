@@ -2,7 +2,7 @@
 // It puts a controller in front of the scenario's server and runs an agent against that, so that
 // all that the suite sees comes from the controller:
 //
-//	clientdriver AGENT URL
+//	clientdriver [--sharing KIND] AGENT URL
 package main
 
 import (
@@ -11,24 +11,33 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/spf13/pflag"
+
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: clientdriver AGENT URL")
+	sharing := pflag.String("sharing", "", "the entry's sharing, if it is not the default")
+	pflag.Parse()
+	if pflag.NArg() != 2 {
+		fmt.Fprintln(os.Stderr, "usage: clientdriver [--sharing KIND] AGENT URL")
 		os.Exit(2)
 	}
-	if err := run(os.Args[1], os.Args[2]); err != nil {
+	if err := run(pflag.Arg(0), pflag.Arg(1), *sharing); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run(agent, url string) (err error) {
-	servers := harness.Servers{"suite": {URL: url, Transport: string(spec.StreamableHTTP)}}
-	c, err := harness.Prepare(harness.Options{Config: servers.Config(`{"gateway":{"auth":{"mode":"none"}}}`)}) // The agent sends no token.
+func run(agent, url, sharing string) (err error) {
+	entry := harness.Entry{URL: url, Transport: string(spec.StreamableHTTP)}
+	if sharing != "" {
+		entry = entry.With(fmt.Sprintf(`{"sharing":%q}`, sharing))
+	}
+	// The agent sends no token.
+	config := harness.Servers{"suite": entry}.Config(`{"gateway":{"auth":{"mode":"none"}}}`)
+	c, err := harness.Prepare(harness.Options{Config: config})
 	if err != nil {
 		return err
 	}

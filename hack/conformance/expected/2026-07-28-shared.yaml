@@ -1,5 +1,5 @@
 server:
-  # These ask for roots, which are passed on only to a server with sharing: session.
+  # These ask for roots, which are never passed on to a server that all agents share.
   - input-required-result-basic-list-roots
   - input-required-result-multiple-input-requests
   # A warning, not a failure. By this check the fixture only replaces a tool with an equal one, and
