@@ -19,6 +19,8 @@ SCRATCH=$(mktemp -d /tmp/openclaw.XXXXXX)
 
 NODE_MAJOR=24
 GOLANGCI_LINT_VERSION=2.12.2
+UV_VERSION=0.12.21
+PYTHON_PINS=$ROOT/hack/interop/constraints.txt
 
 started_pids=()
 exit_steps=()
@@ -115,6 +117,11 @@ need_golangci_lint() {
     conda_install golangci-lint "golangci-lint=$GOLANGCI_LINT_VERSION"
 }
 
+# need_uv puts uv and uvx on PATH.
+need_uv() {
+  command -v uvx >/dev/null || conda_install uv "uv=$UV_VERSION"
+}
+
 # need_openclaw exports OPENCLAW_BIN, building the binary unless the variable already names one.
 need_openclaw() {
   [[ -z ${OPENCLAW_BIN:-} ]] || return 0
@@ -144,6 +151,36 @@ npm_install() {
     echo "$sum" >"$NPM_DIR/.installed"
   fi
   for file in "$source"/*.mjs; do [[ ! -f $file ]] || cp "$file" "$NPM_DIR"; done
+}
+
+# uvx_fetch PACKAGE... fills uv's cache, so that "uvx --offline --constraints $PYTHON_PINS PACKAGE" works.
+# It exports the two variables that lead uvx to that cache and its Python from any home folder.
+uvx_fetch() {
+  local package
+  need_uv
+  export UV_CACHE_DIR=$CACHE/uv
+  UV_PYTHON=$(uv python find --no-project '>=3.11') || die "this needs Python 3.11 or later on PATH"
+  export UV_PYTHON
+  for package; do
+    uvx --offline --constraints "$PYTHON_PINS" "$package" --help &>/dev/null && continue
+    step "fetching $package"
+    uvx --quiet --compile-bytecode --constraints "$PYTHON_PINS" "$package" --help >/dev/null
+  done
+}
+
+# isolate [NAME=VALUE...] runs the calling script again, in a network namespace that has only loopback,
+# and exits with its status. In that second run it returns. So install everything before calling it.
+# Only the given variables and ours are passed on, which keeps out the user's accounts and proxies.
+isolate() {
+  if [[ -n ${HACK_ISOLATED:-} ]]; then
+    ip link set lo up
+    return
+  fi
+  command -v ip >/dev/null && unshare --map-root-user --net true ||
+    die "this suite needs Linux user namespaces, and the programs unshare and ip"
+  env -i HACK_ISOLATED=1 PATH="$PATH" HOME="$SCRATCH" OPENCLAW_HACK_CACHE="$CACHE" OPENCLAW_BIN="$OPENCLAW_BIN" "$@" \
+    unshare --map-root-user --net bash "$0"
+  exit
 }
 
 # free_port prints a loopback port that nothing listens on. It needs Node.js.

@@ -6,17 +6,8 @@ source "$(dirname "$0")/../lib.sh"
 
 need_openclaw
 npm_install "$ROOT/hack/interop/clients"
-
-if [[ ${1:-} != --isolated ]]; then
-  command -v ip >/dev/null && unshare --map-root-user --net true ||
-    die "this suite needs Linux user namespaces, and the programs unshare and ip"
-  (cd "$ROOT" && go build -o "$SCRATCH/faulty" ./hack/faulty/cmd/faulty)
-  # An empty environment keeps the user's accounts and proxies from the agents.
-  env -i PATH="$PATH" HOME="$SCRATCH" OPENCLAW_HACK_CACHE="$CACHE" OPENCLAW_BIN="$OPENCLAW_BIN" FAULTY="$SCRATCH/faulty" \
-    unshare --map-root-user --net bash "$0" --isolated
-  exit
-fi
-ip link set lo up
+[[ -n ${FAULTY:-} ]] || go build -C "$ROOT" -o "$SCRATCH/faulty" ./hack/faulty/cmd/faulty
+isolate FAULTY="${FAULTY:-$SCRATCH/faulty}"
 
 export HOME=$SCRATCH/home PATH=$SCRATCH/path:$NPM_DIR/node_modules/.bin:$PATH
 export DO_NOT_TRACK=1 NO_COLOR=1 CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1
@@ -42,7 +33,8 @@ echo "{\"$PWD\": \"TRUST_FOLDER\"}" >"$HOME/.gemini/trustedFolders.json"
 cat >"$HOME/.openclaw/openclaw.json" <<JSON
 {"mcp": {"servers": {
   "old": {"command": "$FAULTY", "args": ["--tag", "old", "--resources", "--prompts"]},
-  "new": {"command": "$FAULTY", "args": ["--tag", "new", "--era", "modern"]}
+  "new": {"command": "$FAULTY", "args": ["--tag", "new", "--era", "modern"]},
+  "one": {"command": "$FAULTY", "args": ["--tag", "one"], "sharing": "shared"}
 }}}
 JSON
 
@@ -67,13 +59,19 @@ wait_for 60 openclaw mcp reload
 url=http://127.0.0.1:18789/mcp
 TOKEN=$(cat "$SCRATCH/token")
 export TOKEN
-pid=$(openclaw mcp call old__whoami | grep -o 'pid=[0-9]*')
+# pid_of COMMAND... prints the process that answered a call of whoami.
+pid_of() { "$@" </dev/null | grep -o -m 1 'pid=[0-9]*'; }
+shared_pid=$(pid_of openclaw mcp call one__whoami)
+own_pid=$(pid_of openclaw mcp call old__whoami)
 
 for era in legacy modern; do
   step "the Inspector, $era"
   expect old__echo new__echo -- inspect openclaw mcp proxy --protocol-era "$era" --method tools/list
   expect old__echo new__echo -- inspect "$url" --header "Authorization: Bearer $TOKEN" --protocol-era "$era" --method tools/list
-  expect "$pid tag=old" -- inspect openclaw mcp proxy --protocol-era "$era" --method tools/call --tool-name old__whoami
+  call=(inspect openclaw mcp proxy --protocol-era "$era" --method tools/call --tool-name)
+  expect "$shared_pid tag=one" -- "${call[@]}" one__whoami
+  pid=$(pid_of "${call[@]}" old__whoami)
+  [[ $pid != "$own_pid" ]] || die "the Inspector was given another caller's process"
   expect tag=new -- inspect "$url" --header "Authorization: Bearer $TOKEN" --protocol-era "$era" --method tools/call --tool-name new__whoami
 done
 
