@@ -81,8 +81,8 @@ func (a *app) controllerOf(ctx context.Context, server string) (*control.Client,
 	if err != nil {
 		return nil, err
 	}
-	if names := report.Names(); !slices.Contains(names, server) {
-		return nil, &spec.UnknownServerError{Name: server, Known: names}
+	if report.Find(server) == nil {
+		return nil, &spec.UnknownServerError{Name: server, Known: report.Names()}
 	}
 	return client, nil
 }

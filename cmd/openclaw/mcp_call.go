@@ -115,7 +115,7 @@ func (a *app) explainCall(ctx context.Context, client *control.Client, invocatio
 	entry := entryOfTool(load.Load(sources), invocation.Tool)
 	explanation, err := client.Explain(ctx, invocation.Tool, callerOf(invocation))
 	if err != nil && entry != nil && entry.Launch.NeedsProject {
-		return fmt.Errorf("%w; server %q starts only in a project, so its tools may be unknown until one is called there",
+		return fmt.Errorf("%w; server %q starts only in a project, so its tools are unknown until one is called",
 			err, entry.Name)
 	}
 	if err != nil {

@@ -76,7 +76,7 @@ func (g *gatewayRig) offers(agent *harness.Session, server string) bool {
 func (g *gatewayRig) mcpConfig(server, tag string) string {
 	g.t.Helper()
 	file := g.file(tag + ".json")
-	text := `{"mcpServers":` + harness.Servers{server: g.server("--tag", tag)}.JSON() + "}"
+	text := `{"mcpServers":` + harness.Servers{server: g.server("--tag", tag, "--stderr", "hello")}.JSON() + "}"
 	g.must(os.WriteFile(file, []byte(text), 0o600))
 	return file
 }
@@ -98,7 +98,8 @@ func TestEachProxyGetsItsOwnServersInItsOwnProject(t *testing.T) {
 			agents := map[string]*harness.Session{one: g.agent(one), two: g.agent(two)}
 			pids := map[string]int{}
 			for folder, agent := range agents {
-				if cwd, kubeconfig := g.place(agent, "s"); cwd != folder || kubeconfig != filepath.Join(folder, "kube") {
+				cwd, kubeconfig := g.place(agent, "s")
+				if cwd != folder || kubeconfig != filepath.Join(folder, "kube") {
 					t.Errorf("the agent in %s has a server in %s, with KUBECONFIG=%s", folder, cwd, kubeconfig)
 				}
 				if _, tag := g.whoami(agent, "placed"); tag != folder {
@@ -111,7 +112,8 @@ func TestEachProxyGetsItsOwnServersInItsOwnProject(t *testing.T) {
 			}
 			if withController {
 				const row = `^  s +running +\S+ +%d +\w+ +%s$`
-				g.matches(g.succeeds("mcp", "status"), fmt.Sprintf(row, pids[one], one), fmt.Sprintf(row, pids[two], two))
+				table := g.succeeds("mcp", "status")
+				g.matches(table, fmt.Sprintf(row, pids[one], one), fmt.Sprintf(row, pids[two], two))
 			}
 
 			g.must(agents[one].Close())
@@ -130,7 +132,8 @@ func TestEachProxyGetsItsOwnServersInItsOwnProject(t *testing.T) {
 
 func TestAnAgentBringsServersOfItsOwnToARunningController(t *testing.T) {
 	g := newGatewayRig(t, harness.Options{})
-	g.serve(harness.Servers{"common": g.server("--tag", "common", "--starts", g.file("starts")).With(`{"sharing":"shared"}`)})
+	common := g.server("--tag", "common", "--starts", g.file("starts")).With(`{"sharing":"shared"}`)
+	g.serve(harness.Servers{"common": common})
 	folder := g.project("app")
 	agents := map[string]*harness.Session{}
 	for _, tag := range []string{"first", "second"} {
@@ -150,7 +153,9 @@ func TestAnAgentBringsServersOfItsOwnToARunningController(t *testing.T) {
 		t.Errorf("the config's server was started as %q", starts)
 	}
 	g.matches(g.succeeds("mcp", "status"), `--mcp-config(.|\n)*(^own@agent-\d+ +stdio +True.*\n){2}`)
-	g.matches(g.fails("mcp", "proxy", "--mcp-config", g.mcpConfig("common", "clash")), `--mcp-config: .*common.*defined`)
+	g.matches(g.succeeds("mcp", "logs", g.report().AgentServers[0].Name), "stderr +hello$")
+	clash := g.mcpConfig("common", "clash")
+	g.matches(g.fails("mcp", "proxy", "--mcp-config", clash), `--mcp-config: .*common.*defined`)
 
 	g.must(g.Stop())
 	g.must(g.Run())

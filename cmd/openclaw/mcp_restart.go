@@ -12,9 +12,9 @@ import (
 func (a *app) mcpRestartCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "restart <name>",
-		Short: "Replace a server's connection, as an edit would",
-		Long: "Replace a server's connection as an edit would, dropping no call, " +
-			"and wait until the new one serves or fails.",
+		Short: "Replace a server's instances",
+		Long: "Replace a server's instances, dropping no call, and wait until the new ones serve or fail.\n" +
+			"A process is stopped before its successor starts, unless the entry has rollout: overlap.",
 		Example: examples("openclaw mcp restart memory"),
 		Args:    exactArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.restart(cmd.Context(), args[0]) },

@@ -28,8 +28,9 @@ func writeInstances(out io.Writer, servers []status.Server, verbose bool) {
 			rows = append(rows, instanceRow(server, instance))
 		}
 		if len(omitted) > 0 {
-			omissions = append(omissions, fmt.Sprintf("%s has %d more (%s); list all with openclaw mcp status --verbose",
-				printable(server.Name), len(omitted), countByState(omitted)))
+			const format = "%s has %d more (%s); list all with openclaw mcp status --verbose"
+			omission := fmt.Sprintf(format, printable(server.Name), len(omitted), countByState(omitted))
+			omissions = append(omissions, omission)
 		}
 	}
 	if len(rows) == 0 {

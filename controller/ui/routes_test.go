@@ -251,3 +251,17 @@ func TestAnEditGoesToTheFileThatDefinesTheEntry(t *testing.T) {
 		t.Errorf("the config is\n%s", got)
 	}
 }
+
+func TestTheToolsOfAProjectsServerAreListedAndARunSaysWhyItCannot(t *testing.T) {
+	entry := child("--only", "whoami,add_tool", "--tag", "${OPENCLAW_PROJECT_DIR}")
+	c := start(t, `{mcp: {servers: {a: {`+entry+`}}}}`)
+	_, err := c.CLI("mcp", "call", "a__add_tool", `{"name":"late"}`)
+	must(t, err)
+	must(t, harness.Until(func() error {
+		_, err := c.CLI("mcp", "call", "a__late")
+		return err
+	}))
+	api(t, c, "tools?server=a", "").want(t, http.StatusOK, "a__whoami", "a__add_tool", "a__late")
+	api(t, c, "state", "").want(t, http.StatusOK, `"tools":3`, `"instances":1`, "${OPENCLAW_PROJECT_DIR}")
+	api(t, c, "run", `{"server":"a","tool":"a__whoami"}`).want(t, http.StatusNotFound, "only for callers in a project")
+}

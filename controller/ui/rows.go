@@ -19,15 +19,19 @@ type row struct {
 	Transport           spec.Transport   `json:"transport"`
 	Auth                string           `json:"auth,omitempty"`
 	Filter              *spec.ToolFilter `json:"filter,omitzero"`
+	Projects            []string         `json:"projects,omitempty"`
 	RequestTimeoutMs    int64            `json:"requestTimeoutMs"`
 	ConnectionTimeoutMs int64            `json:"connectionTimeoutMs"`
 
-	Generation int64       `json:"generation"`
-	Restarts   int         `json:"restarts"`
-	Tools      int         `json:"tools"`
-	Hidden     int         `json:"hidden"`
-	Protocol   string      `json:"protocol,omitempty"`
-	PID        int         `json:"pid,omitzero"`
+	Generation int64  `json:"generation"`
+	Restarts   int    `json:"restarts"`
+	Tools      int    `json:"tools"`
+	Hidden     int    `json:"hidden"`
+	Protocol   string `json:"protocol,omitempty"`
+	PID        int    `json:"pid,omitzero"`
+	Instances  int    `json:"instances"`
+	// Failing counts the instances that are failing.
+	Failing    int         `json:"failing,omitzero"`
 	Conditions []condition `json:"conditions"`
 	Notices    []string    `json:"notices,omitempty"`
 	Plot       *plot       `json:"plot,omitzero"`
@@ -80,6 +84,7 @@ func newRow(server status.Server, entry *spec.Server, writable writableFiles) ro
 		Launch:              server.Launch,
 		Transport:           server.Transport,
 		Filter:              server.ToolFilter,
+		Projects:            server.Projects,
 		RequestTimeoutMs:    server.RequestTimeoutMs,
 		ConnectionTimeoutMs: server.ConnectionTimeoutMs,
 		Generation:          server.Generation,
@@ -88,9 +93,15 @@ func newRow(server status.Server, entry *spec.Server, writable writableFiles) ro
 		Hidden:              len(server.HiddenTools),
 		Protocol:            server.ProtocolVersion,
 		PID:                 server.PID,
+		Instances:           len(server.Instances),
 		Conditions:          conditionsOf(server.Conditions),
 		Notices:             server.Notices,
 		Commands:            commandsFor(server.Name, entry),
+	}
+	for _, instance := range server.Instances {
+		if instance.State == status.InstanceFailing {
+			r.Failing++
+		}
 	}
 	if entry != nil {
 		r.Auth = authKind(entry.Launch)

@@ -14,6 +14,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
 
@@ -105,6 +106,10 @@ func (u *UI) runTool(r request, in runRequest) (runResult, *httperr.Error) {
 	if in.Args.Kind() != '{' {
 		return runResult{}, httperr.BadRequest("the arguments must be a JSON object")
 	}
+	if entry := u.Controller.Servers.Config().Servers[in.Server]; entry.Runnable() && isOnlyForProjects(entry) {
+		return runResult{}, httperr.NotFound("this server exists only for callers in a project, since its entry has " +
+			"projects or ${" + spec.ProjectVariable + "}; run the tool there with openclaw mcp call")
+	}
 	toolCall := call.NewToolCall(call.Origin{Caller: in.caller(r)}, in.Tool, in.Args)
 	reply, failed := u.Controller.Pool.Do(r.Context(), toolCall)
 	defer reply.Release()
@@ -119,6 +124,11 @@ func (u *UI) runTool(r request, in runRequest) (runResult, *httperr.Error) {
 	}
 	out.App = app
 	return out, nil
+}
+
+// isOnlyForProjects reports whether a server is absent for a caller without a project, which a browser is.
+func isOnlyForProjects(entry *spec.Server) bool {
+	return entry.Launch.NeedsProject || entry.Settings.Access.Projects != nil
 }
 
 // openApp opens the app of a tool that has just run. It returns nil, and no error, if there is none to show.

@@ -57,3 +57,17 @@ func TestAFalseConditionIsOneFindingAtItsOwnLevel(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailingInstanceOfAReadyServerIsAWarning(t *testing.T) {
+	live := &status.Live{Instances: []status.Instance{
+		{State: status.InstanceRunning},
+		{State: status.InstanceFailing, Message: "no database"},
+	}}
+	live.Conditions.Set(conditions.Ready, true, conditions.Serving, "", 1)
+	p := patient(t, `{command:"sh"}`)
+	p.Live = &status.Report{Servers: []status.Server{{Name: "a", Live: live}}}
+	issues := doctor.Examine(t.Context(), p, []string{"a"}).Servers[0].Issues
+	if len(issues) != 1 || issues[0].Level != doctor.Warning || !strings.Contains(issues[0].Message, "no database") {
+		t.Errorf("got %v", issues)
+	}
+}

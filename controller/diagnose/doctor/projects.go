@@ -22,7 +22,8 @@ func Workspace(server *spec.Server) (*process.Workspace, error) {
 		return own, nil
 	}
 	if access.Projects == nil {
-		return nil, errors.New("it starts in its caller's project, and the working directory is gone; change to another")
+		return nil, errors.New("it starts in its caller's project, and the working directory is gone; " +
+			"change to another")
 	}
 	for _, pattern := range access.Projects {
 		if folders := matchingFolders(pattern); len(folders) > 0 {
@@ -60,8 +61,8 @@ func (c *serverChecker) checkProjects() {
 	}
 	for _, pattern := range projects {
 		if len(matchingFolders(pattern)) == 0 {
-			message := fmt.Sprintf("projects has %q, and there is no such folder; create it or correct the entry", pattern)
-			c.add(Warning, c.scrub(message))
+			const format = "projects has %q, and there is no such folder; create it or correct the entry"
+			c.add(Warning, c.scrub(fmt.Sprintf(format, pattern)))
 		}
 	}
 }

@@ -58,7 +58,9 @@ export function tags({ transport, auth, filter, requestTimeoutMs, connectionTime
 export function facts(row) {
   const all = {
     Launch: row.launch, Source: row.source, Include: row.filter?.include?.join(", "), Exclude: row.filter?.exclude?.join(", "),
-    Protocol: row.protocol, Process: row.pid, "Read-only": row.fixed, Notices: row.notices?.join("\n"),
+    Projects: row.projects?.join("\n"), Protocol: row.protocol, Process: row.pid,
+    Instances: row.failing ? `${row.instances}, of which ${row.failing} failing` : String(row.instances),
+    "Read-only": row.fixed, Notices: row.notices?.join("\n"),
   };
   return h("dl.facts", null, Object.entries(all).map(([name, value]) => value && [h("dt", null, name), h("dd", null, value)]));
 }
