@@ -20,12 +20,14 @@ func (s *session) respondToBatch(ctx context.Context, frame wire.Frame, out sink
 	if len(items) == 0 || len(items) > MaxBatch {
 		return errorResponse(nil, wire.CodeInvalidRequest, fmt.Sprintf("a batch holds from 1 to %d messages", MaxBatch))
 	}
-	responses := make([]*wire.Message, len(items))
-	var answering sync.WaitGroup
-	for i, item := range items {
+	var (
+		responses batchResponses
+		answering sync.WaitGroup
+	)
+	for _, item := range items {
 		m, err := wire.Parse(wire.Frame{Bytes: item})
 		if err != nil {
-			responses[i] = malformed(m, err)
+			responses.add(malformed(m, err))
 			continue
 		}
 		if !m.IsRequest() {
@@ -34,14 +36,36 @@ func (s *session) respondToBatch(ctx context.Context, frame wire.Frame, out sink
 		}
 		ctx, finish, refusal := s.admit(ctx, m)
 		if refusal != nil {
-			responses[i] = refusal
+			responses.add(refusal)
 			continue
 		}
 		answering.Go(func() {
 			defer finish()
-			responses[i] = s.respond(ctx, m, out)
+			responses.add(s.respond(ctx, m, out))
 		})
 	}
 	answering.Wait()
-	return wire.Batch(responses)
+	return responses.batch.Close()
+}
+
+// batchResponses collects the responses of a batch in the order in which they come, which JSON-RPC allows.
+type batchResponses struct {
+	mu    sync.Mutex
+	batch wire.Batch
+}
+
+// add takes over a response, which may be nil. A batch is one message, so it is held to the limit of one.
+func (b *batchResponses) add(response *wire.Message) {
+	if response == nil {
+		return
+	}
+	defer response.Release()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.batch.Size()+response.Size() <= wire.MaxMessage {
+		b.batch.Add(response)
+		return
+	}
+	const format = "the request ran, but its result would take the batch past %d MiB; send such requests one by one"
+	b.batch.Add(errorResponse(response.ID, wire.CodeInternalError, fmt.Sprintf(format, wire.MaxMessage>>20)))
 }

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -54,16 +53,4 @@ func TestOnlyIdleSessionsExpire(t *testing.T) {
 			t.Error("the idle session must end, and the one in use go on")
 		}
 	})
-}
-
-func TestAFullOutboxDropsItsOldest(t *testing.T) {
-	for sent, oldest := range map[int]string{MaxOutbox: "0", MaxOutbox + 1: "1"} {
-		o := newOutbox()
-		for i := range sent {
-			o.put(&wire.Message{Method: strconv.Itoa(i)})
-		}
-		if held, first := len(o), <-o; held != MaxOutbox || first.Method != oldest {
-			t.Errorf("of %d it holds %d, from %s on", sent, held, first.Method)
-		}
-	}
 }

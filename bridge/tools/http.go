@@ -90,13 +90,14 @@ func (b *Bridge) post(out *httpSink, s *session) {
 	r := out.r
 	version := firstValue(r.Header, wire.HeaderVersion)
 	modern := wire.IsModern(version)
-	frame, err := wire.ReadFrame(r.Body, r.ContentLength, wire.MaxMessage)
+	frame, err := wire.ReadRequest(r, wire.MaxMessage)
 	if err != nil {
 		out.refuse(wire.StatusOfReadError(err), "cannot read the request: "+err.Error())
 		return
 	}
 	if wire.IsBatch(frame.Bytes) && !modern {
-		out.finish(s.respondToBatch(r.Context(), frame, out), false)
+		out.openWhenSlow()
+		s.finishPost(out, s.respondToBatch(r.Context(), frame, out), false)
 		return
 	}
 	m, err := wire.Parse(frame)
@@ -133,14 +134,23 @@ func (s *session) answerPost(out *httpSink, m *wire.Message, modern bool) {
 		return
 	}
 	defer finish()
-	response := s.respond(ctx, m, out)
-	if response == nil {
-		out.open() // A cancelled request gets a stream that ends with no response.
+	out.openWhenSlow()
+	if response := s.respond(ctx, m, out); response != nil {
+		s.finishPost(out, response, modern)
 	} else {
-		out.finish(response, modern)
+		out.open() // A cancelled request gets a stream that ends with no response.
 	}
-	response.Release()
 	m.Release()
+}
+
+// finishPost sends a response, which may be nil, and releases it.
+func (s *session) finishPost(out *httpSink, response *wire.Message, modern bool) {
+	defer response.Release()
+	if response == nil || !isLarge(response) {
+		out.finish(response, modern)
+		return
+	}
+	s.deliverLarge(out.r.Context(), response, func(m *wire.Message) { out.finish(m, modern) })
 }
 
 // stream carries the session's standalone messages. A new stream takes over from the last, which may be half dead.
@@ -154,10 +164,11 @@ func (s *httpSession) stream(out *httpSink) {
 		out.refuse(http.StatusNotAcceptable, "a GET must accept text/event-stream")
 		return
 	}
+	defer s.outbox.attachReader()()
 	for {
 		select {
-		case m := <-s.outbox:
-			if !out.send(m) {
+		case <-s.outbox.filled:
+			if !out.sendAll(s.outbox.take()) {
 				return
 			}
 		case <-ctx.Done():

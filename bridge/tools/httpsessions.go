@@ -26,7 +26,7 @@ type sessionKey struct {
 type httpSession struct {
 	*session
 	key    sessionKey
-	outbox outbox
+	outbox *outbox
 	// endStream ends the standalone stream that is open, if any.
 	endStream atomic.Pointer[context.CancelFunc]
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -10,9 +11,9 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// keepAliveInterval is how often a quiet stream carries a comment,
-// so that proxies leave it open and a dead agent is noticed.
-const keepAliveInterval = 25 * time.Second
+// KeepAliveInterval is how long a response stays silent. After that it becomes an event stream, and carries a comment
+// at this interval, so that clients and proxies leave it open and a dead agent is noticed.
+const KeepAliveInterval = 15 * time.Second
 
 // httpSink is the response to one HTTP request. It is plain JSON unless something must go out ahead of the reply.
 type httpSink struct {
@@ -21,26 +22,43 @@ type httpSink struct {
 
 	// mu guards the fields below, and orders the writes.
 	mu sync.Mutex
-	// keepAlive is set once the response has become an event stream.
+	// keepAlive sends the next comment. It is nil until the request is being answered.
 	keepAlive *time.Timer
+	isStream  bool
 	closed    bool
 }
 
-func (h *httpSink) send(m *wire.Message) bool {
+func (h *httpSink) send(m *wire.Message) bool { return h.sendAll([]*wire.Message{m}) }
+
+// sendAll sends messages as events, and reports whether the agent took them.
+func (h *httpSink) sendAll(messages []*wire.Message) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.openLocked() && h.write(wire.AppendEvent(nil, m))
+	return h.openLocked() && h.write(messages...)
+}
+
+// openWhenSlow turns the response into an event stream if it has not ended within KeepAliveInterval.
+func (h *httpSink) openWhenSlow() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.startKeepAlive()
+}
+
+func (h *httpSink) startKeepAlive() {
+	if h.keepAlive == nil {
+		h.keepAlive = time.AfterFunc(KeepAliveInterval, h.sendComment)
+	}
 }
 
 // open turns the response into an event stream, and reports whether it is one.
 func (h *httpSink) open() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.openLocked() && h.write(nil)
+	return h.openLocked() && h.write()
 }
 
 func (h *httpSink) openLocked() bool {
-	if h.closed || h.isStream() {
+	if h.closed || h.isStream {
 		return !h.closed
 	}
 	accept := strings.Join(h.r.Header["Accept"], ",")
@@ -51,25 +69,31 @@ func (h *httpSink) openLocked() bool {
 	header.Set("Content-Type", mcphttp.EventStream)
 	header.Set("Cache-Control", "no-cache")
 	header.Set("X-Accel-Buffering", "no")
-	h.keepAlive = time.AfterFunc(keepAliveInterval, h.sendComment)
+	h.isStream = true
+	h.startKeepAlive()
 	return true
 }
-
-func (h *httpSink) isStream() bool { return h.keepAlive != nil }
 
 func (h *httpSink) sendComment() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.closed && h.write([]byte(":\n\n")) {
-		h.keepAlive.Reset(keepAliveInterval)
+	if !h.openLocked() {
+		return
+	}
+	_, _ = io.WriteString(h.w, ":\n\n") // This only fills a buffer, and write reports a failure to send it.
+	if h.write() {
+		h.keepAlive.Reset(KeepAliveInterval)
 	}
 }
 
-// write sends part of an event stream at once, and reports whether the agent took it. The caller holds h.mu.
-func (h *httpSink) write(data []byte) bool {
+// write sends events at once, and reports whether the agent took them. The caller holds h.mu.
+func (h *httpSink) write(messages ...*wire.Message) bool {
 	control := http.NewResponseController(h.w)
 	_ = control.SetWriteDeadline(time.Now().Add(wire.WriteTimeout)) // Only test doubles lack deadlines.
-	h.closed = wire.WriteBody(h.w, data) != nil || control.Flush() != nil
+	for _, m := range messages {
+		h.closed = h.closed || wire.WriteEvent(h.w, m) != nil
+	}
+	h.closed = h.closed || control.Flush() != nil
 	_ = control.SetWriteDeadline(time.Time{})
 	return !h.closed
 }
@@ -106,9 +130,9 @@ func (h *httpSink) finishWith(status int, response *wire.Message) {
 	defer h.mu.Unlock()
 	switch {
 	case h.closed:
-	case h.isStream():
+	case h.isStream:
 		if response != nil {
-			h.write(wire.AppendEvent(nil, response))
+			h.write(response)
 		}
 	case response == nil:
 		h.w.WriteHeader(status)
@@ -120,6 +144,9 @@ func (h *httpSink) finishWith(status int, response *wire.Message) {
 }
 
 func (h *httpSink) refuse(status int, message string) {
+	if status == http.StatusTooManyRequests {
+		h.w.Header().Set("Retry-After", "1")
+	}
 	h.finishWith(status, errorResponse(nil, wire.CodeInvalidRequest, message))
 }
 
@@ -128,7 +155,7 @@ func (h *httpSink) close() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.closed = true
-	if h.isStream() {
+	if h.keepAlive != nil {
 		h.keepAlive.Stop()
 	}
 }

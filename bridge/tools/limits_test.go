@@ -12,6 +12,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
 	"github.com/openclaw-go/openclaw-mcp/hack/harness"
 	"github.com/openclaw-go/openclaw-mcp/hack/inproc"
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 	"github.com/openclaw-go/openclaw-mcp/runtime/catalog"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
@@ -130,22 +131,38 @@ func TestInFlightLimit(t *testing.T) {
 	contains(t, a.call("s__echo", `{}`), "unanswered")
 }
 
-func TestAnAgentThatStopsReadingStallsNobodyAndIsDropped(t *testing.T) {
+func TestAnAgentThatStopsReadingStallsNobody(t *testing.T) {
 	c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
 	deaf, err := c.Client().Attach(t.Context(), control.Attachment{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer deaf.Close()
-	const size = 6 << 20
+	const (
+		size    = 6 << 20
+		request = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s__image","arguments":{"bytes":%d}}}`
+	)
 	a := attach(t, c, way{}, control.Attachment{}, "ada", `{}`)
-	for sent := 0; ; sent++ {
-		if _, err := fmt.Fprintf(deaf, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s__image","arguments":{"bytes":%d}}}`+"\n", sent, size); err != nil {
-			return
+	for sent := range budget.DefaultLimit/size + 8 {
+		if _, err := fmt.Fprintf(deaf, request+"\n", sent, size); err != nil {
+			break // The agent has been cut off.
 		}
-		if got := a.call("s__echo", `{"text":"hi"}`); got != "hi" || sent*size > 2*(wire.MaxHeld+wire.MaxBacklog) {
+		if got := a.call("s__echo", `{"text":"hi"}`); got != "hi" {
 			t.Fatalf("after %d unread results, the other agent got %s", sent, got)
 		}
+	}
+	if got := a.result("tools/call", callOf("s__image", fmt.Sprintf(`{"bytes":%d}`, size))); len(got.JSON()) < size {
+		t.Errorf("the other agent's large result is %.200s", got.JSON())
+	}
+}
+
+func TestABatchIsHeldToTheLimitOfOneMessage(t *testing.T) {
+	c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
+	const request = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s__image","arguments":{"bytes":%d}}}`
+	const size = wire.MaxMessage * 3 / 5
+	got, _ := post(t, c, "/mcp", "["+fmt.Sprintf(request, 1, size)+","+fmt.Sprintf(request, 2, size)+"]")
+	if len(got) < size || len(got) > wire.MaxMessage || strings.Count(got, "send such requests one by one") != 1 {
+		t.Errorf("got %d bytes that end with %s", len(got), got[max(0, len(got)-300):])
 	}
 }
 

@@ -55,9 +55,25 @@ func (s *lineSession) send(m *wire.Message) bool {
 	return err == nil
 }
 
-// reply waits for room, since a response may not be dropped. It ends the session if the agent has stopped reading.
+// reply sends a response, which may be nil, and releases it.
 func (s *lineSession) reply(response *wire.Message) {
-	if response != nil && s.writer.Reply(s.life, response) != nil {
+	switch {
+	case response == nil:
+	case isLarge(response):
+		s.deliverLarge(s.life, response, func(m *wire.Message) {
+			s.queue(m)
+			response.Release()
+			_ = s.writer.Flush(s.life) // A failure has ended the session.
+		})
+	default:
+		s.queue(response)
+		response.Release()
+	}
+}
+
+// queue waits for room, since a response may not be dropped. It ends the session if the agent has stopped reading.
+func (s *lineSession) queue(response *wire.Message) {
+	if s.writer.Reply(s.life, response) != nil {
 		s.end()
 	}
 }
@@ -65,7 +81,7 @@ func (s *lineSession) reply(response *wire.Message) {
 // readUntilEnd serves the input. When that ends, it gives the open requests a moment and then ends the session.
 func (s *lineSession) readUntilEnd(in io.Reader) {
 	defer s.end()
-	reader := wire.NewLineReader(in, wire.MaxMessage)
+	reader := wire.NewRequestReader(in)
 	for s.life.Err() == nil {
 		frame, err := reader.Next()
 		if err == nil {
@@ -111,9 +127,7 @@ func (s *lineSession) answer(m *wire.Message) {
 	}
 	respond := func() {
 		defer finish()
-		response := s.respond(ctx, m, s)
-		s.reply(response)
-		response.Release()
+		s.reply(s.respond(ctx, m, s))
 		m.Release()
 	}
 	switch m.Method {

@@ -72,6 +72,7 @@ func (r *request) listen(ctx context.Context) *wire.Message {
 	}
 	offered := r.offeredChanges(r.describe())
 	queue := newOutbox()
+	defer queue.attachReader()()
 	l := &listener{
 		Subscriber: pool.Subscriber{Origin: r.origin, Notify: queue.put},
 		wants: wire.ListenFilter{
@@ -89,13 +90,14 @@ func (r *request) listen(ctx context.Context) *wire.Message {
 		}
 	}
 
-	note := &wire.Message{
+	notes := []*wire.Message{{
 		Method: "notifications/subscriptions/acknowledged",
 		Params: wire.Object{}.With("notifications", wire.Encode(granted)),
-	}
-	for r.out.send(&wire.Message{Method: note.Method, Params: r.withSubscriptionID(note.Params)}) {
+	}}
+	for r.sendSubscribed(notes) {
 		select {
-		case note = <-queue:
+		case <-queue.filled:
+			notes = queue.take()
 		case <-ctx.Done():
 			return nil
 		case <-r.Revoked:
@@ -107,34 +109,16 @@ func (r *request) listen(ctx context.Context) *wire.Message {
 	return nil
 }
 
-func (r *request) withSubscriptionID(params wire.Object) wire.Object {
-	return params.With("_meta", params.Object("_meta").With(wire.MetaSubscriptionID, r.id).JSON())
-}
-
-// MaxOutbox bounds the notifications that wait for one agent. The oldest are dropped first.
-const MaxOutbox = 128
-
-// outbox holds the messages that belong to no request.
-type outbox chan *wire.Message
-
-func newOutbox() outbox { return make(outbox, MaxOutbox) }
-
-// put adds a message without ever waiting. If the outbox is full, it drops the oldest.
-func (o outbox) put(m *wire.Message) {
-	for {
-		select {
-		case o <- m:
-			return
-		default:
-		}
-		select {
-		case <-o:
-		default:
+// sendSubscribed sends the notifications of a listen, and reports whether the agent took them.
+func (r *request) sendSubscribed(notes []*wire.Message) bool {
+	for _, note := range notes {
+		if !r.out.send(&wire.Message{Method: note.Method, Params: r.withSubscriptionID(note.Params)}) {
+			return false
 		}
 	}
+	return true
 }
 
-func (o outbox) send(m *wire.Message) bool {
-	o.put(m)
-	return true
+func (r *request) withSubscriptionID(params wire.Object) wire.Object {
+	return params.With("_meta", params.Object("_meta").With(wire.MetaSubscriptionID, r.id).JSON())
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/conversations"
 	"github.com/openclaw-go/openclaw-mcp/controller/daemon"
 	"github.com/openclaw-go/openclaw-mcp/controller/ui"
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
@@ -83,6 +84,8 @@ func daemonFlags(options *daemon.Options) *pflag.FlagSet {
 		"how long conversations are kept; 0 is for ever")
 	flags.StringVar(&options.AuditLog, "audit-log", "",
 		"append a JSON line for each call to this `file`, or - for stdout")
+	flags.IntVar(&options.MemoryBudgetMiB, "memory-budget", budget.DefaultLimit>>20,
+		"how many `MiB` all requests and results in flight may hold together")
 	flags.DurationVar(&options.ShutdownDelay, "shutdown-delay", 0,
 		"serve on for so long after /readyz turns false")
 	flags.DurationVar(&options.ShutdownTimeout, "shutdown-timeout", daemon.DefaultShutdownTimeout,

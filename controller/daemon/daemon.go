@@ -4,6 +4,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -23,6 +24,7 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/controller/socket"
 	"github.com/openclaw-go/openclaw-mcp/controller/source/file"
 	"github.com/openclaw-go/openclaw-mcp/reconcile/servers"
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
@@ -60,6 +62,9 @@ type Options struct {
 	Interceptors []call.Interceptor
 	// AuditLog is the file that gets a line for each call, or "-" for stdout.
 	AuditLog string
+	// MemoryBudgetMiB bounds the memory of all messages in flight. It is zero for budget.DefaultLimit.
+	// The budget is that of the whole process, so the Daemon that was made last sets it.
+	MemoryBudgetMiB int
 
 	// ShutdownDelay is how long the controller serves on after /readyz has turned false, for a load balancer to notice.
 	ShutdownDelay time.Duration
@@ -113,6 +118,12 @@ func (e ConfigError) Error() string { return spec.Describe(e) }
 func New(ctx context.Context, options Options) (*Daemon, error) {
 	options.Version = cmp.Or(options.Version, "dev")
 	options.ShutdownTimeout = cmp.Or(options.ShutdownTimeout, DefaultShutdownTimeout)
+	options.MemoryBudgetMiB = cmp.Or(options.MemoryBudgetMiB, budget.DefaultLimit>>20)
+	if mib := options.MemoryBudgetMiB; mib < budget.MinLimit>>20 || mib > budget.MaxLimit>>20 {
+		const format = "the memory budget (--memory-budget) is %d MiB, but it must be from %d to %d MiB"
+		return nil, fmt.Errorf(format, mib, budget.MinLimit>>20, budget.MaxLimit>>20)
+	}
+	budget.Process.SetLimit(options.MemoryBudgetMiB << 20)
 	d := &Daemon{
 		Options: options,
 		dir:     statedir.In(options.Sources.StateDir),

@@ -21,6 +21,8 @@ func readError(err error) *httperr.Error {
 	switch refusal.Status {
 	case http.StatusRequestEntityTooLarge:
 		refusal.Type = "payload_too_large"
+	case http.StatusTooManyRequests:
+		return callError(&call.Error{Outcome: call.Overloaded, Message: err.Error()})
 	case http.StatusRequestTimeout:
 		refusal.Type = "request_timeout"
 		refusal.Message = "the body did not arrive in time"

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 )
 
 // envelopeSize is about the length of an encoded message without its id, method, params and result.
@@ -32,18 +34,33 @@ type Message struct {
 	isBatch bool
 }
 
-// Batch joins responses into one message, leaving out the nil ones. It returns nil if none is left.
-func Batch(responses []*Message) *Message {
-	var items []jsontext.Value
-	for _, response := range responses {
-		if response != nil {
-			items = append(items, response.JSON())
-		}
+// Batch collects the responses to the requests of a JSON-RPC batch. The zero value is an empty batch.
+type Batch struct {
+	// frame holds the responses so far, as an array that has not been closed.
+	frame Frame
+}
+
+// Size is the length of the responses so far.
+func (b *Batch) Size() int { return len(b.frame.Bytes) }
+
+// Add copies a response into the batch.
+func (b *Batch) Add(response *Message) {
+	separator := byte(',')
+	if b.Size() == 0 {
+		separator = '['
 	}
-	if items == nil {
+	if needed := b.Size() + response.Size(); needed > smallFrame && needed > cap(b.frame.Bytes) {
+		b.frame.resize(needed, budget.Result)
+	}
+	b.frame.Bytes = response.AppendTo(append(b.frame.Bytes, separator))
+}
+
+// Close returns the responses as one message, or nil if there are none.
+func (b *Batch) Close() *Message {
+	if b.Size() == 0 {
 		return nil
 	}
-	return &Message{Result: Array(items), isBatch: true}
+	return &Message{Result: append(b.frame.Bytes, ']'), frame: b.frame, isBatch: true}
 }
 
 // IsRequest reports whether the message awaits a response.
@@ -56,7 +73,7 @@ func (m *Message) SetFields(fields Object) {
 }
 
 // Release recycles the bytes that the message was parsed from. Nothing taken from the message may be used afterwards.
-// Calling it is optional, but saves the garbage collector work on large messages. m may be nil.
+// Calling it is optional, but frees a large message's part of the memory budget sooner. m may be nil.
 func (m *Message) Release() {
 	if m != nil {
 		m.frame.Release()
@@ -73,6 +90,14 @@ func (m *Message) Keep() {
 // Size is about the length of the encoded message.
 func (m *Message) Size() int {
 	return envelopeSize + len(m.ID) + len(m.Method) + m.Params.size() + len(m.Result)
+}
+
+// Footprint is about the memory that the message holds, which is more than its size if it has a pooled buffer.
+func (m *Message) Footprint() int {
+	if m.frame.pooled != nil {
+		return len(m.frame.pooled.bytes)
+	}
+	return m.Size()
 }
 
 // JSON encodes the message.

@@ -3,12 +3,15 @@ package wire
 import (
 	"bytes"
 	"io"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 )
 
 // LineReader splits a stream into lines. A long line is read straight into the buffer that its Frame keeps.
 type LineReader struct {
 	r     io.Reader
 	limit int
+	kind  budget.Kind
 	// small is the reader's own buffer, and all that it holds on to while idle. It always has length zero.
 	small []byte
 	// buffer holds the input that has been read from r. Its bytes are in small, or in a pooled buffer.
@@ -30,16 +33,22 @@ func NewLineReader(r io.Reader, limit int) *LineReader {
 	}
 }
 
-// Next returns the next line without its line ending.
-// A line past the limit is skipped and gives a *TooLargeError, after which reading can go on.
+// NewRequestReader returns a reader of the lines that a caller sends.
+func NewRequestReader(r io.Reader) *LineReader {
+	l := NewLineReader(r, MaxMessage)
+	l.kind = budget.Request
+	return l
+}
+
+// Next returns the next line without its line ending. A line that is past the limit, or for which the memory budget
+// has no room, is skipped and gives a *TooLargeError. Reading can go on after that.
 func (l *LineReader) Next() (Frame, error) {
 	var tooLarge *TooLargeError
 	searched := 0
 	for {
 		line, size, complete := l.peekLine(searched)
 		if tooLarge == nil && len(line) > l.limit {
-			head := line[:min(len(line), salvageLength)]
-			tooLarge = &TooLargeError{Limit: l.limit, Head: bytes.Clone(head)}
+			tooLarge = l.refuse(line, nil)
 		}
 		switch {
 		case complete && tooLarge != nil:
@@ -50,15 +59,25 @@ func (l *LineReader) Next() (Frame, error) {
 			l.start += size
 			return l.detach(line), nil
 		case l.err != nil:
+			l.reset(nil)
 			return Frame{}, l.err
 		case tooLarge != nil:
 			// Of a line that is being skipped, only what may become its tail is kept.
 			l.start += max(0, size-salvageLength)
 		}
 		searched = len(l.unread())
-		l.makeRoom()
+		if err := l.makeRoom(); err != nil {
+			tooLarge = l.refuse(line, err)
+			continue
+		}
 		l.err = l.buffer.fill(l.r)
 	}
+}
+
+// refuse returns the error for a line that is to be skipped. noRoom is nil if the line is past the limit.
+func (l *LineReader) refuse(line []byte, noRoom error) *TooLargeError {
+	head := line[:min(len(line), salvageLength)]
+	return &TooLargeError{Limit: l.limit, Head: bytes.Clone(head), NoRoom: noRoom}
 }
 
 func (l *LineReader) unread() []byte { return l.buffer.Bytes[l.start:] }
@@ -86,27 +105,38 @@ func (l *LineReader) detach(line []byte) Frame {
 		return Frame{Bytes: bytes.Clone(line)}
 	}
 	detached := Frame{Bytes: line, pooled: l.buffer.pooled}
-	l.start = 0
-	if len(rest) < initialBuffer {
-		l.buffer = Frame{Bytes: append(l.small, rest...)}
-	} else {
-		l.buffer = Frame{Bytes: rest}
-		l.buffer.grow(2 * len(rest))
-	}
+	l.buffer = Frame{}
+	l.reset(rest)
+	detached.complete(l.kind)
 	return detached
 }
 
+// reset gives up the reader's buffer, and goes on with a copy of unread in one that fits it.
+func (l *LineReader) reset(unread []byte) {
+	previous := l.buffer
+	l.start = 0
+	if len(unread) < initialBuffer {
+		l.buffer = Frame{Bytes: append(l.small, unread...)}
+	} else {
+		l.buffer = Frame{Bytes: unread}
+		l.buffer.resize(len(unread)+1, l.kind)
+	}
+	previous.Release()
+}
+
 // makeRoom leaves the unread input at the start of a buffer that has spare capacity.
-func (l *LineReader) makeRoom() {
+// It fails if the memory budget has no room for a larger buffer.
+func (l *LineReader) makeRoom() error {
 	unread := l.unread()
+	isOversized := cap(l.buffer.Bytes) > 2*bufferSize(len(unread))
 	switch {
-	case len(unread) == 0:
-		l.buffer.Release()
-		l.buffer.Bytes = l.small
+	case len(unread) == 0, l.start > 0 && isOversized:
+		l.reset(unread)
 	case l.start > 0:
 		l.buffer.Bytes = append(l.buffer.Bytes[:0], unread...)
+		l.start = 0
 	case len(unread) == cap(unread):
-		l.buffer.grow(2 * len(unread))
+		return l.buffer.grow(l.kind)
 	}
-	l.start = 0
+	return nil
 }

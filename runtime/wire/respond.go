@@ -1,12 +1,15 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
 	"os"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 )
 
 const (
@@ -34,8 +37,11 @@ func Respond(w http.ResponseWriter, status int, head, payload, tail []byte) {
 	_, _ = w.Write(tail)
 }
 
-// StatusOfReadError returns the HTTP status for a request body that ReadFrame could not read.
+// StatusOfReadError returns the HTTP status for a request body that ReadRequest could not read.
 func StatusOfReadError(err error) int {
+	if _, noRoom := errors.AsType[*budget.ExhaustedError](err); noRoom {
+		return http.StatusTooManyRequests
+	}
 	if _, tooLarge := errors.AsType[*TooLargeError](err); tooLarge {
 		return http.StatusRequestEntityTooLarge
 	}
@@ -43,6 +49,20 @@ func StatusOfReadError(err error) int {
 		return http.StatusRequestTimeout
 	}
 	return http.StatusBadRequest
+}
+
+// WriteEvent writes a message as one server-sent event. A large result is not copied, unless it has line breaks.
+func WriteEvent(w http.ResponseWriter, m *Message) error {
+	if len(m.Result) < smallFrame || bytes.IndexByte(m.Result, '\n') >= 0 || bytes.IndexByte(m.Result, '\r') >= 0 {
+		var event Frame
+		if m.Size() >= smallFrame {
+			event.resize(m.Size()+envelopeSize, budget.Result)
+			defer event.Release()
+		}
+		return WriteBody(w, AppendEvent(event.Bytes, m))
+	}
+	head, payload, tail := m.Parts([]byte("event: message\ndata: "))
+	return errors.Join(WriteBody(w, head), WriteBody(w, payload), WriteBody(w, slices.Concat(tail, []byte("\n\n"))))
 }
 
 // WriteBody writes to an HTTP client, and gives up on one that stops reading.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/broadcast"
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 )
 
 const (
@@ -116,7 +117,7 @@ func (w *LineWriter) enqueue(m *Message) {
 	before := len(w.queue.Bytes)
 	needed := before + m.Size()
 	if needed > maxIdleBuffer && needed > cap(w.queue.Bytes) {
-		w.queue.grow(needed + before)
+		w.queue.resize(needed, budget.Result)
 	}
 	w.queue.Bytes = m.AppendLine(w.queue.Bytes)
 	w.bytesQueued += int64(len(w.queue.Bytes) - before)
@@ -167,6 +168,9 @@ func (w *LineWriter) flushQueue() {
 		w.flushed.Notify()
 	}
 	err := w.err
+	if err != nil {
+		w.queue.Release()
+	}
 	w.mu.Unlock()
 
 	if err != nil {

@@ -1,0 +1,155 @@
+package budget_test
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
+)
+
+const mib = 1 << 20
+
+func newBudget(limit int) *budget.Budget {
+	b := new(budget.Budget)
+	b.SetLimit(limit)
+	return b
+}
+
+// hold claims size bytes, and fails the test if that takes any time.
+func hold(t *testing.T, b *budget.Budget, kind budget.Kind, size int) *budget.Claim {
+	t.Helper()
+	start := time.Now()
+	claim := b.NewClaim(kind)
+	if err := claim.Reserve(size); err != nil || time.Since(start) > 0 {
+		t.Fatalf("a claim of %d bytes waited %s: %v", size, time.Since(start), err)
+	}
+	return claim
+}
+
+// read claims room as a reader does that finds the end of its message after size bytes.
+func read(b *budget.Budget, kind budget.Kind, size int, onGrowth func()) (*budget.Claim, error) {
+	claim := b.NewClaim(kind)
+	for room := 64 << 10; room < 2*size; room *= 2 {
+		if err := claim.Grow(room); err != nil {
+			claim.Release()
+			return nil, err
+		}
+		onGrowth()
+		time.Sleep(time.Millisecond)
+	}
+	claim.Complete()
+	return claim, nil
+}
+
+func TestACrowdOfCallsAllEndsWithinTheBound(t *testing.T) {
+	for _, limit := range []int{budget.MinLimit, budget.DefaultLimit} {
+		for seed := range uint64(5) {
+			synctest.Test(t, func(t *testing.T) {
+				b := newBudget(limit)
+				random := rand.New(rand.NewPCG(seed, 0))
+				// A request and a result of the largest size may each pass on their own.
+				checkBound := func() {
+					if used := b.Used(); used > max(limit+8*mib, limit/2+2*64*mib+16*mib) {
+						t.Errorf("%d MiB are in use of %d", used/mib, limit/mib)
+					}
+				}
+				var calls sync.WaitGroup
+				for range 40 {
+					sizes := map[budget.Kind]int{
+						budget.Request: 1 << random.IntN(27),
+						budget.Result:  1 << random.IntN(27),
+					}
+					calls.Go(func() {
+						for _, kind := range []budget.Kind{budget.Request, budget.Result} {
+							claim, err := read(b, kind, sizes[kind], checkBound)
+							if err != nil {
+								t.Errorf("seed %d: %v", seed, err)
+								return
+							}
+							defer claim.Release()
+							time.Sleep(100 * time.Millisecond)
+						}
+					})
+				}
+				calls.Wait()
+				if b.Used() != 0 {
+					t.Errorf("%d bytes were never given back", b.Used())
+				}
+			})
+		}
+	}
+}
+
+func TestOnlyLargeMessagesWaitForSlowReadersAndOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget(256 * mib)
+		var slow *budget.Claim
+		for range 7 {
+			slow = hold(t, b, budget.Result, 32*mib)
+		}
+		hold(t, b, budget.Result, 2*mib).Release()
+
+		start := time.Now()
+		for range 3 {
+			err := b.NewClaim(budget.Result).Reserve(32 * mib)
+			if _, refused := errors.AsType[*budget.ExhaustedError](err); !refused {
+				t.Fatalf("got %v", err)
+			}
+		}
+		if waited := time.Since(start); waited != budget.Patience {
+			t.Errorf("three refusals took %s", waited)
+		}
+		slow.Release()
+		hold(t, b, budget.Result, 32*mib)
+	})
+}
+
+func TestRequestsLeaveRoomForTheirResults(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget(256 * mib)
+		hold(t, b, budget.Request, 64*mib)
+		hold(t, b, budget.Request, 64*mib)
+		if b.NewClaim(budget.Request).Reserve(mib) == nil {
+			t.Error("requests took more than half of the budget")
+		}
+		hold(t, b, budget.Result, 64*mib)
+	})
+}
+
+func TestOneSlowReaderLosesItsOwnResultsAndStallsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget(256 * mib)
+		ctx, stop := context.WithCancel(t.Context())
+		dropped := make(chan error, 6)
+		for range 6 {
+			claim := hold(t, b, budget.Result, 32*mib)
+			go func() {
+				if _, err := b.Deliver(ctx, "slow", 32*mib); err != nil {
+					claim.Release()
+					dropped <- err
+				}
+			}()
+		}
+		time.Sleep(time.Minute)
+		if len(dropped) > 0 {
+			t.Fatal("a result was dropped while nobody else needed its room")
+		}
+		if err := b.NewClaim(budget.Result).Reserve(64 * mib); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := b.Deliver(t.Context(), "other", 32*mib); err != nil {
+			t.Fatal(err)
+		}
+		if err := <-dropped; !strings.Contains(err.Error(), "the call ran") {
+			t.Errorf("got %v", err)
+		}
+		stop()
+		time.Sleep(time.Minute)
+	})
+}
