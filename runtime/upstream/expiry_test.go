@@ -47,7 +47,9 @@ func TestA404LeavesACallUnsentOnlyIfAPingIsRefusedAlike(t *testing.T) {
 func TestASessionThatAnswersOnlyWithErrorsIsDead(t *testing.T) {
 	t.Parallel()
 	var forgotten atomic.Bool
-	launch := intercepted(t, faulty.Options{Sessions: true}, func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+	launch := intercepted(t, faulty.Options{Sessions: true}, func(
+		w http.ResponseWriter, _ *http.Request, m *wire.Message,
+	) bool {
 		return forgotten.Load() && m.IsRequest() && refuse(w, m, http.StatusOK, `{"code":-32002,"message":"who?"}`)
 	})
 	c := dialWith(t, watchful, launch)

@@ -19,7 +19,9 @@ func TestSloppyHandshakesConnect(t *testing.T) {
 		"a false claim":    {"server/discover", `{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := dial(t, intercepted(t, faulty.Options{}, func(w http.ResponseWriter, r *http.Request, m *wire.Message) bool {
+			c := dial(t, intercepted(t, faulty.Options{}, func(
+				w http.ResponseWriter, r *http.Request, m *wire.Message,
+			) bool {
 				if m.Method == test.method {
 					return answer(w, m, test.result)
 				}
@@ -37,7 +39,9 @@ func TestARefusalThatListsRevisionsLeadsToTheNewestOfThem(t *testing.T) {
 	t.Parallel()
 	const refusal = `{"code":-32602,"message":"no","data":{"supported":["2024-11-05","2025-03-26"]}}`
 	for _, echoID := range []bool{true, false} {
-		c := dial(t, intercepted(t, faulty.Options{}, func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+		c := dial(t, intercepted(t, faulty.Options{}, func(
+			w http.ResponseWriter, _ *http.Request, m *wire.Message,
+		) bool {
 			if m.Method != "initialize" || m.Params.Text("protocolVersion") == "2025-03-26" {
 				return false
 			}

@@ -23,7 +23,9 @@ func TestAnEmptyCursorIsFollowedOnlyIfItLeadsOn(t *testing.T) {
 		"the list starts over":    {firstPage, 1},
 		"it is refused":           {"", 1},
 	} {
-		catalog := dial(t, intercepted(t, faulty.Options{}, func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+		catalog := dial(t, intercepted(t, faulty.Options{}, func(
+			w http.ResponseWriter, _ *http.Request, m *wire.Message,
+		) bool {
 			switch {
 			case m.Method != Tools.Method:
 				return false
@@ -45,7 +47,9 @@ func TestAListIsReadAgainWhenItsTimeIsUpButNeverInABusyLoop(t *testing.T) {
 	t.Parallel()
 	dialWithTTL := func(ttlMs int) *client {
 		var reads atomic.Int32
-		return dial(t, intercepted(t, faulty.Options{}, func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+		return dial(t, intercepted(t, faulty.Options{}, func(
+			w http.ResponseWriter, _ *http.Request, m *wire.Message,
+		) bool {
 			const format = `{"tools":[{"name":"read%d"}],"ttlMs":%d}`
 			return m.Method == Tools.Method && answer(w, m, fmt.Sprintf(format, reads.Add(1), ttlMs))
 		}))
