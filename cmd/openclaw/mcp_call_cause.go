@@ -47,8 +47,11 @@ func serverFault(server status.Server, project string) string {
 		return outsideProjects(server.Name, server.Projects, project)
 	}
 	var fault string
-	if !server.Conditions.True(conditions.Ready) {
-		fault = server.Conditions.Find(conditions.Ready).Message
+	ready := server.Conditions.Find(conditions.Ready)
+	// While a server starts, its tools come from the saved catalog, so starting is not why one is missing.
+	isStartingWithTools := ready.Reason == conditions.Starting && server.Tools+len(server.HiddenTools) > 0
+	if ready.Status != conditions.True && !isStartingWithTools {
+		fault = ready.Message
 	}
 	// The status does not say which instance is ours. Of those in our project, the newest is the likeliest.
 	for _, instance := range server.Instances {
