@@ -54,7 +54,9 @@ passed=0 failed=0
 for run in "${runs[@]}"; do
   revision=${run%-*-*}
   flags=(--url "$CONTROLLER_URL/mcp/$run" --requirements "$revision")
-  expected=$ROOT/hack/conformance/expected/$revision-${run##*-}.yaml
+  # Expected failures are listed for one run, or for a revision and sharing on both transports.
+  expected=$ROOT/hack/conformance/expected/$run.yaml
+  [[ -f $expected ]] || expected=$ROOT/hack/conformance/expected/$revision-${run##*-}.yaml
   [[ ! -f $expected ]] || flags+=(--expected-failures "$expected")
   if (cd "$SCRATCH" && node "$suite/dist/index.js" server "${flags[@]}") >"$SCRATCH/output" 2>&1; then
     required=$(sed -n '/^server:/,/^client:/s/^  - \(.*\)/✓ \1:/p' "$suite/requirements/$revision.yaml")
