@@ -37,6 +37,13 @@ func (a *Attempts) Rejected(now time.Time) {
 	a.Failed(now)
 }
 
+// WaitUntil puts the next attempt off, if it is due before a time that the server has asked for.
+func (a *Attempts) WaitUntil(at time.Time) {
+	if at.After(a.RetryAt) {
+		a.RetryAt = at
+	}
+}
+
 // Lost records the end of a connection that was up for so long.
 func (a *Attempts) Lost(now time.Time, up time.Duration, used bool) {
 	wasStable := up >= StableAfter || used && up >= StableInUse

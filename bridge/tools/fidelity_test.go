@@ -104,18 +104,20 @@ func TestOnlyTheAgentThatGotAURLHearsThatItIsDone(t *testing.T) {
 	}
 }
 
-func TestLogsOutsideCallsReachTheOwnerOrThoseWhoAsked(t *testing.T) {
-	c := inproc.Start(t, harness.Servers{"shared": inproc.Shared(), "own": inproc.Faulty().With(`{"sharing":"session"}`)}.Config())
-	ada, bob := attach(t, c, way{}, control.Attachment{}, "ada", `{}`), attach(t, c, way{}, control.Attachment{}, "bob", `{}`)
+func TestALogJustAfterACallReachesOnlyItsCaller(t *testing.T) {
+	c := inproc.Start(t, harness.Servers{"shared": inproc.Shared(), "own": inproc.Faulty()}.Config())
+	ada := attach(t, c, way{}, control.Attachment{}, "ada", `{}`)
+	bob := attach(t, c, way{}, control.Attachment{}, "bob", `{}`)
 	bob.result("logging/setLevel", `{"level":"debug"}`)
-	for _, step := range []struct {
-		server string
-		hearer *agent
-	}{{"shared", bob}, {"own", ada}, {"shared", bob}} {
-		ada.sayAfterCall(step.server, "notifications/message", `{"level":"info","data":"`+step.server+`"}`)
-		if got := step.hearer.note("notifications/message").Text("data"); got != step.server {
-			t.Errorf("%s heard the log of %s", step.hearer.name, got)
+	for _, server := range []string{"shared", "own", "shared"} {
+		ada.sayAfterCall(server, "notifications/message", `{"level":"info","data":"`+server+`"}`)
+		if got := ada.note("notifications/message").Text("data"); got != server {
+			t.Errorf("ada heard the log of %s, and not that of %s", got, server)
 		}
+	}
+	bob.result("ping", `{}`)
+	if len(bob.notes) > 0 {
+		t.Errorf("bob heard %s", (<-bob.notes).JSON())
 	}
 }
 

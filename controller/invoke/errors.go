@@ -57,7 +57,7 @@ func serverError(err *wire.Error) *httperr.Error {
 }
 
 func callError(failure *call.Error) *httperr.Error {
-	refusal := &httperr.Error{Type: string(failure.Outcome), Message: failure.Message}
+	refusal := &httperr.Error{Type: string(failure.Outcome), Message: failure.Message, RetryAfter: failure.RetryAfter}
 	switch failure.Outcome {
 	case call.Invalid:
 		refusal.Status = http.StatusBadRequest
@@ -68,7 +68,7 @@ func callError(failure *call.Error) *httperr.Error {
 		refusal.Type = "tool_call_blocked"
 	case call.Overloaded:
 		refusal.Status = http.StatusTooManyRequests
-		refusal.RetryAfter = time.Second
+		refusal.RetryAfter = max(failure.RetryAfter, time.Second)
 	case call.ServerError, call.Unavailable, call.Timeout, call.Unknown, call.Canceled:
 		refusal.Status = http.StatusInternalServerError
 	default:

@@ -64,6 +64,7 @@ func (s *server) unownedBinding() *pool.Binding {
 	}
 	if spare.serving == nil {
 		binding.Starting = s.failure() == nil
+		binding.Hangs = spare.goal != nil && spare.goal.hung
 		if binding.Starting && s.target != nil {
 			binding.Catalog = s.target.catalog
 			binding.Secrets = s.target.target.Scrubber

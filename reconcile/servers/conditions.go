@@ -109,7 +109,7 @@ func (s *server) connected() verdict {
 	lazy := s.entry.Settings.Lazy
 	perCaller := s.sharing().PerCaller()
 	switch {
-	case serving.launch().NeedsProject:
+	case serving.needsCaller():
 		return fails(conditions.Idle, "it starts when an agent in a project uses it")
 	case serving.err != nil && (!lazy || serving.attempts.KeepsFailing()):
 		return fails(conditions.Reconnecting, s.explain(serving.err).message)
@@ -173,6 +173,9 @@ func (s *server) upToDate(accepted, connected verdict) verdict {
 func (s *server) rolloutFailed(err error, in *instance) verdict {
 	message := "the previous entry still serves: " + s.explain(err).message
 	goal := in.goal
+	if goal != nil && goal.attempts.Parked && !s.hasConnection() && !upstream.Refused(err) {
+		message = "the previous entry stays in force, but is not running now: " + s.explain(err).message
+	}
 	switch {
 	case goal == nil || upstream.Refused(err):
 	case goal.attempts.Parked:

@@ -22,6 +22,7 @@ func (i *instance) connect(attempt *start) {
 	}
 	ctx, cancel := context.WithCancel(s.r.life)
 	attempt.cancel = cancel
+	attempt.at = time.Now()
 	attempt.ownedStarts = s.ownedStarts
 	i.start = attempt
 
@@ -134,6 +135,7 @@ func (r *run) clearFailure() {
 	r.attempts = reconcile.Attempts{}
 	r.err = nil
 	r.startFailed = false
+	r.hung = false
 }
 
 // attach is the swap: calls move to a new connection, and the old one drains.
@@ -155,12 +157,23 @@ func (i *instance) attach(next *run, conn *connection) {
 	i.holding = false
 	i.hasConnected = true
 	i.failure = nil
+	if i.isOwned() {
+		i.vouchFor(next.revision)
+	}
+}
 
-	// A caller's instance that works shows that the server does, whatever went wrong with the spare before.
+// vouchFor records that a caller's instance has started. That shows that the server works, whatever went wrong
+// with the spare before.
+func (i *instance) vouchFor(rev *revision) {
 	spare := i.server.unowned
-	if i.isOwned() && spare.serving != nil && spare.serving.revision == next.revision && !spare.isRunning() {
+	if spare.serving != nil && spare.serving.revision == rev && !spare.isRunning() {
 		spare.serving.clearFailure()
 		spare.asleep = true
+	}
+	hasNeverStarted := spare.serving == nil && spare.goal != nil && spare.goal.revision == rev && spare.goal.startFailed
+	if hasNeverStarted && rev.isProcess() && i.project() != "" {
+		rev.worksOnlyForCallers = true
+		spare.goal.clearFailure()
 	}
 }
 
@@ -179,7 +192,9 @@ func (i *instance) recordFailure(attempt *start, err error, now time.Time) {
 	failed.err = err
 	failed.startFailed = true
 	failed.tried = false
+	failed.hung = now.Sub(attempt.at) >= s.entry.Settings.ConnectionTimeout
 	failed.attempts.Rejected(now)
+	failed.attempts.WaitUntil(now.Add(upstream.RetryAfter(err)))
 	if failed == i.serving {
 		i.holding = false // The old revision does not come back either, so calls wait only within their timeouts.
 	}

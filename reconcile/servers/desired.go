@@ -141,10 +141,10 @@ func (s *server) desiredUnowned(now time.Time) reconcile.Desired {
 // mustYield reports whether the unowned instance must not run as a spare.
 // It runs only while no caller's instance does, so that one agent means one process.
 func (s *server) mustYield(now time.Time) bool {
-	if goal := s.unowned.goal; goal != nil && goal.launch().NeedsProject {
+	if goal := s.unowned.goal; goal != nil && goal.needsCaller() {
 		return true
 	}
-	if current := s.current(); current != nil && current.launch().NeedsProject && s.unowned.goal == s.unowned.serving {
+	if current := s.current(); current != nil && current.needsCaller() && s.unowned.goal == s.unowned.serving {
 		return true
 	}
 	if !s.sharing().PerCaller() {
@@ -181,7 +181,7 @@ func (s *server) observedUnowned(census census) reconcile.Observed {
 		}
 	}
 	if goal := s.unowned.goal; goal != nil {
-		have.Known = goal.launch().NeedsProject || goal.proven && goal.catalog != nil
+		have.Known = goal.needsCaller() || goal.proven && goal.catalog != nil
 	}
 	return have
 }
@@ -203,7 +203,7 @@ func (s *server) observedOwned(i *instance, census census) reconcile.Observed {
 		return have
 	}
 	have.Known = i.knowsCatalog()
-	have.Tried = have.Tried || i.goal.proven && !i.goal.launch().NeedsProject
+	have.Tried = have.Tried || i.goal.proven && !i.goal.needsCaller()
 	if i.lacksSavedCatalog() && !i.loadingCatalog {
 		have.ResolveAt = atOnce
 	}

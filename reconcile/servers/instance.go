@@ -69,6 +69,8 @@ type run struct {
 	aimedAt time.Time
 	// tried means that the revision has passed a trial in this instance.
 	tried bool
+	// hung means that the latest start that failed used up its whole timeout.
+	hung bool
 	// ownCatalog is what the instance itself last listed.
 	ownCatalog *upstream.Catalog
 }
@@ -92,6 +94,7 @@ type connection struct {
 type start struct {
 	run     *run
 	cancel  context.CancelFunc
+	at      time.Time
 	aborted bool
 	// trial means that the connection is closed again at once.
 	trial bool
@@ -172,6 +175,7 @@ func (i *instance) noticeConnection(now time.Time) {
 	i.serving.err = err
 	i.serving.startFailed = false
 	i.serving.attempts.Lost(now, now.Sub(i.conn.connectedAt), i.wasUsed())
+	i.serving.attempts.WaitUntil(now.Add(upstream.RetryAfter(err)))
 	i.restarts++
 	i.server.restarts++
 	i.tellStateIsLost("it stopped unexpectedly")

@@ -27,6 +27,8 @@ type revision struct {
 	byRestart bool
 	// proven means that an instance has started from it, or that an earlier run saved its catalog.
 	proven bool
+	// worksOnlyForCallers marks a server that has failed in the controller's folder, and started in a caller's.
+	worksOnlyForCallers bool
 
 	// catalog is what the server lists for a new caller. It is nil until that is known.
 	catalog *upstream.Catalog
@@ -40,6 +42,9 @@ type revision struct {
 func (r *revision) launch() *spec.Launch { return &r.target.Launch }
 
 func (r *revision) isProcess() bool { return r.launch().Transport == spec.Stdio }
+
+// needsCaller reports whether there is no point in starting the revision other than for a caller.
+func (r *revision) needsCaller() bool { return r.launch().NeedsProject || r.worksOnlyForCallers }
 
 // sharing returns who gets an instance of the revision.
 func (r *revision) sharing() spec.Sharing { return sharingOf(r.launch(), r.catalog) }
@@ -164,6 +169,10 @@ func (s *server) recordResolve(target *upstream.Target, saved *upstream.Catalog,
 		projectCatalogs: map[string]*upstream.Catalog{},
 	}
 	s.restartAsked = false
+	// A trial in the controller's folder would fail for any edit of such a server, so its callers make the trials.
+	if serving := s.unowned.serving; serving != nil && serving.worksOnlyForCallers {
+		s.target.worksOnlyForCallers = s.target.isProcess() && s.target.sharing().PerCaller()
+	}
 }
 
 func (s *server) recordResolveFailure(err error, now time.Time) {

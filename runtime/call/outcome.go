@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
@@ -42,6 +43,8 @@ const (
 type Error struct {
 	Outcome Outcome
 	Message string
+	// RetryAfter is how long the server has asked its callers to wait, or zero.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string { return e.Message }

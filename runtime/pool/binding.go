@@ -51,6 +51,8 @@ type Binding struct {
 	Secrets *redact.Scrubber
 	// Starting marks the first start of a server, for whose tools calls and lists wait.
 	Starting bool
+	// Hangs marks a server that has never started, and whose latest attempt ran into its timeout.
+	Hangs bool
 	// Held marks an instance that is being replaced. Calls wait, and that does not count against their timeouts.
 	Held bool
 	// Why says what keeps the instance from serving, in words that any caller may see.

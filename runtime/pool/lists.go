@@ -18,8 +18,8 @@ import (
 const (
 	// liveListWait bounds the wait for a running server's list, after which its catalog stands in.
 	liveListWait = 2 * time.Second
-	// SecondChanceWait bounds how long a list waits for the caller's own instance of a server that has already
-	// failed in the controller's folder. A server that hangs would otherwise delay the list of every new agent.
+	// SecondChanceWait bounds how long a list waits for the caller's own instance of a server whose start has
+	// timed out in the controller's folder. It would otherwise delay the list of every new agent.
 	SecondChanceWait = 5 * time.Second
 )
 
@@ -131,10 +131,10 @@ func (w *listWait) patience(server *boundServer, shown *catalog.ServerTools, cal
 		return 0
 	}
 	w.claim(server, partition)
-	if server.NeedsProject {
-		return wholeStart
+	if server.binding("").Hangs {
+		return SecondChanceWait
 	}
-	return SecondChanceWait
+	return wholeStart
 }
 
 func (w *listWait) claim(server *boundServer, partition string) {

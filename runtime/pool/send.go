@@ -41,7 +41,9 @@ func (p *Pool) send(ctx context.Context, c *call.Call) (*wire.Message, error) {
 			return reply, nil
 		}
 		if upstream.FateOf(err) != upstream.Unsent || resends == maxResends {
-			return nil, describeFate(state.server.name, err)
+			failure := describeFate(state.server.name, err)
+			failure.RetryAfter = upstream.RetryAfter(err)
+			return nil, failure
 		}
 	}
 }
@@ -234,6 +236,7 @@ func (s *callState) request() *upstream.Request {
 		Params:   payload.Outgoing,
 		Meta:     payload.Meta,
 		Agent:    c.Agent,
+		Caller:   c.Target.Caller,
 		Timeout:  s.server.RequestTimeout,
 		Deadline: s.deadline,
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
@@ -87,7 +88,7 @@ func (c *Conn) beginCall() error {
 
 // recordIfOversized keeps a description of the failure for Oversized, if err says that the reply was too large.
 func (c *Conn) recordIfOversized(r *Request, err error) {
-	if !hasType[*wire.TooLargeError](err) {
+	if !hasType[*wire.TooLargeError](err) || hasType[*budget.ExhaustedError](err) {
 		return
 	}
 	name := cmp.Or(r.Params.Text("name"), r.Method)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
@@ -59,6 +60,9 @@ func (c *Conn) skipOversized(tooLarge *wire.TooLargeError) {
 }
 
 func oversizedError(err error) error {
+	if hasType[*budget.ExhaustedError](err) {
+		return Unusable.because(fmt.Errorf("%w; the call ran, but its result was dropped", err))
+	}
 	return Unusable.because(fmt.Errorf("%w; ask the tool for less", err))
 }
 
