@@ -11,7 +11,8 @@ const (
 	// MaxPostponement is how long a replacement gives way to long calls, in request timeouts.
 	MaxPostponement = 10
 
-	// A replacement looks at the calls in flight every holdPoll while it holds others back, and else every longCallPoll.
+	// A replacement looks at the calls in flight every holdPoll while it holds others back,
+	// and else every longCallPoll.
 	holdPoll     = 2 * time.Millisecond
 	longCallPoll = 100 * time.Millisecond
 )

@@ -51,7 +51,8 @@ func (c *Client) Attach(ctx context.Context, attachment Attachment) (net.Conn, e
 		"search": {strconv.FormatBool(attachment.Search)},
 	})
 	var err error
-	req.body, err = json.Marshal(attachmentBody{Workspace: attachment.Workspace, Servers: attachment.Servers}, entryEncoding)
+	body := attachmentBody{Workspace: attachment.Workspace, Servers: attachment.Servers}
+	req.body, err = json.Marshal(body, entryEncoding)
 	if err != nil {
 		return nil, err
 	}

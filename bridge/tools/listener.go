@@ -11,7 +11,8 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-// listener receives the notifications that belong to no call. It is a legacy session, or one modern subscriptions/listen.
+// listener receives the notifications that belong to no call.
+// It is a legacy session, or one modern subscriptions/listen.
 type listener struct {
 	pool.Subscriber
 	wants wire.ListenFilter

@@ -18,7 +18,8 @@ const (
 	weightOfNameWord   = 3
 	weightOfNamePrefix = 2
 	weightOfText       = 1
-	// Of two tools that match alike, the one with the plainer name is the likelier, so each word of a name costs a little.
+	// Of two tools that match alike, the one with the plainer name is the likelier,
+	// so each word of a name costs a little.
 	costOfNameWord = 0.01
 )
 

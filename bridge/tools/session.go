@@ -103,7 +103,9 @@ func (s *session) sendLog(m *wire.Message) {
 
 // admit counts a request among those that a shutdown waits for, and makes it cancellable by its id.
 // finish undoes both. If the request is refused, admit returns only the response.
-func (s *session) admit(ctx context.Context, m *wire.Message) (_ context.Context, finish func(), refusal *wire.Message) {
+func (s *session) admit(
+	ctx context.Context, m *wire.Message,
+) (_ context.Context, finish func(), refusal *wire.Message) {
 	requests := s.bridge.requests
 	if !requests.Enter() {
 		err := wire.Errorf(wire.CodeShuttingDown, "the controller is shutting down; the request did not run")

@@ -77,7 +77,8 @@ func newProbed(server *spec.Server, lists *upstream.Catalog, items []catalog.Ite
 		probed.CodexApprovalMode = server.Codex.DefaultToolsApprovalMode
 	}
 	// Utility tools are ours and not the server's, so a probe leaves them out.
-	counts := catalog.Count(slices.DeleteFunc(slices.Clone(items), func(item catalog.Item) bool { return item.Utility }))
+	isUtility := func(item catalog.Item) bool { return item.Utility }
+	counts := catalog.Count(slices.DeleteFunc(slices.Clone(items), isUtility))
 	probed.Tools = counts.Offered
 	probed.HiddenTools = status.HiddenTools(counts)
 	for _, item := range counts.Withheld {

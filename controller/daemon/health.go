@@ -12,7 +12,8 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
-// statePart is a part of the state folder. Each is written on its own, so one's success must not hide another's failure.
+// statePart is a part of the state folder.
+// Each is written on its own, so one's success must not hide another's failure.
 type statePart int
 
 const (

@@ -40,7 +40,8 @@ func (d *Daemon) claimStateDir(ctx context.Context) error {
 	unlock, err := d.dir.Lock()
 	isLocked := errors.Is(err, statedir.ErrLocked)
 	if err != nil && !isLocked {
-		return fmt.Errorf("cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written", err)
+		const format = "cannot use the state folder: %w; set OPENCLAW_STATE_DIR to a folder that can be written"
+		return fmt.Errorf(format, err)
 	}
 	if err == nil {
 		d.cleanup = append(d.cleanup, unlock)

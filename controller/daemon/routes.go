@@ -124,7 +124,8 @@ func (d *Daemon) requireScope(scope auth.Scopes, next http.Handler) http.Handler
 	})
 }
 
-// admitAgent works out who an agent is and what it asks for. The /mcp routes are the only ones that take an agent token.
+// admitAgent works out who an agent is and what it asks for.
+// The /mcp routes are the only ones that take an agent token.
 func (d *Daemon) admitAgent(r *http.Request, server string) (tools.Access, *httperr.Error) {
 	identity, refusal := d.gate.Authenticate(r)
 	if refusal == nil && identity.Agent == "" {

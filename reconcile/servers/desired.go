@@ -55,8 +55,9 @@ func (s *server) skipsTrial(rev *revision) bool {
 		return true
 	case spec.RolloutAuto:
 		return rev.byRestart && rev.isProcess()
+	default:
+		return false
 	}
-	return false
 }
 
 // strategy returns how an instance is replaced by its goal.
@@ -268,8 +269,9 @@ func passesRoots(rev *revision, claim *pool.Claim) bool {
 	case spec.SharingAuto:
 		agent := soleAgent(claim)
 		return agent != nil && claim.Workspace != nil && agent.Capabilities.Has("roots")
+	default:
+		return false
 	}
-	return false
 }
 
 // needsCallToStart reports whether the server may ask for roots as it starts, of an agent that can be asked only

@@ -33,16 +33,16 @@ type serverStatus struct {
 	unseen    bool
 }
 
-func (a *serverStatus) equal(b *serverStatus) bool {
-	return b != nil &&
-		a.entry == b.entry &&
-		a.catalog == b.catalog &&
-		a.oversized == b.oversized &&
-		a.starting == b.starting &&
-		a.hasFailed == b.hasFailed &&
-		a.unseen == b.unseen &&
-		slices.Equal(a.conns, b.conns) &&
-		reflect.DeepEqual(a.live, b.live)
+func (s *serverStatus) equal(other *serverStatus) bool {
+	return other != nil &&
+		s.entry == other.entry &&
+		s.catalog == other.catalog &&
+		s.oversized == other.oversized &&
+		s.starting == other.starting &&
+		s.hasFailed == other.hasFailed &&
+		s.unseen == other.unseen &&
+		slices.Equal(s.conns, other.conns) &&
+		reflect.DeepEqual(s.live, other.live)
 }
 
 func (s *server) describe(now time.Time) *serverStatus {

@@ -16,8 +16,9 @@ import (
 const (
 	// DefaultLimit is the budget of a controller, in bytes, unless its operator sets another.
 	DefaultLimit = 256 << 20
-	// MinLimit and MaxLimit bound the budget that a controller accepts.
+	// MinLimit is the smallest budget that a controller accepts.
 	MinLimit = 32 << 20
+	// MaxLimit is the largest.
 	MaxLimit = 1 << 40
 	// Patience is how long claims wait for room while no message is completed or delivered.
 	Patience = 20 * time.Second

@@ -101,7 +101,8 @@ type listWait struct {
 	claimed []*usage
 }
 
-// longestPatience returns how long the list should wait in all for the servers of a snapshot. It is zero if it lacks none.
+// longestPatience returns how long the list should wait in all for the servers of a snapshot.
+// It is zero if the list lacks none of them.
 func (w *listWait) longestPatience(current *snapshot) time.Duration {
 	view, caller, err := current.view(w.origin)
 	if err != nil {

@@ -23,7 +23,8 @@ type Subscriber struct {
 	Notify func(m *wire.Message)
 }
 
-// Subscribe passes the updates of a resource to a subscriber, across restarts of its server, until Unsubscribe or Leave.
+// Subscribe passes the updates of a resource to a subscriber, across restarts of its server,
+// until Unsubscribe or Leave.
 func (p *Pool) Subscribe(ctx context.Context, subscriber *Subscriber, uri string) error {
 	p.AwaitLists(ctx, &subscriber.Origin)
 	ctx, cancel := context.WithTimeout(ctx, spec.DefaultRequestTimeout)

@@ -209,6 +209,7 @@ func (m *Metrics) newRegistry(sources Sources) *prometheus.Registry {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.calls, m.refreshes, m.reconciles, m.callDuration, m.reconcileDuration)
 	registry.MustRegister(newStateCollector(sources), buildInfo)
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return registry
 }
