@@ -1,6 +1,10 @@
 package upstream
 
-import "github.com/openclaw-go/openclaw-mcp/spec/redact"
+import (
+	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/spec/redact"
+)
 
 const (
 	// MaxOutputLine bounds a line of a server's output in logs.
@@ -13,9 +17,15 @@ const (
 // printable makes a server's text safe for a log or a terminal.
 // It masks secrets, bounds the length and removes control characters.
 func (c *Conn) printable(raw []byte) string {
-	text := c.target.Scrubber.String(string(raw[:min(len(raw), maxScrubbedLine)]))
-	if len(text) > MaxOutputLine {
-		text = text[:MaxOutputLine] + "…"
+	// A line that fills the reader's buffer comes without its end, and with one byte less if that was a CR.
+	isCut := len(raw) >= maxScrubbedLine-1
+	scrub := c.target.Scrubber.String
+	if isCut {
+		scrub = c.target.Scrubber.Truncated
+	}
+	text := scrub(string(raw[:min(len(raw), maxScrubbedLine)]))
+	if isCut || len(text) > MaxOutputLine {
+		text = strings.ToValidUTF8(text[:min(len(text), MaxOutputLine)], "") + "…"
 	}
 	return redact.Printable(text)
 }

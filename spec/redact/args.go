@@ -50,7 +50,9 @@ func (r redactor) arg(arg string) string {
 			break
 		}
 		rest = value
-		if isNamedSecret(name, value) || (isFlag(name) && isUnnamedKey(name, value)) {
+		isKey := isFlag(name) && isUnnamedKey(name, value)
+		isCredential := isVariableName(name) && isUnnamedCredential(name, value)
+		if isNamedSecret(name, value) || isKey || isCredential {
 			return strings.TrimSuffix(arg, value) + r.secret(value)
 		}
 	}
@@ -72,6 +74,10 @@ func cutAssignment(text string) (name, value string, ok bool) {
 
 // isFlag reports whether arg is a flag that does not hold its own value.
 func isFlag(arg string) bool { return strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, "= ") }
+
+// isVariableName reports whether the name before a value is that of a variable or header.
+// The name of an image before its tag has no capitals.
+func isVariableName(name string) bool { return name != strings.ToLower(name) && !isFlag(name) }
 
 // isNamedSecret reports whether the flag or name before a value says that the value is a secret.
 func isNamedSecret(name, value string) bool { return isSecretFlag(name) && !isSetting(name, value) }

@@ -13,6 +13,9 @@ import (
 // Other tools take a command, variables and headers as lists too, so people write them that way here.
 var commandLineKeys = []string{"args", "command", "env", "headers"}
 
+// variableMapKeys are the keys whose objects hold variables or headers.
+var variableMapKeys = []string{"env", "vars", "headers", "http_headers"}
+
 // JSON replaces the literal secrets in any part of a config with mask. References
 // stay as written. What is not valid JSON is masked whole.
 func JSON(value jsontext.Value, mask string) jsontext.Value { return JSONAt(nil, value, mask) }
@@ -62,7 +65,11 @@ func (r redactor) scalarNode(n *document.Node, parentKey, key string) {
 		// The value is still judged by its form, because a server may be named pins too.
 		key = ""
 	}
-	if redacted := r.value(key, n.Text); redacted != n.Text {
+	redact := r.value
+	if slices.Contains(variableMapKeys, parentKey) {
+		redact = r.variable
+	}
+	if redacted := redact(key, n.Text); redacted != n.Text {
 		setString(n, redacted)
 	}
 }

@@ -25,7 +25,7 @@ func InArgs(args []string) []string {
 // InValue returns the literal secrets in the value of a variable, header or config key.
 func InValue(name, value string) []string {
 	var found []string
-	collectInto(&found).value(name, value)
+	collectInto(&found).variable(name, value)
 	return found
 }
 
@@ -82,7 +82,15 @@ func isAuthScheme(word string) bool {
 	return false
 }
 
-// value redacts the value of a variable, header or config key.
+// variable redacts the value of a variable or header, which is a secret also if it only looks like one.
+func (r redactor) variable(name, text string) string {
+	if isUnnamedCredential(name, text) {
+		return r.secret(text)
+	}
+	return r.value(name, text)
+}
+
+// value redacts the value of a config key.
 func (r redactor) value(name, text string) string {
 	if SecretKey(name) && !isSetting(name, text) {
 		return r.secret(text)

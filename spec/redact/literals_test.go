@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-func TestSecretKeyGoesByTheLastWord(t *testing.T) {
+func TestSecretKeyGoesByTheWordsOfAName(t *testing.T) {
 	for want, names := range map[bool]string{
 		true:  "GITHUB_TOKEN Authorization X-API-Key apiKey APIKey AWS_SECRET_ACCESS_KEY clientSecret PGPASSWORD MYSQL_PWD --token TOKEN_2 Cookie privateKey",
 		false: "PATH PWD TOKEN_FILE tokenUrl MAX_TOKENS key keyId mainKey PUBLIC_KEY AUTHOR BYPASS oauth",

@@ -13,7 +13,7 @@ var (
 	// secretWords make a name secret when one of them is its last word.
 	secretWords = []string{
 		"auth", "authorization", "bearer", "cookie", "credential", "credentials",
-		"dsn", "jwt", "pass", "passphrase", "pat", "signature",
+		"dsn", "jwt", "pass", "passphrase", "pat", "pw", "signature",
 	}
 	// secretSuffixes make a name secret even at the end of a longer word, as in PGPASSWORD.
 	secretSuffixes = []string{"token", "secret", "password", "passwd", "apikey", "accesskey", "secretkey", "privatekey"}
@@ -25,6 +25,14 @@ var (
 	identifierWords = []string{
 		"id", "ids", "uuid", "ref", "rev", "commit", "sha", "digest",
 		"name", "tenant", "project", "subscription", "workspace",
+		"host", "hostname", "model", "version", "profile", "context", "region", "fingerprint",
+	}
+	// attributeWords end the names that say something about a secret without holding it, as in TOKEN_FILE.
+	attributeWords = []string{
+		"file", "path", "dir", "url", "uri", "endpoint", "server", "domain", "port", "env", "var", "command", "helper",
+		"type", "mode", "method", "scheme", "provider", "strategy", "flow", "backend", "format", "algorithm",
+		"header", "prefix", "scope", "scopes", "issuer", "audience", "realm", "user", "username", "email",
+		"ttl", "timeout", "expiry", "lifetime", "limit", "length", "size", "level", "enabled", "required",
 	}
 	// settingValues are switches and modes, which are no secret under any name.
 	settingValues = []string{"true", "false", "oauth", "none"}
@@ -33,7 +41,23 @@ var (
 )
 
 // SecretKey reports whether a variable, header, flag or config key of this name holds a secret.
-func SecretKey(name string) bool {
+func SecretKey(name string) bool { return endsInSecretWord(name) || hasQualifiedSecretWord(name) }
+
+// hasQualifiedSecretWord reports whether words such as PROD follow the one that makes a name secret.
+func hasQualifiedSecretWord(name string) bool {
+	rest, last := cutLastWord(name)
+	if slices.Contains(attributeWords, last) || slices.Contains(identifierWords, last) {
+		return false
+	}
+	for ; rest != ""; rest, _ = cutLastWord(rest) {
+		if endsInSecretWord(rest) {
+			return true
+		}
+	}
+	return false
+}
+
+func endsInSecretWord(name string) bool {
 	rest, last := cutLastWord(name)
 	switch last {
 	case "key", "keys":
@@ -52,19 +76,41 @@ func isSecretFlag(flag string) bool {
 }
 
 // isSetting reports whether a value is no secret in spite of its name: a switch, a mode, or the path of a key file.
+// A name such as TOKEN_STORE only hints at a secret, so there any path, URL or small number is a setting too.
 func isSetting(name, value string) bool {
 	if slices.Contains(settingValues, value) {
 		return true
+	}
+	if hasQualifiedSecretWord(name) && !endsInSecretWord(name) {
+		return isLocation(value) || isSmallNumber(value)
 	}
 	_, last := cutLastWord(name)
 	mayNameKeyFile := last == "key" || last == "credentials"
 	return mayNameKeyFile && hasAnySuffix(value, keyFileExtensions)
 }
 
+// isLocation reports whether a value is a URL, or a path that shows where it starts.
+func isLocation(value string) bool {
+	if strings.Contains(value, "://") {
+		return true
+	}
+	// Base64 may start with a slash too.
+	looksEncoded := !strings.ContainsAny(value, ".-_:") && strings.ContainsAny(value, "+=")
+	start, _, hasSlash := strings.Cut(value, "/")
+	return hasSlash && !looksEncoded && slices.Contains([]string{"", ".", "..", "~"}, start)
+}
+
+func isSmallNumber(value string) bool {
+	const maxDigits = 7
+	return len(value) <= maxDigits && strings.Trim(value, "0123456789.") == ""
+}
+
 // isIdentifierName reports whether a flag or parameter says that its value only identifies something.
 func isIdentifierName(name string) bool {
-	_, last := cutLastWord(name)
-	return slices.Contains(identifierWords, last)
+	rest, last := cutLastWord(name)
+	_, kind := cutLastWord(rest)
+	// Whoever knows the id of a session can use the session.
+	return slices.Contains(identifierWords, last) && kind != "session"
 }
 
 // cutLastWord splits a snake, kebab or camel case name before its last word, which it returns in lower case.

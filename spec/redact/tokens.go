@@ -3,6 +3,8 @@ package redact
 import (
 	"slices"
 	"strings"
+
+	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // These thresholds tell a generated key from a name that a person chose.
@@ -34,6 +36,45 @@ func isIssuedToken(text string) bool {
 
 // isUnnamedKey reports whether a value looks generated, and its name, if any, does not mark it as an identifier.
 func isUnnamedKey(name, value string) bool { return isRandom(value) && !isIdentifierName(name) }
+
+// isUnnamedCredential is like isUnnamedKey for the value of a variable or header. Credentials usually stand there,
+// so shorter keys count too, and those with punctuation. Of a value with references, the defaults are judged.
+func isUnnamedCredential(name, value string) bool {
+	if refs := spec.References(value); len(refs) > 0 {
+		return slices.ContainsFunc(refs, func(ref spec.Reference) bool {
+			return isUnnamedCredential(name, ref.Default)
+		})
+	}
+	if isIdentifierName(name) || isLocation(value) || strings.ContainsAny(value, " {") {
+		return false
+	}
+	parts := strings.FieldsFunc(value, func(c rune) bool { return strings.ContainsRune(".:|=,;", c) })
+	return isRandom(value) || isDense(value) || slices.ContainsFunc(parts, isRandom)
+}
+
+// isDense reports whether a value is hexadecimal, or changes its class of character as often as a password does.
+func isDense(value string) bool {
+	const minLength, minRun, maxBytesPerTransition = 16, 8, 4
+	if len(value) < minLength {
+		return false
+	}
+	// Slashes divide a relative path into names, but not base64, which has capitals.
+	hasCapitals := value != strings.ToLower(value)
+	word := strings.Map(func(c rune) rune {
+		switch {
+		case c == '.', c == ':', c == '/' && !hasCapitals:
+			return '-'
+		case c > '~', classOf(byte(c)) == classOther:
+			return -1
+		}
+		return c
+	}, value)
+	longestRun, transitions, _ := measureWord(word)
+	if strings.Trim(value, hexDigits) == "" {
+		return transitions > 0
+	}
+	return longestRun >= minRun && transitions >= max(minTransitions, len(value)/maxBytesPerTransition)
+}
 
 // isRandom reports whether a word looks generated: hexadecimal, a UUID or base64, perhaps after a prefix.
 func isRandom(word string) bool {
