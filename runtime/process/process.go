@@ -105,7 +105,7 @@ func spawn(path string, cmd Command) (*Process, error) {
 	defer closeAll(childEnds[:])
 
 	argv := append([]string{cmd.Name}, cmd.Args...)
-	pid, err := syscall.ForkExec(path, argv, &syscall.ProcAttr{
+	pid, err := forkClaimed(path, argv, &syscall.ProcAttr{
 		Dir:   cmd.Dir,
 		Env:   cmd.Env,
 		Files: []uintptr{childEnds[stdin].Fd(), childEnds[stdout].Fd(), childEnds[stderr].Fd()},

@@ -165,6 +165,7 @@ func (s *Supervisor) reapIfExited(child *Process) {
 	pid, err := syscall.Wait4(child.PID, &child.status, syscall.WNOHANG, nil)
 	if pid == child.PID || errors.Is(err, syscall.ECHILD) {
 		delete(s.unreaped, child.PID)
+		releaseClaim(child.PID)
 		close(child.exited)
 	}
 }
