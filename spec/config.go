@@ -31,6 +31,9 @@ type Config struct {
 	// OwnerAllowFrom lists the senders, as "channel:id", who count as the owner.
 	OwnerAllowFrom []string
 
+	// Secrets holds the providers that secret references can name.
+	Secrets Secrets
+
 	// Sections holds the text of each section in force, keyed by its dotted path.
 	// The text is strict JSON, with references unexpanded.
 	Sections map[string]jsontext.Value

@@ -14,9 +14,13 @@ func (v Value) IsZero() bool { return v.Text == "" && v.Ref == nil }
 type SecretRef struct {
 	Source SecretSource `json:"source"`
 	// ID is the variable, the absolute file path, the program or the vault key.
+	// With a Provider, it is the name under which that provider knows the secret.
 	ID string `json:"id"`
 	// Args are the arguments of an exec program.
 	Args []string `json:"args,omitempty"`
+	// Provider is the file or exec provider that has the secret, if any.
+	// It is held whole, so that an edit of the provider is an edit of each entry that uses it.
+	Provider *SecretProvider `json:"provider,omitzero"`
 }
 
 // SecretSource is where a SecretRef is looked up.

@@ -60,6 +60,8 @@ const (
 	NoTransport ProblemKind = "no-transport"
 	// MissingFile is a source that does not exist or is empty.
 	MissingFile ProblemKind = "missing-file"
+	// UnreadableFile is a file or folder that the system failed to read. It may be unchanged, or even absent.
+	UnreadableFile ProblemKind = "unreadable-file"
 	// ForeignSpelling is another client's spelling of a key or value. It works, and "doctor --fix" can rewrite it.
 	ForeignSpelling ProblemKind = "foreign-spelling"
 )

@@ -20,6 +20,7 @@ func config() *schema {
 		"mcpServers": includable(mapOf(ref("server"))),
 		"env":        open(properties{"vars": includable(mapOf(scalar()))}),
 		"gateway":    gateway(),
+		"secrets":    secrets(),
 		"tools":      ref("toolPolicy"),
 		"agents":     open(properties{"list": listOf(ref("agent")), "entries": includable(mapOf(ref("agent")))}),
 		"channels":   channels,

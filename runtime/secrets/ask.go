@@ -46,21 +46,11 @@ func Ask(ctx context.Context, in *os.File, out io.Writer, prompt string) (string
 
 // readUntilCanceled returns the result of read, or errInterrupted as soon as ctx ends.
 func readUntilCanceled(ctx context.Context, in io.Reader, read func(io.Reader) (string, error)) (string, error) {
-	type result struct {
-		text string
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() {
-		text, err := read(in)
-		done <- result{text: text, err: err}
-	}()
-	select {
-	case r := <-done:
-		return r.text, r.err
-	case <-ctx.Done():
+	text, err := untilDone(ctx, func() (string, error) { return read(in) })
+	if ctx.Err() != nil {
 		return "", errInterrupted
 	}
+	return text, err
 }
 
 // readTyped reads one line from a terminal in raw mode.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"syscall"
@@ -21,36 +22,79 @@ const ExecTimeout = 30 * time.Second
 // that holds its stdout open.
 const pipeGrace = 250 * time.Millisecond
 
-// run returns what the program of an exec reference prints. Its stderr is dropped, because it may quote the secret,
-// which is not known yet and so could not be scrubbed.
-func (r Resolver) run(ctx context.Context, ref spec.SecretRef, timeout time.Duration) (string, error) {
-	timedOut := fmt.Errorf("the program did not finish in %s; "+
-		"unlock or sign in to it first, since it gets no terminal", timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timedOut)
-	defer cancel()
+// program is a command that prints a secret.
+type program struct {
+	path  string
+	args  []string
+	env   []string
+	dir   string
+	stdin io.Reader
 
-	out := &cappedBuffer{onOverflow: cancel}
-	cmd := exec.CommandContext(ctx, ref.ID, ref.Args...)
+	timeout time.Duration
+	// maxSilence limits the time without any output. Zero means no limit.
+	maxSilence time.Duration
+	maxBytes   int
+}
+
+// run returns what the program of an exec reference prints.
+func (r Resolver) run(ctx context.Context, ref spec.SecretRef, timeout time.Duration) (string, error) {
+	out, err := program{
+		path:     ref.ID,
+		args:     ref.Args,
+		env:      r.environ(),
+		timeout:  timeout,
+		maxBytes: MaxValueBytes,
+	}.output(ctx)
+	if err != nil {
+		return "", err
+	}
+	return readValue(bytes.NewReader(out))
+}
+
+// output runs the program and returns its stdout. Its stderr is dropped, because it may quote the secret,
+// which is not known yet and so could not be scrubbed.
+func (p program) output(ctx context.Context) ([]byte, error) {
+	timedOut := fmt.Errorf("the program did not finish in %s; "+
+		"unlock or sign in to it first, since it gets no terminal", p.timeout)
+	ctx, stopTimeout := context.WithTimeoutCause(ctx, p.timeout, timedOut)
+	defer stopTimeout()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+
+	out := &cappedBuffer{limit: p.maxBytes, onOverflow: cancel}
+	cmd := exec.CommandContext(ctx, p.path, p.args...)
+	cmd.Stdin = p.stdin
 	cmd.Stdout = out
-	cmd.Env = r.environ()
+	cmd.Env = p.env
+	cmd.Dir = p.dir
 	cmd.WaitDelay = pipeGrace
 	// In its own session the program has no terminal, and leads a process group that can be killed as a whole.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	if p.maxSilence > 0 {
+		silent := fmt.Errorf("the program printed nothing for %s; raise noOutputTimeoutMs", p.maxSilence)
+		silence := silenceTimer{
+			timer: time.AfterFunc(p.maxSilence, func() { cancel(silent) }),
+			limit: p.maxSilence,
+		}
+		defer silence.timer.Stop()
+		cmd.Stdout = io.MultiWriter(silence, out)
+		cmd.Stderr = silence
+	}
 
 	err := process.RunGuarded(cmd)
 	switch {
 	case out.overflowed():
-		return "", errTooLarge
+		return nil, tooLarge(p.maxBytes)
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):
-		return readValue(&out.data)
+		return out.data.Bytes(), nil
 	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	case cmd.Process == nil:
 		// The program could not be started.
-		return "", fmt.Errorf("%w; install the program, or give its full path", err)
+		return nil, fmt.Errorf("%w; install the program, or give its full path", err)
 	}
-	return "", fmt.Errorf("the program failed (%w); run it yourself to see why", err)
+	return nil, fmt.Errorf("the program failed (%w); run it yourself to see why", err)
 }
 
 // environ returns the program's environment. The last of two equal names wins, so the config's variables come first
@@ -63,19 +107,32 @@ func (r Resolver) environ() []string {
 	return append(env, os.Environ()...)
 }
 
-// cappedBuffer collects output. Once it holds more than MaxValueBytes, it calls onOverflow and fails the write.
-type cappedBuffer struct {
-	data       bytes.Buffer
-	onOverflow func()
+// silenceTimer is a writer that discards its input, and restarts a timer at each write.
+type silenceTimer struct {
+	timer *time.Timer
+	limit time.Duration
 }
 
-func (b *cappedBuffer) overflowed() bool { return b.data.Len() > MaxValueBytes }
+func (s silenceTimer) Write(p []byte) (int, error) {
+	s.timer.Reset(s.limit)
+	return len(p), nil
+}
+
+// cappedBuffer collects output. Once it holds more than limit, it calls onOverflow and fails the write.
+type cappedBuffer struct {
+	data       bytes.Buffer
+	limit      int
+	onOverflow func(error)
+}
+
+func (b *cappedBuffer) overflowed() bool { return b.data.Len() > b.limit }
 
 func (b *cappedBuffer) Write(p []byte) (int, error) {
 	b.data.Write(p)
 	if b.overflowed() {
-		b.onOverflow()
-		return len(p), errTooLarge
+		err := tooLarge(b.limit)
+		b.onOverflow(err)
+		return len(p), err
 	}
 	return len(p), nil
 }

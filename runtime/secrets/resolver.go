@@ -19,7 +19,14 @@ import (
 // MaxValueBytes limits a secret that is read from a file, a program or stdin.
 const MaxValueBytes = 1 << 20
 
-var errTooLarge = fmt.Errorf("it is larger than %d bytes; a secret should be just the value", MaxValueBytes)
+var (
+	errTooLarge = tooLarge(MaxValueBytes)
+	errEmpty    = errors.New("the value is empty; provide one")
+)
+
+func tooLarge(limit int) error {
+	return fmt.Errorf("it is larger than %d bytes; a secret should be just the value", limit)
+}
 
 // Resolver looks up secret references. It caches nothing.
 type Resolver struct {
@@ -45,6 +52,8 @@ func (r Resolver) Files(value spec.Value) []string {
 	switch {
 	case value.Ref == nil:
 		return nil
+	case value.Ref.Provider != nil:
+		return []string{value.Ref.Provider.Path}
 	case value.Ref.Source == spec.FromFile:
 		return []string{value.Ref.ID}
 	case value.Ref.Source == spec.FromVault:
@@ -54,6 +63,13 @@ func (r Resolver) Files(value spec.Value) []string {
 }
 
 func (r Resolver) lookUp(ctx context.Context, ref spec.SecretRef) (string, error) {
+	if ref.Provider != nil {
+		text, err := r.askProvider(ctx, ref.Provider, ref.ID)
+		if err != nil {
+			return "", fmt.Errorf("secrets.providers.%s: %w", ref.Provider.Name, err)
+		}
+		return text, nil
+	}
 	switch ref.Source {
 	case spec.FromEnv:
 		if text := cmp.Or(os.Getenv(ref.ID), r.Env[ref.ID]); text != "" {
@@ -78,7 +94,11 @@ func readFile(path string) (string, error) {
 		return "", fmt.Errorf("%w; create the file, and let this user read it", errors.Unwrap(err))
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
 		return "", errors.New("it is not a regular file; name the file that holds the value")
 	}
 	return readValue(file)
@@ -95,7 +115,7 @@ func readValue(from io.Reader) (string, error) {
 	}
 	text := strings.TrimRight(string(data), "\r\n")
 	if text == "" {
-		return "", errors.New("the value is empty; provide one")
+		return "", errEmpty
 	}
 	return text, nil
 }

@@ -31,11 +31,12 @@ var (
 func EntryKeys() []string { return slices.Clone(entryKeys) }
 
 // readServer validates one entry, and reads as much of it as it can.
-func readServer(def definition, env map[string]string) *spec.Server {
+func readServer(def definition, cfg *spec.Config, links *linkResolver) *spec.Server {
 	r := reader{
 		root:       def.node,
 		rootPath:   serverPath(def.name),
-		env:        env,
+		cfg:        cfg,
+		links:      links,
 		pluginRoot: def.pluginRoot,
 	}
 	if strings.TrimSpace(def.name) == "" || strings.ContainsFunc(def.name, unicode.IsControl) {

@@ -36,13 +36,29 @@ func (l *loader) addVariables(variables *document.Node) {
 	}
 }
 
-func (l *loader) readDotenv(path string) {
+// readDotenvOrLastGood returns the text of a .env file, or its last good text if it has a fault.
+func (l *loader) readDotenvOrLastGood(path string) string {
 	text, err := l.readText(path)
-	if err != nil {
-		if problem := asProblem(err); problem.Kind != spec.MissingFile {
-			l.report(problem)
+	if err != nil && asProblem(err).Kind != spec.MissingFile {
+		problem := asProblem(err)
+		l.report(problem)
+		if l.previous.dotenv == nil {
+			if problem.Kind == spec.UnreadableFile {
+				// Any variable may be set there, so no default and no generated token may take its place.
+				l.cfg.Unusable = allParts
+			}
+			return ""
 		}
+		text = *l.previous.dotenv
 	}
+	if l.next != nil {
+		l.next.dotenv = &text
+	}
+	return text
+}
+
+func (l *loader) readDotenv(path string) {
+	text := l.readDotenvOrLastGood(path)
 	for _, line := range ParseDotenv(text, l.cfg.Env) {
 		l.warn(spec.Problem{
 			Position: spec.Position{File: path, Line: line},

@@ -87,7 +87,7 @@ func (r *reader) variable(name string) string {
 	if r.pluginRoot != "" && slices.Contains(pluginRootVariables, name) {
 		return r.pluginRoot
 	}
-	return cmp.Or(os.Getenv(name), r.env[name])
+	return cmp.Or(os.Getenv(name), r.cfg.Env[name])
 }
 
 // addSecrets records values that must not appear in output.

@@ -28,11 +28,18 @@ func (f file) ok() bool { return f.problem.Message == "" }
 // missing reports whether the file does not exist or is empty.
 func (f file) missing() bool { return f.problem.Kind == spec.MissingFile }
 
+// unreadable reports whether the system failed to read the file, so that nothing is known about it.
+func (f file) unreadable() bool { return f.problem.Kind == spec.UnreadableFile }
+
 // ReadFile returns the bytes of a regular file. It stops one byte past document.MaxSize,
 // so that the caller can tell that a file is too large. It never waits on a pipe or a device.
 func ReadFile(path string) ([]byte, error) {
 	opened, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
+		// Without a free descriptor, opening fails before the path is looked up. Stat needs none.
+		if _, statErr := os.Stat(path); isAbsent(statErr) {
+			return nil, statErr
+		}
 		return nil, err
 	}
 	defer opened.Close()
@@ -100,7 +107,7 @@ func (l *loader) readText(path string) (string, error) {
 		var err error
 		content, err = ReadFile(path)
 		if err != nil {
-			return "", readProblem(path, err)
+			return "", ReadProblem(path, err)
 		}
 	}
 	l.contents[path] = content
@@ -184,9 +191,9 @@ func parseFile(path, text string) file {
 	}
 }
 
-// readProblem describes a failure to read a file or folder.
-func readProblem(path string, err error) spec.Problem {
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+// ReadProblem describes a failure to read a file or folder.
+func ReadProblem(path string, err error) spec.Problem {
+	if isAbsent(err) {
 		return spec.Problem{
 			Position: spec.Position{File: path},
 			Kind:     spec.MissingFile,
@@ -198,11 +205,23 @@ func readProblem(path string, err error) spec.Problem {
 		// The problem's position already names the path.
 		err = pathErr.Err
 	}
-	return spec.Problem{
+	problem := spec.Problem{
 		Position: spec.Position{File: path},
 		Message:  "it cannot be read: " + err.Error(),
 		Remedy:   "check the path, its owner and its mode",
 	}
+	if _, isSystemError := errors.AsType[syscall.Errno](err); isSystemError {
+		problem.Kind = spec.UnreadableFile
+	}
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		problem.Remedy = "raise the limit of open files, with ulimit -n or LimitNOFILE"
+	}
+	return problem
+}
+
+// isAbsent reports whether an error proves that a path does not exist.
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
 func asProblem(err error) spec.Problem {
@@ -212,7 +231,8 @@ func asProblem(err error) spec.Problem {
 	return spec.Problem{Message: err.Error()}
 }
 
-func exists(path string) bool {
+// mayExist reports whether a path exists, or the system cannot tell.
+func mayExist(path string) bool {
 	_, err := os.Stat(path)
-	return err == nil
+	return !isAbsent(err)
 }

@@ -100,22 +100,9 @@ func (r *reader) projects(n *document.Node) []string {
 		}
 		folder = filepath.Clean(r.absolutePath(n, folder))
 		folders = append(folders, folder)
-		if resolved := resolveLinks(folder); resolved != folder {
+		if resolved := r.links.resolve(folder); resolved != folder {
 			folders = append(folders, resolved)
 		}
 	}
 	return folders
-}
-
-// resolveLinks follows the symbolic links in as much of a folder's path as exists.
-// A caller's project is known by its real path, so a pattern must be matched in that form too.
-func resolveLinks(folder string) string {
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		return resolved
-	}
-	parent := filepath.Dir(folder)
-	if parent == folder {
-		return folder
-	}
-	return filepath.Join(resolveLinks(parent), filepath.Base(folder))
 }

@@ -43,7 +43,9 @@ func Reload(src Sources, previous Memory) (*spec.Config, Memory) {
 		Sources: map[string]*record{},
 		inForce: l.cfg,
 	}
+	l.links.previous = previous.realPaths
 	cfg := l.load()
+	l.next.realPaths = l.links.resolved
 	return cfg, *l.next
 }
 
@@ -62,7 +64,7 @@ func Entry(cfg *spec.Config, name string, raw jsontext.Value) *spec.Server {
 		node:   cmp.Or(node, &document.Node{}),
 		origin: origin,
 	}
-	server := readServer(def, cfg.Env)
+	server := readServer(def, cfg, &linkResolver{})
 	if err != nil {
 		server.Problems = []spec.Problem{asProblem(err)}
 	}

@@ -42,6 +42,8 @@ type loader struct {
 
 	// pluginRoots is the set of the plugins that have been read, since two plugin folders can lead to the same one.
 	pluginRoots map[string]bool
+	// links resolves the folders of projects keys.
+	links linkResolver
 	// includeCount counts the includes of the source that is being read.
 	includeCount int
 	// includedValues counts the values that those includes have brought in.
@@ -98,6 +100,7 @@ func (l *loader) load() *spec.Config {
 		l.readPlugins(folder, plugins)
 	}
 	l.buildServers()
+	l.report(l.links.sortedProblems()...)
 	l.cfg.Hash = hex.EncodeToString(l.digest.Sum(nil))
 	return l.cfg
 }
@@ -111,6 +114,10 @@ func (l *loader) readMainFile() (root *document.Node, readable bool) {
 		warning := current.problem
 		warning.Remedy = "add a server with: openclaw mcp add"
 		l.warn(warning)
+		return nil, true
+	}
+	if current.unreadable() && l.previous.lackedMainFile() {
+		l.report(current.problem)
 		return nil, true
 	}
 	root = l.readObjectFile(path)
@@ -141,7 +148,7 @@ func (l *loader) withReader(n *document.Node, path []string, read func(*reader))
 	r := reader{
 		root:     n,
 		rootPath: slices.Clip(path),
-		env:      l.cfg.Env,
+		cfg:      l.cfg,
 	}
 	read(&r)
 	l.report(r.problems...)

@@ -20,10 +20,10 @@ func (l *loader) readManifests(folder string) {
 	names, err := l.listFolder(folder)
 	listed := err == nil
 	if !listed {
-		problem := readProblem(folder, err)
+		problem := ReadProblem(folder, err)
 		problem.Remedy = "give --manifests a folder that can be read"
 		l.report(problem)
-		names = append(names, namesInFolder(l.previous.Sources, folder)...)
+		names = sortedUnique(append(names, namesInFolder(l.previous.Sources, folder)...))
 	}
 	for _, name := range names {
 		path := filepath.Join(folder, name)
@@ -45,7 +45,7 @@ func (l *loader) isAbsentManifest(path string) bool {
 	if !l.readFile(path).missing() {
 		return false
 	}
-	return l.previous.record(path).Text == "" || !exists(path)
+	return l.previous.record(path).Text == "" || !mayExist(path)
 }
 
 // readManifestFile adds the definitions of one file. If one of its documents has a fault,

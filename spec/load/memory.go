@@ -17,6 +17,11 @@ type Memory struct {
 	// inForce is the Config that was loaded together with this Memory. It is the fallback for a last good
 	// form that uses a variable which is no longer set. It is never stored, because it holds secrets.
 	inForce *spec.Config
+	// dotenv is the last text of .env that could be read, which is empty for an absent file.
+	// It is nil if no read has succeeded. It is never stored either.
+	dotenv *string
+	// realPaths maps each folder of a projects key to where its links last led.
+	realPaths map[string]string
 }
 
 // record returns what is remembered of a source, which may be nothing.
@@ -25,6 +30,11 @@ func (m Memory) record(source string) record {
 		return *found
 	}
 	return record{}
+}
+
+// lackedMainFile reports whether the Config in force was loaded without a main file.
+func (m Memory) lackedMainFile() bool {
+	return m.inForce != nil && m.inForce.Unusable == 0 && m.record(m.inForce.Path).Text == ""
 }
 
 // nextRecord returns the record of a source in the next Memory, for the caller to fill in.

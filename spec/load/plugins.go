@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/document"
@@ -63,20 +64,49 @@ func (l *loader) readPlugins(folder string, rules pluginRules) {
 		return
 	}
 	if err != nil {
-		problem := readProblem(folder, err)
+		problem := ReadProblem(folder, err)
 		if problem.Kind == spec.MissingFile {
 			l.warn(problem)
 			return
 		}
 		l.report(problem)
+		names = sortedUnique(append(names, l.previous.pluginsIn(folder)...))
 	}
 	for _, name := range names {
 		root := filepath.Join(folder, name)
-		if info, err := os.Stat(root); err == nil && info.IsDir() {
+		if mayBeFolder(root) {
 			l.addInput(root)
 			l.readPlugin(root, rules)
 		}
 	}
+}
+
+// mayBeFolder reports whether a path is a folder, or the system cannot tell.
+func mayBeFolder(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return !isAbsent(err)
+	}
+	return info.IsDir()
+}
+
+// hasPlugin reports whether a plugin at root is remembered.
+func (m Memory) hasPlugin(root string) bool {
+	isRemembered := func(name string) bool { return m.record(filepath.Join(root, name)).Text != "" }
+	return isRemembered(pluginServersFile) || slices.ContainsFunc(pluginManifestFiles, isRemembered)
+}
+
+// pluginsIn returns the names of the remembered plugins that are directly in folder.
+func (m Memory) pluginsIn(folder string) []string {
+	var names []string
+	for path := range m.Sources {
+		relative, inFolder := strings.CutPrefix(path, folder+"/")
+		name, _, _ := strings.Cut(relative, "/")
+		if inFolder && !strings.HasPrefix(name, ".") && m.hasPlugin(filepath.Join(folder, name)) {
+			names = append(names, name)
+		}
+	}
+	return sortedUnique(names)
 }
 
 // readPlugin adds the definitions of the plugin at root, if the rules allow it. It reports whether root is a plugin.
@@ -91,8 +121,8 @@ func (l *loader) readPlugin(root string, rules pluginRules) (isPlugin bool) {
 		}
 	}
 	var serverFiles []string
-	if path := filepath.Join(root, pluginServersFile); l.pluginHasFile(path) {
-		serverFiles = append(serverFiles, path)
+	if l.pluginHasFile(root, pluginServersFile) {
+		serverFiles = append(serverFiles, filepath.Join(root, pluginServersFile))
 	}
 	if manifest == nil && serverFiles == nil {
 		return false
@@ -128,15 +158,27 @@ func (l *loader) readPlugin(root string, rules pluginRules) (isPlugin bool) {
 // findPluginManifest returns the path of a plugin's manifest, or "" if it has none.
 func (l *loader) findPluginManifest(root string) string {
 	for _, name := range pluginManifestFiles {
-		if path := filepath.Join(root, name); l.pluginHasFile(path) {
-			return path
+		if l.pluginHasFile(root, name) {
+			return filepath.Join(root, name)
 		}
 	}
 	return ""
 }
 
-// pluginHasFile reports whether a file of a plugin exists, even if it is empty or cannot be read.
-func (l *loader) pluginHasFile(path string) bool { return !l.readFile(path).missing() || exists(path) }
+// pluginHasFile reports whether a file of a plugin exists, even if it is empty.
+// If the file cannot be read, the answer is the one that the last load had, or else yes.
+func (l *loader) pluginHasFile(root, name string) bool {
+	path := filepath.Join(root, name)
+	current := l.readFile(path)
+	if !current.unreadable() || l.previous.record(path).Text != "" {
+		return !current.missing() || mayExist(path)
+	}
+	wasAbsent := l.previous.hasPlugin(root) || len(l.previous.pluginsIn(root)) > 0
+	if wasAbsent {
+		l.report(current.problem)
+	}
+	return !wasAbsent
+}
 
 // pluginID returns the id or else the name in a plugin's manifest. Without either, it is the name of the folder.
 func pluginID(root string, manifest *document.Node) string {

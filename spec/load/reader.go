@@ -22,8 +22,10 @@ type reader struct {
 	root *document.Node
 	// rootPath is the path of root in the config.
 	rootPath []string
-	// env holds the variables that the config defines.
-	env map[string]string
+	// cfg supplies the variables and the secret providers that the config defines.
+	cfg *spec.Config
+	// links is set while an entry is read.
+	links *linkResolver
 	// pluginRoot is the folder of the plugin that is being read, if any.
 	pluginRoot string
 	// projectDirAllowed is set while the keys are read in which ${OPENCLAW_PROJECT_DIR} works.

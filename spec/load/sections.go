@@ -28,6 +28,8 @@ type section[T any] struct {
 
 // readSections fills everything of the Config but its servers, and returns the rules for plugins.
 func (l *loader) readSections(root *document.Node) pluginRules {
+	// The providers come first, since other sections refer to them.
+	l.cfg.Secrets = l.readSecrets(root)
 	l.cfg.SessionIdleTTL = readSection(l, root, section[time.Duration]{
 		path:        "mcp.sessionIdleTtlMs",
 		read:        (*reader).sessionIdleTTL,
@@ -96,7 +98,7 @@ func lastGoodSection[T any](l *loader, s section[T]) (T, bool) {
 	n, err := stored.parse()
 	r := reader{
 		root: n,
-		env:  l.cfg.Env,
+		cfg:  l.cfg,
 	}
 	value := s.read(&r, n)
 	if err == nil && len(r.problems) == 0 {

@@ -49,7 +49,7 @@ func (l *loader) buildServer(defs []definition) *spec.Server {
 }
 
 func (l *loader) readDefinition(def definition) *spec.Server {
-	server := readServer(def, l.cfg.Env)
+	server := readServer(def, l.cfg, &l.links)
 	if def.disabled {
 		server.Enabled = false
 	}
@@ -88,7 +88,7 @@ func (l *loader) fallBackToLastGood(server *spec.Server, defs []definition, atte
 	if !found {
 		return
 	}
-	good := readServer(def, l.cfg.Env)
+	good := readServer(def, l.cfg, &l.links)
 
 	// An invalid entry can disable a server, but only a valid one can enable it again.
 	server.Enabled = server.Enabled && good.Enabled && !stored.Disabled

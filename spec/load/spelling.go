@@ -21,7 +21,7 @@ func ForeignKeys() []string { return slices.Clone(foreignKeys) }
 
 // Respell returns an entry with the spellings of other clients turned into ours. Its meaning stays the same.
 func Respell(entry *document.Node) *document.Node {
-	r := reader{root: entry}
+	r := reader{root: entry, cfg: &spec.Config{}}
 	return r.respell(entry)
 }
 

@@ -56,25 +56,27 @@ func (r *reader) secretRef(n *document.Node) *spec.SecretRef {
 	source := r.choice(n.Get("source"),
 		string(spec.FromEnv), string(spec.FromFile), string(spec.FromExec), string(spec.FromVault))
 	ref := &spec.SecretRef{Source: spec.SecretSource(source)}
+	ref.Provider = r.providerOf(n, ref.Source)
 
-	if ref.Source == spec.FromExec {
+	if ref.Source == spec.FromExec && ref.Provider == nil {
 		ref.ID = r.program(n, "id")
 		ref.Args = r.arguments(n.Get("args"))
-	} else {
-		ref.ID = r.required(n, "id")
-		if args := n.Get("args"); args != nil {
-			r.fail(args, "only an exec reference takes args", "remove them")
-		}
+		return ref
 	}
-	if ref.Source == spec.FromFile && ref.ID != "" {
+	ref.ID = r.required(n, "id")
+	if args := n.Get("args"); args != nil {
+		r.fail(args, "only an exec reference without a provider takes args", "remove them")
+	}
+	switch {
+	case ref.ID == "":
+	case ref.Provider != nil:
+		r.checkProviderID(n.Get("id"), ref)
+	case ref.Source == spec.FromFile:
 		ref.ID = r.absolutePath(n.Get("id"), ref.ID)
 	}
-
-	provider := r.text(n.Get("provider"))
-	hasCustomProvider := provider != "" && provider != "default"
-	if hasCustomProvider && ref.Source != spec.FromEnv {
-		r.fail(n.Get("provider"), "the providers of secrets.providers are not read",
-			"remove provider, and give the file's path or the program as id")
+	if ref.Source == spec.FromEnv {
+		// An env provider is only an allow list, which has now been checked.
+		ref.Provider = nil
 	}
 	return ref
 }

@@ -3,6 +3,7 @@ package file
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/fsnotify/fsnotify"
@@ -89,7 +90,16 @@ func (n *notifier) watch(paths []string) (added bool) {
 	n.mu.Lock()
 	n.relevant = relevant
 	n.mu.Unlock()
-	return n.watchFolders(relevant.folders())
+	return n.watchFolders(relevant.folders(runtime.GOOS, realHome()))
+}
+
+// realHome returns the home folder without symlinks, as a pathSet would hold it.
+func realHome() string {
+	home, _ := os.UserHomeDir()
+	if resolved, err := filepath.EvalSymlinks(home); err == nil {
+		return resolved
+	}
+	return home
 }
 
 // watchFolders watches the wanted folders and no others, and reports whether it added a watch.

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,8 +28,11 @@ func (s pathSet) contains(path string) bool {
 	return listed || s[filepath.Dir(path)]
 }
 
-// folders returns the folders that must be watched to get the events of the set.
-func (s pathSet) folders() map[string]bool {
+// folders returns the folders to watch on a system, to get the events of the set.
+//
+// On macOS a watch opens each entry of its folder, and opening Desktop or Documents makes the system ask the user
+// for access. So the home folder and those above it are left to the poll.
+func (s pathSet) folders(goos, home string) map[string]bool {
 	folders := map[string]bool{}
 	for path, withChildren := range s {
 		folders[filepath.Dir(path)] = true
@@ -36,7 +40,16 @@ func (s pathSet) folders() map[string]bool {
 			folders[path] = true
 		}
 	}
+	if goos == "darwin" {
+		maps.DeleteFunc(folders, func(folder string, _ bool) bool { return holdsHome(folder, home) })
+	}
 	return folders
+}
+
+// holdsHome reports whether a folder is the home folder or lies above it. Like macOS, it ignores case.
+func holdsHome(folder, home string) bool {
+	prefix := strings.TrimSuffix(folder, "/") + "/"
+	return strings.HasPrefix(strings.ToLower(home+"/"), strings.ToLower(prefix))
 }
 
 // addResolved resolves a path as the kernel would. It adds each symlink on the way,

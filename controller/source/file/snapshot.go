@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/reconcile/servers"
+	"github.com/openclaw-go/openclaw-mcp/spec"
 	"github.com/openclaw-go/openclaw-mcp/spec/load"
 )
 
 // maxStamped is the size of the largest file whose stamp is a hash of its content.
-// A larger one, which can only be a database, is stamped by its size and modification time.
+// A larger one, such as a database or a program, is stamped by its size and modification time.
 const maxStamped = 1 << 20
 
 // snapshot is the result of reading the sources once.
@@ -25,14 +26,21 @@ type snapshot struct {
 	readTime time.Duration
 }
 
-// read reads the config, and stamps each file that it refers to.
-func (w *Watcher) read(lastGood load.Memory) snapshot {
+// read reads the config, and stamps each file that it refers to. Whatever cannot be read
+// stays as it is in the state in force, and is listed among the config's problems.
+func (w *Watcher) read() snapshot {
 	start := time.Now()
-	cfg, lastGood := load.Reload(w.Sources, lastGood)
+	cfg, lastGood := load.Reload(w.Sources, w.applied.lastGood)
 	stamps := map[string]servers.Stamp{}
-	for _, path := range w.Files(cfg) {
-		if _, stamped := stamps[path]; !stamped {
-			stamps[path] = stamp(path)
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(w.Files(cfg)))) {
+		var err error
+		stamps[path], err = stamp(path)
+		if err == nil {
+			continue
+		}
+		if problem := load.ReadProblem(path, err); problem.Kind == spec.UnreadableFile {
+			stamps[path] = w.applied.Stamps[path]
+			cfg.Problems = append(cfg.Problems, problem)
 		}
 	}
 	return snapshot{
@@ -43,19 +51,19 @@ func (w *Watcher) read(lastGood load.Memory) snapshot {
 }
 
 // stamp returns a value that changes when a file does. It is zero for anything but a regular file that can be read.
-func stamp(path string) servers.Stamp {
+func stamp(path string) (servers.Stamp, error) {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
-		return servers.Stamp{}
+		return servers.Stamp{}, err
 	}
 	if info.Size() > maxStamped {
-		return sha256.Sum256(fmt.Append(nil, info.Size(), info.ModTime().UnixNano()))
+		return sha256.Sum256(fmt.Append(nil, info.Size(), info.ModTime().UnixNano())), nil
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return servers.Stamp{}
+		return servers.Stamp{}, err
 	}
-	return sha256.Sum256(data)
+	return sha256.Sum256(data), nil
 }
 
 // paths returns every path on which the snapshot depends.
@@ -65,7 +73,8 @@ func (s *snapshot) paths() []string {
 
 // sameConfig reports whether two snapshots have the same config, whatever the files that it refers to hold.
 func (s *snapshot) sameConfig(other *snapshot) bool {
-	return s.Config.Hash == other.Config.Hash
+	// The hash covers only what could be read, so a failure to read may show in the problems alone.
+	return s.Config.Hash == other.Config.Hash && slices.Equal(s.Config.Problems, other.Config.Problems)
 }
 
 // equal reports whether two snapshots agree on the config and on every file that it refers to.

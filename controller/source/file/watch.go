@@ -88,7 +88,8 @@ func New(options Options) *Watcher {
 	}
 	// If this fails, there is nothing to fall back on, and only valid files count.
 	w.savedLastGood, _ = statedir.Load[load.Memory](statedir.In(w.Sources.StateDir), w.lastGoodFile(), lastGoodVersion)
-	w.applied = w.read(w.savedLastGood)
+	w.applied.lastGood = w.savedLastGood
+	w.applied = w.read()
 	return w
 }
 
@@ -155,14 +156,14 @@ func (w *Watcher) Start(ctx context.Context) error {
 
 // readAndWatch reads the sources, and watches the paths on which they now depend.
 func (w *Watcher) readAndWatch(notifier *notifier) snapshot {
-	current := w.read(w.applied.lastGood)
+	current := w.read()
 	// An edit between a read and a new watch has sent no event. That edit may have made a folder,
 	// which needs a watch in its turn.
 	for range maxRewatches {
 		if added := notifier.watch(current.paths()); !added {
 			break
 		}
-		current = w.read(w.applied.lastGood)
+		current = w.read()
 	}
 	return current
 }

@@ -99,7 +99,7 @@ func TestAChangedSecretFileGivesANewStamp(t *testing.T) {
 	run(t, dir, `conf a > c.json; echo one > secret`)
 	w, readings := follow(t, dir, "c.json", func(o *Options) { o.noPoll = true })
 	secret := filepath.Join(dir, "secret")
-	before := stamp(secret)
+	before := stampOf(secret)
 	run(t, dir, `echo two > secret`)
 	if r := awaitServers(t, readings, "a"); r.Stamps[secret] == before || r.Reload {
 		t.Error("the stamp did not change")
@@ -179,8 +179,8 @@ func TestAFileIsKnownByItsContentUpToALimit(t *testing.T) {
 		if err := os.WriteFile(path, make([]byte, size), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		before := stamp(path)
-		if err := os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)); err != nil || (stamp(path) == before) != (size == maxStamped) {
+		before := stampOf(path)
+		if err := os.Chtimes(path, time.Unix(1, 0), time.Unix(1, 0)); err != nil || (stampOf(path) == before) != (size == maxStamped) {
 			t.Errorf("%d bytes: %v", size, err)
 		}
 	}
@@ -199,4 +199,10 @@ func TestAChainOfSymlinksIsWatchedToItsEndUpToTheLimit(t *testing.T) {
 			t.Errorf("behind %d links, the file is watched: %v", links, watched)
 		}
 	}
+}
+
+// stampOf returns the stamp of a file, which is zero if it cannot be read.
+func stampOf(path string) servers.Stamp {
+	value, _ := stamp(path)
+	return value
 }
