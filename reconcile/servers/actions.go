@@ -164,7 +164,7 @@ func (i *instance) tellStateIsLost(reason string) {
 		With("data", wire.Quote(fmt.Sprintf(format, i.key.Server, reason)))
 	note := &wire.Message{Method: "notifications/message", Params: params}
 	sessions := i.usage.Sessions
-	i.server.r.tasks.Go(func() {
+	i.server.notices = append(i.server.notices, func() {
 		for _, session := range sessions {
 			session.Notify(note)
 		}

@@ -28,6 +28,11 @@ func (s *server) publish(now time.Time) {
 			instance.bind(nil)
 		}
 	}
+	if len(s.notices) > 0 {
+		s.r.pending.notices = append(s.r.pending.notices, s.notices...)
+		s.notices = nil
+		s.r.wantCommit()
+	}
 	if status := s.describe(now); !status.equal(s.status) {
 		s.status = status
 		s.r.pending.statuses[s.name] = status

@@ -20,6 +20,8 @@ const (
 type pendingChanges struct {
 	bindings map[pool.Key]*pool.Binding
 	statuses map[string]*serverStatus
+	// notices run after the commit, so that an agent which hears of a reset can no longer reach the old process.
+	notices []func()
 }
 
 func newPendingChanges() pendingChanges {
@@ -61,6 +63,9 @@ func (r *Reconciler) commit() {
 	}
 	r.published.Store(next)
 	r.changed.Notify()
+	for _, notice := range changes.notices {
+		r.tasks.Go(notice)
+	}
 }
 
 // wantCommit asks for a commit without waiting for it. Requests that come before it runs are merged.

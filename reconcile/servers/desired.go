@@ -48,13 +48,13 @@ func (s *server) sharing() spec.Sharing {
 }
 
 // skipsTrial reports whether the old instances are stopped for a revision without a trial of it.
-// A restart needs no trial, and must not have one, since a server that holds a lock would fail it.
+// A restart or a change to sharing: shared must not have one, since a server that holds a lock would fail it.
 func (s *server) skipsTrial(rev *revision) bool {
 	switch s.entry.Settings.Rollout {
 	case spec.RolloutRecreate:
 		return true
 	case spec.RolloutAuto:
-		return rev.byRestart && rev.isProcess()
+		return rev.needsNoTrial && rev.isProcess()
 	default:
 		return false
 	}

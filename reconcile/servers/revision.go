@@ -3,6 +3,7 @@ package servers
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -23,8 +24,9 @@ var atOnce = time.Unix(0, 0)
 type revision struct {
 	reconcile.Revision
 	target *upstream.Target
-	// byRestart marks a revision that "mcp restart" asked for.
-	byRestart bool
+	// needsNoTrial marks a revision that starts the same program as the one before it: one that "mcp restart"
+	// asked for, or one that only makes the server a shared one.
+	needsNoTrial bool
 	// proven means that an instance has started from it, or that an earlier run saved its catalog.
 	proven bool
 	// worksOnlyForCallers marks a server that has failed in the controller's folder, and started in a caller's.
@@ -162,7 +164,7 @@ func (s *server) recordResolve(target *upstream.Target, saved *upstream.Catalog,
 	s.target = &revision{
 		Revision:        reconcile.Revision{Launch: id, Settings: s.entry.Settings},
 		target:          target,
-		byRestart:       s.restartAsked,
+		needsNoTrial:    s.restartAsked || s.onlyBecomesShared(target.Launch),
 		proven:          saved != nil,
 		catalog:         saved,
 		catalogIsSaved:  saved != nil,
@@ -173,6 +175,17 @@ func (s *server) recordResolve(target *upstream.Target, saved *upstream.Catalog,
 	if serving := s.unowned.serving; serving != nil && serving.worksOnlyForCallers {
 		s.target.worksOnlyForCallers = s.target.isProcess() && s.target.sharing().PerCaller()
 	}
+}
+
+// onlyBecomesShared reports whether a launch is the serving one with sharing: shared.
+func (s *server) onlyBecomesShared(next spec.Launch) bool {
+	serving := s.unowned.serving
+	if serving == nil || !serving.sharing().PerCaller() {
+		return false
+	}
+	shared := *serving.launch()
+	shared.Sharing = spec.SharingShared
+	return reflect.DeepEqual(shared, next)
 }
 
 func (s *server) recordResolveFailure(err error, now time.Time) {

@@ -61,6 +61,8 @@ type server struct {
 	refreshes  reconcile.Attempts
 
 	conditions conditions.List
+	// notices tell agents of changes that have yet to be published.
+	notices []func()
 	// status is what was last published.
 	status *serverStatus
 }
