@@ -29,6 +29,10 @@ var legacyVersions = []string{wire.LastLegacy, "2025-06-18", "2025-03-26", "2024
 // errLegacyServer means that a server's answer to server/discover does not offer the modern revision.
 var errLegacyServer = errors.New("the server does not offer MCP " + wire.Modern)
 
+// errAskAgain means that a server has refused the modern revision, and yet lists it among those that it supports.
+// The protocol has a client try again with a revision from that list.
+var errAskAgain = errors.New("the server refuses MCP " + wire.Modern + ", although it lists that revision")
+
 // handshakeDeclinedError is a JSON-RPC error in reply to initialize.
 // A server that speaks only the modern revision answers in this way.
 type handshakeDeclinedError struct {
@@ -94,6 +98,9 @@ func (c *Conn) negotiate(ctx context.Context, preferredVersion string) (wire.Obj
 		return c.initialize(ctx, preferredVersion)
 	}
 	result, discoverErr := c.discover(ctx)
+	if errors.Is(discoverErr, errAskAgain) {
+		result, discoverErr = c.discover(ctx)
+	}
 	canFallBack := c.Err() == nil && ctx.Err() == nil && !NeedsLogin(discoverErr)
 	if discoverErr == nil || !canFallBack {
 		return result, discoverErr
@@ -116,12 +123,20 @@ func (c *Conn) discover(ctx context.Context) (wire.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	isModern := func(version jsontext.Value) bool { return wire.Unquote(version) == wire.Modern }
+	refusal := reply.Error
+	if refusal != nil && refusal.Code == wire.CodeUnsupportedVersion {
+		data, _ := wire.ParseObject(refusal.Data)
+		if slices.ContainsFunc(data.Array("supported"), isModern) {
+			return nil, errAskAgain
+		}
+	}
 	if !slices.ContainsFunc(reply.Fields.Array("supportedVersions"), isModern) {
 		return nil, errLegacyServer
 	}
 	return reply.Fields, nil
 }
+
+func isModern(version jsontext.Value) bool { return wire.Unquote(version) == wire.Modern }
 
 // discoverTimeout returns how long to wait for server/discover before the server is taken for a legacy one.
 // It is zero, for no limit, unless the modern revision is only a first guess.
