@@ -122,7 +122,9 @@ func TestInFlightLimit(t *testing.T) {
 	c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
 	a := attach(t, c, way{}, control.Attachment{}, "ada", `{}`)
 	for range tools.MaxInFlight {
-		a.start("tools/call", object(callOf("s__sleep", `{"ms":60000}`)))
+		// A repeated id must not get a request past the limit.
+		sleep := object(callOf("s__sleep", `{"ms":60000}`))
+		a.write(t.Context(), &wire.Message{ID: []byte(`"same"`), Method: "tools/call", Params: sleep})
 	}
 	eventually(t, "all calls run", func() bool {
 		stats, _ := c.Invoke("s__stats", `{}`)

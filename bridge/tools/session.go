@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -42,8 +43,9 @@ type session struct {
 	logLevel     string
 	// listener is nil until a legacy agent has initialized the session.
 	listener *listener
-	// running cancels each request in progress, by its id.
-	running map[string]context.CancelFunc
+	// running cancels each request in progress, by its id. An agent may wrongly give several the same id.
+	running  map[string][]*context.CancelFunc
+	inFlight int
 	// questions holds our requests to the agent that await their answer, by id.
 	questions      map[string]chan *wire.Message
 	lastQuestionID uint64
@@ -59,7 +61,7 @@ func (b *Bridge) newSession(access Access, standalone sink) *session {
 		Access:     access,
 		bridge:     b,
 		standalone: standalone,
-		running:    map[string]context.CancelFunc{},
+		running:    map[string][]*context.CancelFunc{},
 		questions:  map[string]chan *wire.Message{},
 	}
 	s.presence = call.NewSession(s.sendLog)
@@ -76,8 +78,8 @@ func (s *session) start(onEnd func()) {
 			s.end()
 		}
 		s.mu.Lock()
-		for _, cancel := range s.running {
-			cancel()
+		for id := range s.running {
+			s.cancel(id)
 		}
 		l := s.listener
 		s.mu.Unlock()
@@ -134,22 +136,35 @@ func (s *session) track(ctx context.Context, id jsontext.Value) (_ context.Conte
 	key := string(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.running) >= MaxInFlight {
+	if s.inFlight >= MaxInFlight {
 		const format = "%d requests of this session are unanswered; wait for some"
 		return nil, nil, wire.Errorf(wire.CodeInternalError, format, MaxInFlight)
 	}
-	if s.running[key] != nil {
-		// A request with a repeated id is served, but it cannot be told apart to cancel it.
-		return ctx, func() {}, nil
-	}
 	ctx, cancel := context.WithCancel(ctx)
-	s.running[key] = cancel
+	s.running[key] = append(s.running[key], &cancel)
+	s.inFlight++
 	return ctx, func() {
-		s.mu.Lock()
-		delete(s.running, key)
-		s.mu.Unlock()
+		s.untrack(key, &cancel)
 		cancel()
 	}, nil
+}
+
+func (s *session) untrack(id string, cancel *context.CancelFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.inFlight--
+	if same := s.running[id]; len(same) > 1 {
+		s.running[id] = slices.DeleteFunc(same, func(other *context.CancelFunc) bool { return other == cancel })
+	} else {
+		delete(s.running, id)
+	}
+}
+
+// cancel cancels the requests in progress that have an id. The caller holds s.mu.
+func (s *session) cancel(id string) {
+	for _, cancel := range s.running[id] {
+		(*cancel)()
+	}
 }
 
 // receive takes in a notification or a response from the agent.
@@ -163,9 +178,7 @@ func (s *session) receive(m *wire.Message) {
 	case "notifications/cancelled":
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if cancel := s.running[string(m.Params.Get("requestId"))]; cancel != nil {
-			cancel()
-		}
+		s.cancel(string(m.Params.Get("requestId")))
 	case "":
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -58,7 +58,8 @@ type Options struct {
 	// InProcess holds servers that run in this process, by name.
 	InProcess map[string]*mcp.Server
 	// Interceptors wrap each call that policy allows, ahead of its entry's hooks and approvals.
-	// The first is the outermost. They may keep whatever they see of a call and of its reply.
+	// The first is the outermost. They may keep the reply, and what Call.Arguments and Call.Meta return.
+	// Completions and the reads of an app's view pass no interceptor.
 	Interceptors []call.Interceptor
 	// AuditLog is the file that gets a line for each call, or "-" for stdout.
 	AuditLog string

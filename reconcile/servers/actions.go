@@ -77,7 +77,7 @@ func (i *instance) resolve() {
 		return func() {
 			i.loadingCatalog = false
 			if rev.projectCatalogs[project] == nil {
-				rev.projectCatalogs[project] = saved
+				i.server.rememberProject(rev, project, saved)
 			}
 		}
 	})

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -18,6 +21,8 @@ const (
 	catalogVersion = 1
 	// saveDelay lets a crowd of starts finish before their catalogs are written.
 	saveDelay = time.Second
+	// MaxProjectCatalogs bounds the projects for which one server's catalog is kept, on disk and in memory.
+	MaxProjectCatalogs = 64
 )
 
 // catalogStore keeps each server's last catalog on disk, so that its tools can be listed before it runs.
@@ -154,7 +159,28 @@ func (c *catalogStore) write(file string, catalog savedCatalog) error {
 	if reflect.DeepEqual(onDisk, catalog) {
 		return nil
 	}
+	if folder := path.Dir(file); folder != "catalogs" && onDisk.Catalog == nil {
+		makeRoomIn(c.dir.Path(folder))
+	}
 	return statedir.Save(c.dir, file, catalogVersion, catalog)
+}
+
+// makeRoomIn removes the oldest catalog of a server's projects, if it has MaxProjectCatalogs.
+// Errors are ignored, since a catalog too many does no harm.
+func makeRoomIn(folder string) {
+	entries, _ := os.ReadDir(folder)
+	if len(entries) < MaxProjectCatalogs {
+		return
+	}
+	modified := func(entry os.DirEntry) time.Time {
+		info, err := entry.Info()
+		if err != nil {
+			return time.Time{}
+		}
+		return info.ModTime()
+	}
+	oldest := slices.MinFunc(entries, func(a, b os.DirEntry) int { return modified(a).Compare(modified(b)) })
+	_ = os.Remove(filepath.Join(folder, oldest.Name()))
 }
 
 // recordWrite notes the outcome of a write, and returns why that catalog or any other is not saved.

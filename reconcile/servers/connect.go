@@ -3,6 +3,7 @@ package servers
 import (
 	"bytes"
 	"context"
+	"maps"
 	"reflect"
 	"sync/atomic"
 	"time"
@@ -240,7 +241,7 @@ func (i *instance) learnCatalog(started *run, catalog *upstream.Catalog) {
 		s.recheck = false
 		s.learnCommonCatalog(rev, catalog)
 	case rev.launch().NeedsProject:
-		rev.projectCatalogs[i.project()] = catalog
+		s.rememberProject(rev, i.project(), catalog)
 		s.saveCatalog(rev, i.project(), catalog)
 		// No caller is shown the common catalog of such a server. Status and doctor count its tools by it.
 		s.learnCommonCatalog(rev, catalog)
@@ -254,6 +255,19 @@ func (i *instance) learnCatalog(started *run, catalog *upstream.Catalog) {
 		mayBeStale := rev.catalogIsSaved || !bytes.Equal(rev.catalog.Info, catalog.Info)
 		s.recheck = s.recheck || mayBeStale && !reflect.DeepEqual(rev.catalog.Lists, catalog.Lists)
 	}
+}
+
+// rememberProject keeps the catalog of a project in memory. When there are many, it forgets those of the projects
+// that have no instance, which can be read from disk again.
+func (s *server) rememberProject(rev *revision, project string, catalog *upstream.Catalog) {
+	if len(rev.projectCatalogs) >= MaxProjectCatalogs {
+		inUse := map[string]bool{}
+		for _, owned := range s.owned {
+			inUse[owned.project()] = true
+		}
+		maps.DeleteFunc(rev.projectCatalogs, func(other string, _ *upstream.Catalog) bool { return !inUse[other] })
+	}
+	rev.projectCatalogs[project] = catalog
 }
 
 func (s *server) learnCommonCatalog(rev *revision, catalog *upstream.Catalog) {

@@ -186,6 +186,7 @@ func (s *server) reconcile(now time.Time) (actions []reconcile.Action, again tim
 			break
 		}
 		actions = append(actions, taken...)
+		again = now // If this was the last round, there may be steps left.
 	}
 	if !s.dropEnded() {
 		again = earliest(again, now.Add(releaseRetry))

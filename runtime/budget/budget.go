@@ -63,9 +63,11 @@ type Budget struct {
 	results  usage
 	requests usage
 	waiters  int
-	// stalledAt is when a claim first had to wait since the last progress. It is zero if none has.
-	stalledAt   time.Time
-	collectedAt time.Time
+	// largeStalledAt is when a large claim first had to wait since a large message last moved on, or zero.
+	// smallerStalledAt is the same for the other claims, to which the progress of any message is of use.
+	largeStalledAt   time.Time
+	smallerStalledAt time.Time
+	collectedAt      time.Time
 	// readers holds the callers to whom large results are being written, by name.
 	readers map[string]*reader
 }
@@ -154,10 +156,15 @@ func (c *Claim) Release() {
 	c.set(0, false)
 }
 
-// recordProgress renews the patience of the waiters, if a large message has moved on. The caller holds b.mu.
+// recordProgress renews the patience of the waiters to whom a message of size bytes may have made room.
+// The caller holds b.mu.
 func (b *Budget) recordProgress(size int) {
-	if size > largeClaim || b.waiters == 0 && b.used <= b.limit/2 {
-		b.stalledAt = time.Time{}
+	isRelieved := b.waiters == 0 && b.used <= b.limit/2
+	if size > smallClaim || isRelieved {
+		b.smallerStalledAt = time.Time{}
+	}
+	if size > largeClaim || isRelieved {
+		b.largeStalledAt = time.Time{}
 	}
 }
 
@@ -197,11 +204,15 @@ func (c *Claim) await(size int, growing bool) error {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	stalledAt := &b.smallerStalledAt
+	if size > largeClaim {
+		stalledAt = &b.largeStalledAt
+	}
 	for !b.fits(c, size, growing) {
-		if b.stalledAt.IsZero() {
-			b.stalledAt = time.Now()
+		if stalledAt.IsZero() {
+			*stalledAt = time.Now()
 		}
-		if time.Since(b.stalledAt) >= Patience {
+		if time.Since(*stalledAt) >= Patience {
 			return &ExhaustedError{Limit: b.limit}
 		}
 		b.waitForRoom()

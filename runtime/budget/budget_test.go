@@ -153,3 +153,24 @@ func TestOneSlowReaderLosesItsOwnResultsAndStallsNobody(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestNobodyIsRefusedWhileMessagesOfTheirSizeMoveOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget(budget.MinLimit)
+		var callers sync.WaitGroup
+		for range 40 {
+			callers.Go(func() {
+				for range 30 {
+					claim := b.NewClaim(budget.Result)
+					if err := claim.Reserve(2 * mib); err != nil {
+						t.Error(err)
+						return
+					}
+					time.Sleep(time.Second)
+					claim.Release()
+				}
+			})
+		}
+		callers.Wait()
+	})
+}

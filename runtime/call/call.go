@@ -54,8 +54,8 @@ const (
 
 // Call is a request for one server: tools/call, resources/read, prompts/get or completion/complete.
 //
-// Its JSON lies in a buffer that is recycled when the call ends. Arguments and Meta therefore return
-// copies, which are safe to keep. Only Borrow gives the bytes themselves.
+// Its JSON lies in a buffer that is recycled when the call ends. Arguments, Meta and AllMeta therefore
+// return copies, which are safe to keep. Only Borrow gives the bytes themselves.
 type Call struct {
 	// ID is unique in this process, and grows in the order of arrival.
 	ID      uint64
@@ -135,6 +135,7 @@ func NewToolCall(origin Origin, name string, arguments jsontext.Value) *Call {
 }
 
 // Borrow returns the call's JSON without copying it. Nothing taken from it may be used after the call has ended.
+// An interceptor must not change it, since Outgoing is made anew from Params after each edit of the config.
 func (c *Call) Borrow() *Payload { return &c.payload }
 
 // Arguments returns a copy of the arguments that the server will get, or nil if the caller sent none.
@@ -148,6 +149,9 @@ func (c *Call) Arguments() jsontext.Value {
 
 // Meta returns a copy of one member of the call's _meta, or nil.
 func (c *Call) Meta(key string) jsontext.Value { return c.payload.Meta.Get(key).Clone() }
+
+// AllMeta returns a copy of the call's whole _meta, which is an empty object if it has none.
+func (c *Call) AllMeta() jsontext.Value { return c.payload.Meta.JSON() }
 
 // IsToolCall reports whether the call is a tools/call.
 func (c *Call) IsToolCall() bool { return c.Method == "tools/call" }

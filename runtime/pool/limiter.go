@@ -35,12 +35,22 @@ var admittedAtOnce = func() *ticket {
 	return t
 }()
 
-// resize sets a new limit, towards which the calls that already run and wait count.
+// resize sets a new limit, towards which the calls that hold a ticket count.
+// A call that began while there was no limit holds none, which saves a lock on each call of most servers.
 func (l *limiter) resize(limit int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.limit = limit
 	l.admit()
+}
+
+// lower is resize for a limit that is stricter than the current one. It ignores any other.
+func (l *limiter) lower(limit int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if limit > 0 && (l.limit == 0 || limit < l.limit) {
+		l.limit = limit
+	}
 }
 
 // join returns a ticket, which must be given back with leave.

@@ -75,7 +75,10 @@ func (p *Pool) Commit(rules *policy.Policy, changed map[Key]*Binding) {
 	defer p.commitMu.Unlock()
 	previous := p.current.Load()
 	next := previous.with(rules, changed)
+	// A limit is lowered before the snapshot is seen and raised after it, so that no call runs under half of an edit.
+	next.resizeLimiters(changed, (*limiter).lower)
 	p.current.Store(next)
+	next.resizeLimiters(changed, (*limiter).resize)
 	close(previous.outdated)
 	if next.listsVersion != previous.listsVersion {
 		p.listsChanged.Notify()

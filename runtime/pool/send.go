@@ -80,6 +80,9 @@ func (s *callState) awaitTurn(ctx context.Context) (Connection, error) {
 			return nil, err
 		}
 		if conn != nil && (s.ticket == nil || s.ticket.isAdmitted()) {
+			if s.pool.current.Load() != current {
+				continue // The turn may have come from an edit that also forbids the call.
+			}
 			return conn, nil
 		}
 		if failure := binding.failureSince(s.call.Arrived); failure != nil && conn == nil {
@@ -118,16 +121,20 @@ func (s *callState) follow(ctx context.Context) (*snapshot, error) {
 
 func (s *callState) resolveAgain(ctx context.Context) (*snapshot, error) {
 	c := s.call
-	before := c.Target.Tool
+	checked := c.Target
 	current, err := s.pool.resolve(ctx, c)
-	if err != nil || c.IsIncidental() {
-		return current, err
-	}
+	before := checked.Tool
 	after := c.Target.Tool
-	if after.Server.Server != before.Server.Server || after.OwnName != before.OwnName {
-		// The name now stands for another tool, which no guard has seen.
-		c.Passed = call.Passed{}
-		return nil, errNewGuards
+	if err == nil && (after.Server.Server != before.Server.Server || after.OwnName != before.OwnName) {
+		const message = "an edit gave the name to another tool while the call waited, and the call was not sent"
+		err = &call.Error{Outcome: call.Unavailable, Message: message}
+	}
+	if err != nil {
+		c.Target = checked // The interceptors that have let the call through rely on its target.
+		return nil, err
+	}
+	if c.IsIncidental() {
+		return current, nil
 	}
 	sameHooks := slices.EqualFunc(after.Server.Hooks, before.Server.Hooks, catalog.Hooks.Equal)
 	if !sameHooks || after.NeedsApproval && !before.NeedsApproval {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -137,6 +138,38 @@ func TestARestrictionReachesAQueuedCallAtOnce(t *testing.T) {
 	})
 }
 
+func TestAnEditThatRaisesTheLimitAndForbidsAToolLetsNoQueuedCallRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := &fakeConn{gate: make(chan struct{})}
+		keepsItsTarget := func(next call.Handler) call.Handler {
+			return func(ctx context.Context, c *call.Call) (*wire.Message, error) {
+				reply, err := next(ctx, c)
+				if c.Target.Tool == nil {
+					t.Error("the refusal has taken the call's target away")
+				}
+				return reply, err
+			}
+		}
+		p := newPool(t, Options{Checks: []call.Interceptor{keepsItsTarget}}, binding(conn, oneAtATime))
+		p.begin(t.Context(), script, "running")
+		var queued []<-chan call.Outcome
+		for range 20 {
+			queued = append(queued, p.begin(t.Context(), script, "queued"))
+		}
+		// The other servers make the commit slow, which gives a call that is woken too early the time to run.
+		changed := map[Key]*Binding{serverS: binding(conn, func(b *Binding) { b.Catalog = catalogOf("drop") })}
+		for i := range 500 {
+			changed[Key{Server: "other" + strconv.Itoa(i)}] = binding(nil)
+		}
+		p.Commit(noRules, changed)
+		for _, outcome := range queued {
+			expectOutcome(t, outcome, call.NotFound)
+		}
+		close(conn.gate)
+		conn.expect(t, "running")
+	})
+}
+
 func TestAnApprovalThatIsAddedWhileACallWaitsIsAskedOnceAndHoldsNoTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answers := make(chan error)
@@ -236,10 +269,11 @@ func TestAnInterceptorSeesTheIDAndMetaAndItsOwnErrorIsRecorded(t *testing.T) {
 }
 
 func TestWhatAnInterceptorTakesFromACallOutlivesItsBuffer(t *testing.T) {
-	var arguments, meta []byte
+	var arguments, meta, allMeta []byte
 	keep := func(next call.Handler) call.Handler {
 		return func(ctx context.Context, c *call.Call) (*wire.Message, error) {
 			arguments, meta = c.Arguments(), c.Meta("key")
+			allMeta = c.AllMeta()
 			return next(ctx, c)
 		}
 	}
@@ -248,8 +282,8 @@ func TestWhatAnInterceptorTakesFromACallOutlivesItsBuffer(t *testing.T) {
 	p := newPool(t, Options{Checks: []call.Interceptor{keep}}, binding(new(fakeConn)))
 	_, _ = p.Do(t.Context(), call.New(script, "tools/call", call.Payload{Params: params, Meta: params.Object("_meta")}))
 	clear(buffer)
-	if string(arguments) != `{"n":1}` || string(meta) != "2" {
-		t.Errorf("got %q and %q", arguments, meta)
+	if string(arguments) != `{"n":1}` || string(meta) != "2" || string(allMeta) != `{"key":2}` {
+		t.Errorf("got %q, %q and %q", arguments, meta, allMeta)
 	}
 }
 

@@ -111,6 +111,15 @@ func (s *snapshot) with(rules *policy.Policy, changed map[Key]*Binding) *snapsho
 	return &next
 }
 
+// resizeLimiters calls resize with the limiter and the limit of each server whose entry may have changed.
+func (s *snapshot) resizeLimiters(changed map[Key]*Binding, resize func(*limiter, int)) {
+	for key := range changed {
+		if server := s.servers[key.Server]; server != nil && key.Partition == "" {
+			resize(&server.state.limiter, server.MaxConcurrentCalls)
+		}
+	}
+}
+
 func groupByServer(changed map[Key]*Binding) map[string]map[string]*Binding {
 	groups := map[string]map[string]*Binding{}
 	for key, binding := range changed {
@@ -165,7 +174,6 @@ func rebind(name string, previous *boundServer, changed map[string]*Binding) *bo
 	if server.Entry == nil {
 		return nil
 	}
-	server.state.limiter.resize(server.MaxConcurrentCalls)
 	server.filterCommonLists(previous)
 	server.filterOwnLists(previous)
 	return server

@@ -3,6 +3,7 @@ package upstream
 import (
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/openclaw-go/openclaw-mcp/hack/faulty"
@@ -67,5 +68,19 @@ func TestAReplyWithASloppyEnvelopeIsAccepted(t *testing.T) {
 			fmt.Fprintf(w, start+rest, m.ID)
 			return true
 		})).mustEcho(t)
+	}
+}
+
+func TestARefusalThatListsTheModernRevisionIsAskedAgain(t *testing.T) {
+	t.Parallel()
+	const refusal = `{"code":-32022,"message":"no","data":{"supported":["2026-07-28"]}}`
+	var refused atomic.Bool
+	c := dial(t, intercepted(t, faulty.Options{Era: faulty.Modern}, func(
+		w http.ResponseWriter, _ *http.Request, m *wire.Message,
+	) bool {
+		return !refused.Swap(true) && refuse(w, m, http.StatusBadRequest, refusal)
+	}))
+	if version := c.Catalog().ProtocolVersion; version != wire.Modern {
+		t.Errorf("it speaks %s", version)
 	}
 }

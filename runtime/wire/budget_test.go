@@ -73,3 +73,23 @@ func TestALineWithoutRoomIsSkippedAndReadingGoesOn(t *testing.T) {
 		}
 	})
 }
+
+func TestAKeptMessageKeepsItsBytesButNotItsClaim(t *testing.T) {
+	awaitEmptyBudget(t)
+	read := func(letter string) *Message {
+		text := `{"jsonrpc":"2.0","id":1,"result":"` + strings.Repeat(letter, 1<<20) + `"}`
+		frame, _ := ReadFrame(strings.NewReader(text), -1, MaxMessage)
+		m, err := Parse(frame)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return m
+	}
+	kept := read("a")
+	kept.Keep()
+	kept.Release()
+	read("b").Release()
+	if used := budget.Process.Used(); used != 0 || bytes.Count(kept.Result, []byte("a")) != 1<<20 {
+		t.Errorf("%d bytes are claimed, and the result begins with %.10s", used, kept.Result)
+	}
+}

@@ -23,6 +23,8 @@ type buffer struct {
 	// claim holds the buffer's part of the memory budget, or nil while the buffer is in the pool.
 	// It is a separate object, so that it can be read when the bytes have been collected.
 	claim *atomic.Pointer[budget.Claim]
+	// kept means that somebody may use the bytes after their frame is released, so the buffer is not used again.
+	kept atomic.Bool
 }
 
 // bufferPools holds the unused buffers of each size class.
@@ -52,8 +54,15 @@ func releaseClaim(holder *atomic.Pointer[budget.Claim]) {
 	}
 }
 
-// recycle returns the buffer to its pool, and gives back its claim if it still has one.
-func (b *buffer) recycle() {
+// recycle gives back the buffer's claim if it still has one, and returns the buffer to its pool unless it is kept.
+// used is the part of it that held a message.
+func (b *buffer) recycle(used []byte) {
 	releaseClaim(b.claim)
+	if b.kept.Load() {
+		return
+	}
+	if wipeOnRelease {
+		clear(used)
+	}
 	bufferPools[sizeClass(len(b.bytes))].Put(b)
 }

@@ -36,10 +36,7 @@ var lastLargeFrame atomic.Int64
 // Release returns the buffer of a large frame to the pool. The frame's bytes must not be used afterwards.
 func (f *Frame) Release() {
 	if f.pooled != nil {
-		if wipeOnRelease {
-			clear(f.Bytes)
-		}
-		f.pooled.recycle()
+		f.pooled.recycle(f.Bytes)
 		*f = Frame{}
 	}
 }

@@ -82,8 +82,8 @@ func (m *Message) Release() {
 
 // Keep makes it safe to use the message's bytes for any length of time: Release no longer recycles them. m may be nil.
 func (m *Message) Keep() {
-	if m != nil {
-		m.frame.pooled = nil
+	if m != nil && m.frame.pooled != nil {
+		m.frame.pooled.kept.Store(true)
 	}
 }
 
