@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec/policy"
 )
@@ -22,6 +23,8 @@ const (
 	ParkedTTL = 10 * time.Minute
 	// statePrefix marks a requestState as ours. Any other belongs to a modern server, and is passed on.
 	statePrefix = "openclaw."
+	// relayedPrefix is put before a server's requestState that would pass for ours, as another controller's does.
+	relayedPrefix = statePrefix + "relayed."
 )
 
 var errCallEnded = errors.New("the agent's call has ended")
@@ -74,7 +77,11 @@ func (r *request) forwardParkable(ctx context.Context) *wire.Message {
 	subject := callSubject{caller: r.Caller, scope: r.Scope, method: r.method, name: name}
 	parked := &r.bridge.parked
 	state := r.params.Text("requestState")
-	if !strings.HasPrefix(state, statePrefix) {
+	serverState, isRelayed := strings.CutPrefix(state, relayedPrefix)
+	if isRelayed {
+		r.params = r.params.With("requestState", wire.Quote(serverState))
+	}
+	if isRelayed || !strings.HasPrefix(state, statePrefix) {
 		return r.startParkable(subject).await(ctx, parked)
 	}
 
@@ -101,8 +108,17 @@ func (r *request) startParkable(subject callSubject) *parkableCall {
 	p.attach(r.out, r.meta.Get(wire.MetaProgressToken))
 	c := r.newCall()
 	c.Agent.Peer = p
-	r.bridge.spawn(func() { p.done <- r.bridge.do(p.life, c) })
+	r.bridge.spawn(func() { p.done <- markRelayedState(r.bridge.do(p.life, c)) })
 	return p
+}
+
+// markRelayedState keeps the requestState in a server's response from being taken for ours when it comes back.
+func markRelayedState(response *wire.Message) *wire.Message {
+	state := response.Fields.Text("requestState")
+	if strings.HasPrefix(state, statePrefix) && upstream.NeedsInput(response) {
+		response.SetFields(response.Fields.With("requestState", wire.Quote(relayedPrefix+state)))
+	}
+	return response
 }
 
 // inputKey names the open question among the inputRequests and inputResponses.

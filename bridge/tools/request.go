@@ -50,7 +50,7 @@ func (s *session) respond(ctx context.Context, m *wire.Message, out sink) *wire.
 	}
 	response.ID = m.ID
 	if r.isModern() {
-		modernize(m.Method, response)
+		r.modernize(response)
 	}
 	return response
 }
@@ -175,7 +175,7 @@ func (r *request) forward(ctx context.Context) *wire.Message {
 	if r.method == "tools/call" && !isToolCall(r.params) {
 		return wire.Failure(wire.CodeInvalidParams, "tools/call needs a name, and arguments that are an object")
 	}
-	// We offer no tasks, so MCP has us run the request as a plain one. The agent could not follow a server's task.
+	// We offer no tasks, so MCP has us run the request as a plain one. A server's task is followed for the agent.
 	r.params = r.params.Without("task")
 	if r.isModern() && (canBeAsked(r.origin.Agent.Capabilities) || r.params.Has("requestState")) {
 		return r.forwardParkable(ctx)
@@ -188,13 +188,17 @@ func isToolCall(params wire.Object) bool {
 	return params.Text("name") != "" && !hasBadArguments
 }
 
+// invitesResend reports whether an error code, if it came from us, would tell a client that its call did not run.
+func invitesResend(code int64) bool {
+	return code == wire.CodeShuttingDown || code == wire.CodeHeaderMismatch
+}
+
 // do runs a call, and turns each way in which it can end into a response.
 // What kept a tool from running is given as the tool's own error, since that is what clients show to the model.
 func (b *Bridge) do(ctx context.Context, c *call.Call) *wire.Message {
 	reply, failure := b.Pool.Do(ctx, c)
 	if failure == nil {
-		if err := reply.Error; err != nil && err.Code == wire.CodeShuttingDown {
-			// If it came from us, that code would invite a proxy to send the call again.
+		if err := reply.Error; err != nil && invitesResend(err.Code) {
 			return &wire.Message{Error: &wire.Error{Code: wire.CodeInternalError, Message: err.Message, Data: err.Data}}
 		}
 		return reply

@@ -2,9 +2,12 @@ package tools
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -22,22 +25,56 @@ var (
 )
 
 // modernize adds to a response what MCP 2026-07-28 requires and a legacy server leaves out.
-func modernize(method string, response *wire.Message) {
-	isRead := method == "resources/read"
-	if err := response.Error; err != nil {
-		if isRead && err.Code == wire.CodeResourceNotFound {
-			response.Error = &wire.Error{Code: wire.CodeInvalidParams, Message: err.Message, Data: err.Data}
-		}
-		return
+func (r *request) modernize(response *wire.Message) {
+	switch {
+	case response.Error != nil:
+		response.Error = r.modernError(response.Error)
+	case response.Fields == nil:
+	case r.method == "resources/read" && !upstream.NeedsInput(response):
+		completeRead(response)
+	case !response.Fields.Has("resultType"):
+		response.Result = wire.Prepend(response.Result, completeFields)
 	}
-	if response.Fields == nil || response.Fields.Has("resultType") {
-		return
+}
+
+// completeRead gives the result of a read the fields of a cacheable one. Whatever the server says, its scope is
+// private: what may be read through us depends on the caller, so no shared cache may keep it.
+func completeRead(response *wire.Message) {
+	if scope := response.Fields.Get("cacheScope"); scope != nil && wire.Unquote(scope) != "private" {
+		response.Result = wire.Replace(response.Result, "cacheScope", wire.Quote("private"))
 	}
-	missing := completeFields
-	if isRead && !response.Fields.Has("ttlMs") {
-		missing = uncachedFields
+	missing := slices.DeleteFunc(slices.Clone(uncachedFields), func(field wire.Member) bool {
+		return response.Fields.Get(string(field.Name)) != nil
+	})
+	if len(missing) > 0 {
+		response.Result = wire.Prepend(response.Result, missing)
 	}
-	response.Result = wire.Prepend(response.Result, missing)
+}
+
+// modernError replaces the error codes that only the legacy revisions have.
+func (r *request) modernError(err *wire.Error) *wire.Error {
+	switch {
+	case err.Code == wire.CodeResourceNotFound && r.method == "resources/read":
+		return &wire.Error{Code: wire.CodeInvalidParams, Message: err.Message, Data: err.Data}
+	case err.Code == upstream.CodeElicitationRequired:
+		return r.unaskedVisitError(err)
+	default:
+		return err
+	}
+}
+
+// unaskedVisitError names the URLs to which a server sends the user, where the agent could not be asked to open them.
+func (r *request) unaskedVisitError(err *wire.Error) *wire.Error {
+	parts := []string{err.Message}
+	for _, params := range upstream.RequiredElicitations(err) {
+		parts = append(parts, "the user must first open "+params.Text("url"))
+	}
+	message := strings.Join(parts, "; ")
+	if r.origin.Agent.OpensURLs() {
+		return &wire.Error{Code: wire.CodeInternalError, Message: message, Data: err.Data}
+	}
+	data := jsontext.Value(`{"requiredCapabilities":{"elicitation":{"url":{}}}}`)
+	return &wire.Error{Code: wire.CodeMissingCapability, Message: message, Data: data}
 }
 
 func result(fields wire.Object) *wire.Message {

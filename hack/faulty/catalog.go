@@ -46,6 +46,10 @@ func (s *Server) fillCatalog() {
 			s.listed = append(s.listed, define(t.name, t.description, t.properties()))
 		}
 	}
+	if s.options.Tasks {
+		s.builtin[taskTool] = tool{run: startTask}
+		s.listed = append(s.listed, defineRaw(taskToolDefinition))
+	}
 	properties := tool{takes: "text:string rows:integer ms:integer"}.properties()
 	for i := range s.options.Fillers {
 		name := "filler_" + strconv.Itoa(i)

@@ -108,7 +108,7 @@ func (x *exchange) checkHTTP(header http.Header) reply {
 	switch {
 	case x.isModern():
 		if version != x.params.Meta.Version || header.Get("Mcp-Method") != x.Method ||
-			decodeHeader(header.Get("Mcp-Name")) != cmp.Or(x.params.Name, x.params.URI) {
+			decodeHeader(header.Get("Mcp-Name")) != cmp.Or(x.params.Name, x.params.URI, x.params.TaskID) {
 			return failure(codeHeaderMismatch, "the headers do not match the body")
 		}
 	case version > lastLegacyVersion:

@@ -50,6 +50,8 @@ type params struct {
 	URI             string         `json:"uri"`
 	RequestID       jsontext.Value `json:"requestId"`
 	RequestState    string         `json:"requestState"`
+	Task            jsontext.Value `json:"task"`
+	TaskID          string         `json:"taskId"`
 	InputResponses  struct {
 		Input jsontext.Value `json:"input"`
 	} `json:"inputResponses"`
@@ -132,6 +134,9 @@ func quote(text string) string {
 	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced
 	return string(quoted)
 }
+
+// decode reads as much of a value as fits.
+func decode[T any](data jsontext.Value, into *T) { _ = json.Unmarshal(data, into, lenient) }
 
 func encode[T any](value T) string {
 	data, err := json.Marshal(value, lenient, json.Deterministic(true))

@@ -27,6 +27,7 @@ type Options struct {
 	Instructions string // --instructions
 	Resources    bool   // --resources
 	Prompts      bool   // --prompts
+	Tasks        bool   // --tasks
 
 	Only       []string // --only
 	Fillers    int      // --tools
@@ -64,6 +65,7 @@ func (o *Options) register(f *flag.FlagSet) {
 	f.StringVar(&o.Instructions, "instructions", "", "the server's instructions")
 	f.BoolVar(&o.Resources, "resources", false, "offer resources, a template, subscriptions and completion")
 	f.BoolVar(&o.Prompts, "prompts", false, "offer a prompt and completion")
+	f.BoolVar(&o.Tasks, "tasks", false, "offer tasks, and a tool named task that requires one")
 
 	f.Func("only", "offer only these built-in `tools`, separated by commas", appendList(&o.Only))
 	f.IntVar(&o.Fillers, "tools", 0, "also list this many tools named filler_N")

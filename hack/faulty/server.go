@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,8 @@ type Server struct {
 	token        atomic.Pointer[string]
 	oneAtATime   sync.Mutex
 	results      sync.Map // large results by their arguments
+	tasks        sync.Map // task id -> *task
+	lastTask     atomic.Int64
 
 	mu        sync.Mutex // guards the rest
 	stats     Stats
@@ -118,7 +121,7 @@ func (s *Server) receive(from *session, data []byte) (*message, error) {
 // waits reports whether answering may block or disturb the connection.
 func (x *exchange) waits() bool {
 	if x.Method != "tools/call" {
-		return x.Method == "subscriptions/listen"
+		return x.Method == "subscriptions/listen" || x.Method == "tasks/result"
 	}
 	return x.server.builtin[x.params.Name].waits || x.params.Name == x.server.options.Drop
 }
@@ -181,6 +184,8 @@ func (x *exchange) route() reply {
 		return result("{}")
 	case x.Method == "subscriptions/listen" && modern:
 		return x.listen()
+	case strings.HasPrefix(x.Method, "tasks/") && s.options.Tasks:
+		return x.serveTask()
 	}
 	if r, known := x.feature(); known || s.options.IgnoreUnknown {
 		return r
@@ -201,6 +206,9 @@ func (x *exchange) introduce() reply {
 	}
 	if s.options.Resources || s.options.Prompts {
 		offer += `,"completions":{}`
+	}
+	if s.options.Tasks {
+		offer += "," + x.tasksCapability()
 	}
 	offer += "}"
 	if s.options.Instructions != "" {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -93,7 +92,7 @@ func (t tool) properties() string {
 // arguments reads as far as they fit, since mirror and listed tools take anything.
 func (x *exchange) arguments() *arguments {
 	a := new(arguments)
-	_ = json.Unmarshal(x.params.Arguments, a, lenient)
+	decode(x.params.Arguments, a)
 	return a
 }
 

@@ -89,7 +89,7 @@ func (c *Conn) worksForOthers(call *exchange) bool {
 		session = call.call.Agent.Session
 	}
 	for _, x := range c.pending {
-		if x != call && x.call != nil && !sameAgent(x.call.Agent.Session, session) {
+		if x.call != nil && !sameCall(x, call) && !sameAgent(x.call.Agent.Session, session) {
 			return true
 		}
 	}
@@ -101,6 +101,11 @@ func (c *Conn) worksForOthers(call *exchange) bool {
 		}
 	}
 	return call != nil && !c.recent.onlyBy(call.call.agentKey(), now)
+}
+
+// sameCall reports whether two exchanges belong to one call of an agent, as those about one task do. b may be nil.
+func sameCall(a, b *exchange) bool {
+	return a == b || b != nil && a.call.task != nil && a.call.task == b.call.task
 }
 
 // sameAgent reports whether two values of Agent.Session are known to stand for one agent.

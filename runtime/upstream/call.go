@@ -27,6 +27,9 @@ type Request struct {
 	Deadline time.Time
 	// Headers are the tool's arguments that a modern HTTP request repeats in its headers.
 	Headers []wire.ParamHeader
+
+	// task is set on the requests that we make about a task.
+	task *serverTask
 }
 
 // Agent is the MCP client behind a request. The zero value is a script, which cannot be asked for anything.
@@ -63,16 +66,32 @@ func (c *Conn) Call(ctx context.Context, r *Request) (*wire.Message, error) {
 	if r.Agent.LogLevel != "" {
 		c.EnableLogs(ctx)
 	}
-	reply, err := c.roundTrip(ctx, r.Method, r.Params, r, r.Timeout)
-	switch {
-	case err != nil:
+	reply, err := c.callOnce(ctx, r)
+	if err == nil && needsURLVisit(reply) {
+		reply, err = c.handleURLRequired(ctx, r, reply)
+	}
+	if err != nil {
 		c.recordIfOversized(r, err)
-	case reply.Error != nil && reply.Error.Code == codeElicitationRequired:
-		c.elicitations.addFromError(reply.Error, r.Agent.Peer)
-	case NeedsInput(reply):
-		reply, err = c.handleInputRequired(ctx, r, reply)
 	}
 	return reply, c.target.scrub(err)
+}
+
+// callOnce sends a request, and sees it through the rounds of input and the task that the server may answer with.
+func (c *Conn) callOnce(ctx context.Context, r *Request) (*wire.Message, error) {
+	if c.requiresTask(r) {
+		return c.callAsTask(ctx, r)
+	}
+	reply, err := c.sendRound(ctx, r, r.Params)
+	if err == nil && NeedsInput(reply) {
+		reply, err = c.handleInputRequired(ctx, r, reply)
+	}
+	// A legacy server starts a task only when it is asked to.
+	if c.offersTasks.Load() && c.modern() {
+		if created := c.createdTask(reply); created != nil {
+			return c.awaitTask(ctx, r, created)
+		}
+	}
+	return reply, err
 }
 
 // beginCall adds a call to c.calls, unless the connection is down.

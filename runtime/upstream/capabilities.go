@@ -9,8 +9,9 @@ import (
 const (
 	// clientName is the name by which servers know us.
 	clientName = "openclaw-mcp"
-	// appsExtension declares support for MCP Apps.
-	appsExtension = `{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}`
+	// appsExtension and appsSettings declare support for MCP Apps.
+	appsExtension = "io.modelcontextprotocol/ui"
+	appsSettings  = `{"mimeTypes":["text/html;profile=mcp-app"]}`
 	// rootsWithheld is the answer to a server that asks for roots which it may not have.
 	rootsWithheld = `roots are passed on only to a local agent's own instance, or with sharing: "session"`
 )
@@ -53,8 +54,15 @@ func (c *Conn) advertisedCapabilities(capabilities wire.Object) jsontext.Value {
 			}
 		}
 	}
+	var extensions wire.Object
 	if c.target.apps {
-		advertised = advertised.With("extensions", jsontext.Value(appsExtension))
+		extensions = extensions.With(appsExtension, jsontext.Value(appsSettings))
+	}
+	if c.offersTasks.Load() {
+		extensions = extensions.With(tasksExtension, jsontext.Value("{}"))
+	}
+	if extensions != nil {
+		advertised = advertised.With("extensions", extensions.JSON())
 	}
 	return advertised.JSON()
 }

@@ -33,7 +33,7 @@ type Conn struct {
 
 	// owner is the agent that has the connection to itself, if any.
 	owner atomic.Pointer[Agent]
-	// awaitingInput counts the calls for which a modern server has asked a legacy agent for input.
+	// awaitingInput counts the calls for which we are collecting input that the server has asked for in a reply.
 	awaitingInput atomic.Int32
 	// version is the protocol revision. It changes only during the handshake.
 	version atomic.Pointer[string]
@@ -46,6 +46,10 @@ type Conn struct {
 	oversized atomic.Pointer[string]
 	// logsEnabled is set once a legacy server has been asked for its logs.
 	logsEnabled atomic.Bool
+	// offersTasks is set if the server can run tool calls as MCP tasks.
+	offersTasks atomic.Bool
+	// taskTools holds the names of the tools that a legacy server runs only as tasks. It is nil for other servers.
+	taskTools atomic.Pointer[map[string]bool]
 	// established is set once the handshake is done and the first lists have been read.
 	established  atomic.Bool
 	refreshes    refreshes

@@ -8,13 +8,9 @@ import (
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 )
 
-const (
-	// MaxElicitations bounds the URL elicitations of one connection that await their completion.
-	// The oldest is forgotten first.
-	MaxElicitations = 256
-	// codeElicitationRequired is the error by which a server of 2025-11-25 sends the user to a URL.
-	codeElicitationRequired = -32042
-)
+// MaxElicitations bounds the URL elicitations of one connection that await their completion.
+// The oldest is forgotten first.
+const MaxElicitations = 256
 
 // elicitations remembers which agent each URL elicitation went to.
 // The user finishes at the URL long after the call has ended, and only that agent may be told of it.
@@ -37,15 +33,6 @@ func (e *elicitations) add(params wire.Object, peer Peer) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.waiting = bounded.Append(e.waiting, elicitation{id: id, peer: peer}, MaxElicitations)
-}
-
-// addFromError remembers the elicitations in an error whose code is codeElicitationRequired.
-func (e *elicitations) addFromError(failure *wire.Error, peer Peer) {
-	data, _ := wire.ParseObject(failure.Data)
-	for _, raw := range data.Array("elicitations") {
-		params, _ := wire.ParseObject(raw)
-		e.add(params, peer)
-	}
 }
 
 // complete passes a notifications/elicitation/complete to the agents that wait for it, and forgets them.

@@ -263,6 +263,7 @@ func (c *Conn) isPending(x *exchange) bool {
 func (c *Conn) finish(id uint64, result outcome) {
 	x := c.takePending(id)
 	if x == nil {
+		c.cancelUnwantedTask(result.reply)
 		result.reply.Release()
 		return
 	}

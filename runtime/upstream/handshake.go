@@ -71,13 +71,15 @@ func (c *Conn) handshake(ctx context.Context, preferredVersion string) (*Catalog
 	if info == nil {
 		info = result.Object("_meta").Get(wire.MetaServerInfo)
 	}
-	return &Catalog{
+	catalog := &Catalog{
 		ProtocolVersion: version,
 		Info:            info,
 		Instructions:    result.Text("instructions"),
 		Capabilities:    result.Object("capabilities").JSON(),
 		Sessions:        c.hasSession(),
-	}, nil
+	}
+	c.offersTasks.Store(catalog.offersTasks())
+	return catalog, nil
 }
 
 // hasSession reports whether a remote server has given the connection a session. On HTTP+SSE, the stream is one.

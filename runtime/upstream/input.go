@@ -44,19 +44,16 @@ func asksForRoots(inputRequest wire.Member) bool {
 // supplyInput acts as a modern client on behalf of a legacy agent.
 // It asks the agent and calls again with the answers, until the server needs no more input.
 func (c *Conn) supplyInput(ctx context.Context, r *Request, reply *wire.Message) (*wire.Message, error) {
-	tooSlow := TimedOut.because(errors.New("the input that the server asked for did not come in time"))
-	ctx, cancel := context.WithTimeoutCause(ctx, MaxTimeoutFactor*r.Timeout, tooSlow)
+	ctx, cancel := withInputTimeout(ctx, r)
 	defer cancel()
 	r.Deadline = time.Time{} // Each further round has its own timeout.
-	c.awaitingInput.Add(1)
-	defer c.awaitingInput.Add(-1)
 
 	for range MaxInputRounds {
 		params, err := c.nextRoundParams(ctx, r, reply)
 		if err != nil {
 			return nil, err
 		}
-		reply, err = c.roundTrip(ctx, r.Method, params, r, r.Timeout)
+		reply, err = c.sendRound(ctx, r, params)
 		if FateOf(err) == Unsent {
 			// The first round has run, so the call must not start over on another connection.
 			return nil, Lost.because(err)
@@ -66,6 +63,12 @@ func (c *Conn) supplyInput(ctx context.Context, r *Request, reply *wire.Message)
 		}
 	}
 	return nil, Unusable.because(fmt.Errorf("the server asked for input more than %d times", MaxInputRounds))
+}
+
+// withInputTimeout bounds all the rounds in which a call waits for input.
+func withInputTimeout(ctx context.Context, r *Request) (context.Context, context.CancelFunc) {
+	tooSlow := TimedOut.because(errors.New("the input that the server asked for did not come in time"))
+	return context.WithTimeoutCause(ctx, MaxTimeoutFactor*r.Timeout, tooSlow)
 }
 
 // nextRoundParams returns the params of a call, with the state and the input that the server's last reply asks for.
@@ -80,24 +83,23 @@ func (c *Conn) nextRoundParams(ctx context.Context, r *Request, reply *wire.Mess
 		return params, nil
 	}
 	responses, err := c.collectInput(ctx, r.Agent, requests)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
 	if err != nil {
-		return nil, Unusable.because(fmt.Errorf("the server needs input: %w", err))
+		return nil, err
 	}
 	return params.With("inputResponses", responses.JSON()), nil
 }
 
 // collectInput sends an agent all the requests at once, and returns each answer under the name of its request.
 func (c *Conn) collectInput(ctx context.Context, agent Agent, requests wire.Object) (wire.Object, error) {
+	c.awaitingInput.Add(1)
+	defer c.awaitingInput.Add(-1)
 	responses := make(wire.Object, len(requests))
-	group, ctx := errgroup.WithContext(ctx)
+	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(maxQuestions)
 	for i, member := range requests {
 		group.Go(func() error {
 			request, _ := wire.ParseObject(member.Value)
-			answer := c.askAgent(ctx, agent, request.Text("method"), request.Object("params"))
+			answer := c.askAgent(groupCtx, agent, request.Text("method"), request.Object("params"))
 			if answer.Error != nil {
 				return answer.Error
 			}
@@ -105,5 +107,12 @@ func (c *Conn) collectInput(ctx context.Context, agent Agent, requests wire.Obje
 			return nil
 		})
 	}
-	return responses, group.Wait()
+	err := group.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, Unusable.because(fmt.Errorf("the server needs input: %w", err))
+	}
+	return responses, nil
 }

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -32,7 +33,7 @@ type question struct {
 
 // handleRequest answers a server's request, or forwards it to the agent that the server is working for.
 func (c *Conn) handleRequest(request *wire.Message, parent *exchange) {
-	x, idle := c.currentCall(parent)
+	x, idle := c.currentCall(cmp.Or(c.relatedTask(request), parent))
 	owner := c.owner.Load()
 	switch {
 	case request.Method == "ping":
@@ -120,7 +121,7 @@ func (c *Conn) askAgent(ctx context.Context, agent Agent, method string, params 
 		return wire.Failure(wire.CodeMethodNotFound, rootsWithheld)
 	case agent.Peer == nil || !agent.Capabilities.Has(capability):
 		return wire.Failure(wire.CodeMethodNotFound, "the caller does not support "+capability)
-	case params.Text("mode") == "url" && !agent.Capabilities.Object(capability).Has("url"):
+	case params.Text("mode") == "url" && !agent.OpensURLs():
 		return wire.Failure(wire.CodeInvalidParams, "the caller does not support URL elicitation")
 	}
 	c.elicitations.add(params, agent.Peer)

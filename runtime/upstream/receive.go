@@ -140,7 +140,7 @@ func (c *Conn) forwardProgress(m *wire.Message) {
 // forwardLog passes a log to the agent that the server is working for, or has last worked for.
 // A log that could belong to any of several agents goes to none of them.
 func (c *Conn) forwardLog(m *wire.Message, parent *exchange) {
-	x, idle := c.currentCall(parent)
+	x, idle := c.currentCall(cmp.Or(c.relatedTask(m), parent))
 	switch {
 	case idle:
 		c.forwardIdleLog(m)

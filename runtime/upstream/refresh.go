@@ -189,6 +189,9 @@ func (c *Conn) updateList(ctx context.Context, listing Listing) error {
 	if reflect.DeepEqual(updated, old) {
 		return err
 	}
+	if listing == Tools {
+		c.recordTaskTools(updated.Items(Tools))
+	}
 	c.catalog.Store(updated)
 	if c.established.Load() {
 		c.options.Changed()

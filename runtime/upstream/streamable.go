@@ -56,6 +56,10 @@ func (l *streamableLink) request(_ context.Context, x *exchange, m *wire.Message
 		mcphttp.SetRoutingHeaders(header, m)
 		if x.call != nil {
 			mcphttp.SetParamHeaders(header, m, x.call.Headers)
+			if task := x.call.task; task != nil {
+				// This header lets a load balancer find the replica that has the task.
+				header[wire.HeaderName] = []string{wire.EncodeHeader(task.id)}
+			}
 		}
 	}
 	// The caller may recycle the bytes of m before the HTTP request is over, so m is encoded now.
@@ -111,7 +115,9 @@ func (l *streamableLink) readFailure(ctx context.Context, x *exchange, method st
 	}
 	// A JSON-RPC error for this very request is its reply, whatever the status, unless the status is ours to act on.
 	answersRequest := reply != nil && parseID(reply.ID) == x.id
-	needsStatus := Refused(status) || (x.call == nil && isThrottled(status))
+	// Our own requests, and those about a task, are made again later.
+	canWait := x.call == nil || x.call.task != nil
+	needsStatus := Refused(status) || (canWait && isThrottled(status)) || l.conn.refusedForHeaders(x.call, status)
 	if answersRequest && !needsStatus {
 		l.conn.receive(reply, x)
 		return nil
