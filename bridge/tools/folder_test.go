@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
@@ -28,11 +29,7 @@ func attachInRepository(t *testing.T, c *inproc.Controller) *agent {
 	if err := os.WriteFile(filepath.Join(folder, "repository"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	workspace, err := control.OwnWorkspace(folder)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return attach(t, c, way{}, control.Attachment{Workspace: workspace}, "ada", `{}`)
+	return attachIn(t, c, folder)
 }
 
 func TestAServerThatStartsOnlyInAProjectIsListedHoweverSlowItIs(t *testing.T) {
@@ -60,4 +57,69 @@ func TestAServerThatStartsOnlyInAProjectIsReadyAndTakesEdits(t *testing.T) {
 	eventually(t, "the edit has rolled out", isSettled)
 	contains(t, ada.call("git__whoami", `{}`), "tag=two")
 	contains(t, attachInRepository(t, c).call("git__whoami", `{}`), "tag=two")
+}
+
+func TestADotNeverServesTheHomeFolderToACallerWithoutAProject(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Chdir(home)
+	entry := inproc.Faulty("--tag", ".")
+	c := inproc.Start(t, harness.Servers{"own": entry, "shared": entry.With(`{"rollout":"recreate"}`)}.Config())
+	remote := attach(t, c, way{http: true}, control.Attachment{}, "bob", `{}`)
+	local := attachIn(t, c, home)
+	contains(t, remote.call("own__env", `{}`), `mcp-controller/workspace"`)
+	contains(t, local.call("shared__env", `{}`), `mcp-controller/workspace"`)
+	if got := local.call("own__env", `{}`); strings.Contains(got, "mcp-controller/workspace") {
+		t.Errorf("an agent that works in the home folder got %s", got)
+	}
+}
+
+func TestAProjectThatIsDeletedOrMadeAnewIsNotMistakenForTheOldOne(t *testing.T) {
+	t.Parallel()
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty().With(`{"sharing":"project"}`)}.Config())
+	project := t.TempDir()
+	ada := attachIn(t, c, project)
+	old := pidOf(t, ada, "s")
+	if err := os.Remove(project); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Mkdir(project, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if pidOf(t, attachIn(t, c, project), "s") == old {
+		t.Error("an agent in the new folder got the process of the deleted one")
+	}
+	if err := os.Remove(project); err != nil {
+		t.Fatal(err)
+	}
+	ada.call("s__crash", `{}`)
+	contains(t, ada.call("s__echo", `{}`), "no longer exists")
+}
+
+func TestTheAgentsThatCalledASharedServerHearOfItsReset(t *testing.T) {
+	t.Parallel()
+	c := inproc.Start(t, harness.Servers{"s": inproc.Shared()}.Config())
+	ada := attachIn(t, c, t.TempDir())
+	bob := attachIn(t, c, t.TempDir())
+	bystander := attachIn(t, c, t.TempDir())
+	ada.call("s__echo", `{}`)
+	bob.call("s__crash", `{}`)
+	for _, a := range []*agent{ada, bob} {
+		contains(t, a.note("notifications/message").Text("data"), "was reset")
+	}
+	bystander.result("ping", `{}`)
+	if len(bystander.notes) > 0 {
+		t.Errorf("an agent that never called heard %s", (<-bystander.notes).JSON())
+	}
+}
+
+func TestALoweredMaxInstancesHoldsForNewCallers(t *testing.T) {
+	t.Parallel()
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty()}.Config())
+	for _, agent := range []string{"one", "two"} {
+		pidOf(t, attach(t, c, way{http: true, modern: true}, control.Attachment{Agent: agent}, agent, `{}`), "s")
+	}
+	c.Edit(harness.Servers{"s": inproc.Faulty().With(`{"maxInstances":1}`)}.Config())
+	pidOf(t, attachIn(t, c, t.TempDir()), "s")
+	contains(t, attachIn(t, c, t.TempDir()).call("s__echo", `{}`), "maxInstances")
 }

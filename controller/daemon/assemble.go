@@ -43,6 +43,7 @@ func (d *Daemon) assemble() error {
 		Dialer: &upstream.Dialer{
 			Supervisor:     d.supervisor,
 			Version:        d.Version,
+			SpareFolder:    d.dir.Path("workspace"),
 			HealthInterval: d.HealthInterval,
 			HealthTimeout:  d.HealthTimeout,
 		},

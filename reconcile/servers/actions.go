@@ -151,10 +151,15 @@ func (i *instance) retire(conn *connection) {
 	})
 }
 
-// tellStateIsLost tells the agents that use a caller's instance that its connection is ending.
+// tellStateIsLost tells the agents that use an instance that its connection is ending.
 // They would otherwise go on as if the server still had their page, folder or transaction.
 func (i *instance) tellStateIsLost(reason string) {
-	if !i.isOwned() || i.conn == nil || !i.wasUsed() && !i.usage.Busy {
+	if i.conn == nil || !i.wasUsed() && !i.usage.Busy {
+		return
+	}
+	isSpare := !i.isOwned() && i.serving.sharing().PerCaller()
+	holdsState := i.isOwned() || i.serving.isProcess() || i.conn.Catalog().Sessions
+	if isSpare || !holdsState {
 		return
 	}
 	const format = "The state of MCP server %q was reset, because %s. What it held in memory is gone."

@@ -1,12 +1,14 @@
 package servers
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/call"
 	"github.com/openclaw-go/openclaw-mcp/runtime/pool"
+	"github.com/openclaw-go/openclaw-mcp/runtime/process"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -72,27 +74,32 @@ func (s *server) isRetiring(i *instance) bool {
 	return i.usage.Claim.Sharing != s.sharing()
 }
 
-// makeRoom ends an idle instance if one more would exceed a limit. It returns an error if none can be ended.
+// makeRoom ends idle instances until one more would exceed no limit. It returns an error if too few can be ended.
 func (s *server) makeRoom(applicant *instance, counted *census) *call.Error {
 	caller := applicant.usage.Claim.Caller
 	limit := s.entry.Settings.MaxInstances
-	isOverQuota := caller.Network && counted.byPrincipal[caller.Principal] >= MaxInstancesPerPrincipal
-	if counted.admitted < limit && !isOverQuota {
-		return nil
-	}
-	var idlest *instance
-	for _, other := range s.idleInstances() {
-		isEligible := !isOverQuota || other.usage.Claim.Caller.Principal == caller.Principal
-		if isEligible && (idlest == nil || other.idleSince().Before(idlest.idleSince())) {
-			idlest = other
+	for {
+		isOverQuota := caller.Network && counted.byPrincipal[caller.Principal] >= MaxInstancesPerPrincipal
+		if counted.admitted < limit && !isOverQuota {
+			return nil
 		}
-	}
-	if idlest != nil {
+		candidates := s.idleInstances()
+		if isOverQuota {
+			isAnothers := func(other *instance) bool { return other.usage.Claim.Caller.Principal != caller.Principal }
+			candidates = slices.DeleteFunc(candidates, isAnothers)
+		}
+		if len(candidates) == 0 {
+			return s.noRoom(isOverQuota)
+		}
+		idlest := slices.MinFunc(candidates, func(a, b *instance) int { return a.idleSince().Compare(b.idleSince()) })
 		counted.add(idlest, -1)
 		applicant.displace(idlest, "its place was needed for another caller")
-		return nil
 	}
-	reason := fmt.Sprintf("all %d of its instances are in use; raise maxInstances", limit)
+}
+
+func (s *server) noRoom(isOverQuota bool) *call.Error {
+	reason := fmt.Sprintf("its limit of %d is reached, and no instance is idle; raise maxInstances",
+		s.entry.Settings.MaxInstances)
 	if isOverQuota {
 		reason = fmt.Sprintf("this credential already uses %d of its instances, which is the most that one may hold, "+
 			"whatever maxInstances is; end some of its sessions", MaxInstancesPerPrincipal)
@@ -146,14 +153,35 @@ func (i *instance) clearTheWay() bool {
 
 // startFailure returns the error for the callers of an instance that could not start.
 // Any caller may see it, so it quotes nothing of the server's output.
-func (i *instance) startFailure() *call.Error {
+func (i *instance) startFailure(cause error) *call.Error {
 	name := i.server.name
+	if i.hasLostProject(cause) {
+		const format = "server %q cannot start, and the call was not sent: the project folder %s no longer exists"
+		return call.Errorf(call.Unavailable, format, name, i.project())
+	}
 	const format = "server %q could not be started for this caller, and the call was not sent; run %s"
 	err := call.Errorf(call.Unavailable, format, name, spec.Command("logs", name))
+	if missing, ok := errors.AsType[*process.NotFoundError](cause); ok {
+		if missing.IsRelative() && i.project() != "" && i.goal.launch().Cwd == "" {
+			err.Message += ". Its command is a relative path, which starts at the project folder; set cwd in its entry"
+		}
+		return err
+	}
 	if i.goal.isProcess() && (i.triedAlone || i.hasRunningSibling()) {
 		err.Message += ". If it cannot run twice, because it holds a lock or a port, set sharing: shared in its entry"
 	}
 	return err
+}
+
+// hasLostProject reports whether a start failed because the caller's folder is gone.
+func (i *instance) hasLostProject(cause error) bool {
+	missing, ok := errors.AsType[*process.FolderError](cause)
+	return ok && missing.Folder == i.project()
+}
+
+// isStranded reports whether the instance is down, and cannot start in any form because its caller's folder is gone.
+func (i *instance) isStranded() bool {
+	return i.conn == nil && i.goal != nil && i.hasLostProject(i.goal.err)
 }
 
 func (i *instance) hasRunningSibling() bool {

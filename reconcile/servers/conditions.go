@@ -155,7 +155,7 @@ func (s *server) upToDate(accepted, connected verdict) verdict {
 	v := holds(conditions.Current)
 	var oldestFailing *instance
 	for instance := range s.allInstances {
-		if !instance.servesEarlierForm() {
+		if !instance.servesEarlierForm() || instance.isStranded() {
 			continue
 		}
 		v = fails(conditions.RollingOut, "the previous entry serves until the new one has listed its tools")

@@ -186,7 +186,7 @@ func (i *instance) recordFailure(attempt *start, err error, now time.Time) {
 	}
 	i.remark("cannot connect", err)
 	isFirstStart := i.isOwned() && !i.hasConnected
-	if isFirstStart && i.mayDisplaceOthers() && i.clearTheWay() {
+	if isFirstStart && !i.hasLostProject(err) && i.mayDisplaceOthers() && i.clearTheWay() {
 		return
 	}
 
@@ -208,8 +208,11 @@ func (i *instance) recordFailure(attempt *start, err error, now time.Time) {
 		return
 	}
 
-	if isFirstStart {
-		i.failure = &pool.Failure{At: now, Err: i.startFailure()}
+	if isFirstStart || i.hasLostProject(err) {
+		i.failure = &pool.Failure{At: now, Err: i.startFailure(err)}
+	}
+	if i.hasLostProject(err) {
+		return // That says nothing about the server.
 	}
 	s.recheck = true
 	// A refused credential concerns every caller, and so does the failure of a revision that nobody has proven.

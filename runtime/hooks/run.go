@@ -96,7 +96,11 @@ func readHead(pipe io.ReadCloser, secrets *redact.Scrubber) string {
 	raw, _ := io.ReadAll(io.LimitReader(pipe, 2*maxOutput))
 	_, _ = io.Copy(io.Discard, pipe)
 	// The text is cut only after it is masked, so that no half of a secret is left.
-	head := secrets.String(string(raw))
+	mask := secrets.String
+	if len(raw) == 2*maxOutput {
+		mask = secrets.Truncated
+	}
+	head := mask(string(raw))
 	head = strings.ToValidUTF8(head[:min(len(head), maxOutput)], "")
 	isSeparator := func(r rune) bool { return r == ' ' || unicode.IsControl(r) }
 	return strings.Join(strings.FieldsFunc(head, isSeparator), " ")

@@ -56,6 +56,9 @@ type serverState struct {
 	limiter limiter
 	// unowned is the usage of the zero Partition.
 	unowned usage
+	// sharers holds, as keys, the *call.Session of each agent that has called the shared instance.
+	// Every such call looks here, so it is a map that can be read without a lock.
+	sharers sync.Map
 
 	// mu guards claimed, and those fields of each usage that say so.
 	mu      sync.Mutex
@@ -102,6 +105,7 @@ func (s *serverState) find(partition string) *usage {
 // enter counts a call of an instance, which it claims if nobody has. The call must end with leave.
 func (b *boundServer) enter(partition string, origin *call.Origin) *usage {
 	if partition == "" {
+		b.state.addSharer(origin.Session)
 		b.state.unowned.active.Add(1)
 		return &b.state.unowned
 	}
@@ -110,6 +114,28 @@ func (b *boundServer) enter(partition string, origin *call.Origin) *usage {
 	u := b.claim(partition, origin)
 	u.active.Add(1)
 	return u
+}
+
+func (s *serverState) addSharer(session *call.Session) {
+	if session == nil {
+		return
+	}
+	if _, known := s.sharers.Load(session); !known {
+		s.sharers.Store(session, nil)
+	}
+}
+
+// liveSharers returns the agents that have called the shared instance, and forgets those that have ended.
+func (s *serverState) liveSharers() []*call.Session {
+	var live []*call.Session
+	for key := range s.sharers.Range {
+		if session, ok := key.(*call.Session); ok && !session.Ended() {
+			live = append(live, session)
+		} else {
+			s.sharers.Delete(key)
+		}
+	}
+	return live
 }
 
 func (u *usage) leave() {
@@ -186,7 +212,9 @@ func (p *Pool) Usages(server string) map[string]Usage {
 	state.mu.Lock()
 	defer state.mu.Unlock()
 	usages := make(map[string]Usage, 1+len(state.claimed))
-	usages[""] = state.unowned.report()
+	shared := state.unowned.report()
+	shared.Sessions = state.liveSharers()
+	usages[""] = shared
 	for partition, u := range state.claimed {
 		usages[partition] = u.report()
 	}
@@ -218,6 +246,7 @@ func (p *Pool) Release(key Key) bool {
 func (p *Pool) EndSession(session *call.Session) {
 	session.End()
 	for name, server := range p.current.Load().servers {
+		server.state.sharers.Delete(session)
 		if server.isUsedBy(session) {
 			p.wake(name)
 		}

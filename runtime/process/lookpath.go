@@ -17,7 +17,17 @@ type NotFoundError struct {
 	Path string
 }
 
+// IsRelative reports whether the command is a path that starts at the working folder.
+func (e *NotFoundError) IsRelative() bool {
+	return strings.Contains(e.Command, "/") && !filepath.IsAbs(e.Command)
+}
+
 func (e *NotFoundError) Error() string {
+	if e.IsRelative() {
+		const format = "command %q is not an executable file in the server's working folder; " +
+			"set cwd in the entry, or correct the path or its mode"
+		return fmt.Sprintf(format, e.Command)
+	}
 	if strings.Contains(e.Command, "/") {
 		return fmt.Sprintf("command %q is not an executable file; correct the path or its mode", e.Command)
 	}

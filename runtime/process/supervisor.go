@@ -53,11 +53,20 @@ func NewSupervisor(dir statedir.Dir, log logr.Logger) *Supervisor {
 	}
 }
 
+// FolderError reports a working folder that does not exist.
+type FolderError struct {
+	Folder string
+}
+
+func (e *FolderError) Error() string {
+	return fmt.Sprintf("the working folder %q is not a folder; create it, or set cwd in the entry", e.Folder)
+}
+
 // Start runs a command as a child that leads its own process group.
 func (s *Supervisor) Start(cmd Command) (*Process, error) {
 	if cmd.Dir != "" {
 		if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("cwd %q is not a folder; create it or correct the entry", cmd.Dir)
+			return nil, &FolderError{Folder: cmd.Dir}
 		}
 	}
 	path, err := LookPath(cmd.Name, cmd.Env, cmd.Dir)

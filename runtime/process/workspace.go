@@ -2,11 +2,13 @@ package process
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
@@ -64,8 +66,17 @@ func NewWorkspace(project string, environ []string) *Workspace {
 			w.env[name] = value
 		}
 	}
-	w.key = hashVariables(project, w.Inherited(nil))
+	w.key = hashVariables(project+"\x00"+folderIdentity(project), w.Inherited(nil))
 	return w
+}
+
+// folderIdentity tells a folder from an earlier one of the same name, in which a process may still be running.
+func folderIdentity(folder string) string {
+	var status syscall.Stat_t
+	if err := syscall.Stat(folder, &status); err != nil {
+		return ""
+	}
+	return fmt.Sprint(status.Dev, ":", status.Ino)
 }
 
 // OwnWorkspace returns the folder and environment of this process.

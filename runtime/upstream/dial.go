@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/openclaw-go/openclaw-mcp/runtime/process"
@@ -17,6 +18,9 @@ type Dialer struct {
 	Supervisor *process.Supervisor
 	// Version is our own version, as told to servers.
 	Version string
+	// SpareFolder stands in for the home folder when a server is told to serve "." and has no project or cwd.
+	// It is created when it is first needed. If it is empty, such a server starts in the controller's folder.
+	SpareFolder string
 	// HealthInterval is the time between the health checks of a silent server. Zero means the default.
 	HealthInterval time.Duration
 	// HealthTimeout is how long a server has to answer a health check. Zero means the default.
@@ -54,6 +58,12 @@ type Options struct {
 func (d *Dialer) Dial(ctx context.Context, target *Target, options Options) (*Conn, error) {
 	options = d.withDefaults(options)
 	target = target.inWorkspace(options.Workspace)
+	if d.SpareFolder != "" && wouldServeHome(&target.Launch) {
+		if err := os.MkdirAll(d.SpareFolder, 0o700); err != nil {
+			return nil, fmt.Errorf("the server has no folder to work in: %w; set cwd in its entry", err)
+		}
+		target.Launch.Cwd = d.SpareFolder // inWorkspace has made a copy.
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, options.Timeout, dialTimeoutError(target, options.Timeout))
 	defer cancel()
 	c, err := d.dialWithFallback(ctx, target, options)

@@ -67,11 +67,14 @@ func expandsToRelativePath(written string, env map[string]string) bool {
 }
 
 // walkSecretRefs visits the secret references below n, which are objects of the form {source, id}.
+// It skips those that name a provider.
 func walkSecretRefs(n *document.Node, visit func(source spec.SecretSource, id *document.Node)) {
 	for _, child := range children(n) {
 		// Directly within env and headers, id is just the name of a variable or a header.
 		holdsNames := child.Key == "env" || child.Key == "headers"
-		if id := child.Get("id"); id != nil && !holdsNames {
+		// A provider gives the id a meaning of its own, which is not a path.
+		hasProvider := child.Get("provider") != nil && textOf(child.Get("provider")) != "default"
+		if id := child.Get("id"); id != nil && !holdsNames && !hasProvider {
 			visit(spec.SecretSource(textOf(child.Get("source"))), id)
 		}
 		walkSecretRefs(child, visit)
