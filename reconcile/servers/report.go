@@ -57,6 +57,7 @@ func (r *Reconciler) Report() status.Report {
 		r.markAttached(name, live.Instances)
 		items, _ := r.Pool.Inventory(policy.Caller{Owner: true}, name)
 		addTools(live, items, remote)
+		live.Notices = append(live.Notices, r.Pool.Notices(name)...)
 		report.Servers[i].Live = live
 	}
 	isOfOneAgent := func(server status.Server) bool { return published.servers[server.Name].ofOneAgent }

@@ -95,14 +95,13 @@ func TestOneBadDefinitionIsWithheldAloneWithItsReason(t *testing.T) {
 		return frame[:len(frame)-2] + strings.Repeat("x", size-len(frame)) + `"}`
 	}
 	for definition, reason := range map[string]string{
-		`{"name":"t","inputSchema":{"anyOf":[{}]}}`:             "anyOf",
-		`{"name":"t","inputSchema":{"type":["object","null"]}}`: `not "object"`,
-		`{"name":"t","inputSchema":{"required":true}}`:          "inputSchema.required",
-		`{"name":"t","inputSchema":"none"}`:                     "inputSchema has the wrong type",
-		`{"name":"t","annotations":{"readOnlyHint":"yes"}}`:     "annotations.readOnlyHint",
-		`{"name":"t","name":"u"}`:                               "repeated",
-		`{"name":"t","_meta":{"ui":{"visibility":["app"]}}}`:    "only to its own app",
-		`{"name":"t","inputSchema":{"x-mcp-header":"A"}}`:       "x-mcp-header",
+		`{"name":"t","inputSchema":"none"}`:                    "inputSchema has the wrong type",
+		`{"name":"t","inputSchema":{"type":"string"}}`:         `not "object"`,
+		`{"name":"t","inputSchema":{"properties":{"a[]":{}}}}`: "openclaw mcp proxy s",
+		`{"name":"t\ud800"}`:                                   "not valid Unicode",
+		`{"name":"t","name":"u"}`:                              "repeated",
+		`{"name":"t","_meta":{"ui":{"visibility":["app"]}}}`:   "only to its own app",
+		`{"name":"t","inputSchema":{"x-mcp-header":"A"}}`:      "x-mcp-header",
 		`7`: "no name", sized(MaxDefinition + 1): "larger than", sized(MaxDefinition): "",
 	} {
 		view, items := inventoryOf(spec.Access{}, definition, named("good"))
@@ -117,7 +116,7 @@ func TestADefinitionChangesOnlyInNameAndWhatClientsDemand(t *testing.T) {
 		`{"z": 1.10, "name": "t", "inputSchema": {"type": "object", "maximum": 9007199254740993}, "outputSchema":{"type":"object"}}`: `{"z": 1.10, "name": "s__t", "inputSchema": {"type": "object", "maximum": 9007199254740993}, "outputSchema":{"type":"object"}}`,
 		`{"name":"t","inputSchema":{"properties":{}}}`:               `{"name":"s__t","inputSchema":{"type":"object","properties":{}}}`,
 		`{"name":"t","inputSchema":{ },"description":null}`:          `{"name":"s__t","inputSchema":{"type":"object"}}`,
-		`{"name":"t","outputSchema":{"type":"array"},"custom":null}`: `{"inputSchema":{"type":"object"},"name":"s__t","custom":null}`,
+		`{"name":"t","outputSchema":{"type":"array"},"custom":null}`: `{"name":"s__t","custom":null,"inputSchema":{"type":"object"}}`,
 	} {
 		if view, _ := inventoryOf(spec.Access{}, definition); string(view.Tools("", false)[0].Definition) != want {
 			t.Errorf("got %s, want %s", view.Tools("", false)[0].Definition, want)

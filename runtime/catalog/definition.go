@@ -1,13 +1,14 @@
 package catalog
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -27,7 +28,17 @@ type definition struct {
 	// listed is the definition as it came, and repaired is the same with the few repairs that clients demand.
 	listed   jsontext.Value
 	repaired jsontext.Value
-	sum      uint64
+	// portable also has the repairs that model providers demand. The pool lists that form, since a provider refuses
+	// all tools for one. A server that is served alone keeps its schemas, as it would without us.
+	portable jsontext.Value
+	// unpoolable says why there is no such form. The pool then does not list the tool, but still passes on its calls.
+	unpoolable string
+	// mends says what was repaired.
+	mends []string
+	sum   uint64
+	// schemaIDs are the ids that the output schema declares, and outputSum is its hash.
+	schemaIDs []string
+	outputSum uint64
 	// modernOutput marks an output schema that describes no object, which revisions before 2026-07-28 forbid.
 	modernOutput bool
 	// forModel and forApps say to whom the server offers the tool.
@@ -35,125 +46,118 @@ type definition struct {
 	forApps  bool
 }
 
-// parseDefinition reads a tool. It returns an error for one that would make a strict client reject the whole list.
+// parseDefinition reads and mends a tool. It returns an error for one that would still make a client reject the list.
 func parseDefinition(raw jsontext.Value) (definition, error) {
-	tool, _ := wire.ParseObject(raw)
+	tool, err := newDraft(raw, "name", toolShape)
 	d := definition{
-		OwnName:  tool.Text("name"),
+		OwnName:  tool.members.Text("name"),
 		listed:   raw,
-		repaired: raw,
+		repaired: tool.encode(),
 		sum:      maphash.Bytes(hashSeed, raw),
 		forModel: true,
 		forApps:  true,
 	}
-	if d.OwnName == "" {
-		return d, errors.New("it has no name")
-	}
 	if len(raw) > MaxDefinition {
 		return d, fmt.Errorf("its definition is larger than %d MiB", MaxDefinition>>20)
 	}
-	if slices.ContainsFunc(tool, isNullOption) {
-		tool = slices.DeleteFunc(tool, isNullOption)
-		d.repaired = tool.JSON()
-	}
-	if err := checkTool(tool); err != nil {
+	if err := cmp.Or(err, tool.members.CheckUnique()); err != nil {
 		return d, err
 	}
-	if err := d.completeInputSchema(tool); err != nil {
+	input, err := completeInputSchema(tool.members.Get("inputSchema"))
+	if err != nil {
 		return d, err
 	}
-	d.modernOutput = tool.Has("outputSchema") && tool.Object("outputSchema").Text("type") != "object"
-	if ui := tool.Object("_meta").Object("ui"); ui.Has("visibility") {
+	d.mendOutputSchema(&tool)
+	d.mendInputSchema(&tool, input)
+	d.mends = tool.mends
+	if ui := tool.members.Object("_meta").Object("ui"); ui.Has("visibility") {
 		d.forModel = containsText(ui.Array("visibility"), "model")
 		d.forApps = containsText(ui.Array("visibility"), "app")
 	}
-	var err error
-	d.Headers, err = wire.ParamHeaders(tool.Get("inputSchema"))
+	d.Headers, err = wire.ParamHeaders(input)
 	return d, err
 }
 
 // completeInputSchema supplies a missing input schema or root type, which clients require.
-func (d *definition) completeInputSchema(tool wire.Object) error {
-	schema := tool.Object("inputSchema")
+func completeInputSchema(raw jsontext.Value) (jsontext.Value, error) {
 	objectType := wire.Object{}.With("type", wire.Quote("object"))
-	untyped := schema.Get("type") == nil
-	switch {
-	case schema == nil:
-		d.repaired = wire.Prepend(d.repaired, wire.Object{}.With("inputSchema", objectType.JSON()))
-	case untyped && (schema.Has("anyOf") || schema.Has("oneOf") || schema.Has("allOf")):
-		return errors.New(`its inputSchema is a root anyOf, oneOf or allOf with no "type"`)
-	case untyped:
-		d.repaired = wire.Replace(d.repaired, "inputSchema", wire.Prepend(tool.Get("inputSchema"), objectType))
-	case schema.Text("type") != "object":
-		return errors.New(`the "type" of its inputSchema is not "object"`)
+	if raw == nil || raw.Kind() == 'n' || isEmpty(raw) {
+		return objectType.JSON(), nil
 	}
-	return nil
+	schema, err := wire.ParseObject(raw)
+	switch {
+	case err != nil:
+		return nil, errors.New("its inputSchema has the wrong type")
+	case schema.Text("type") == "object":
+		return raw, nil
+	case schema.Get("type") == nil:
+		return wire.Prepend(raw, objectType), nil
+	case !schema.Has("type") || containsText(typesOf(asTypes(schema.Get("type"))), "object"):
+		// Arguments are always an object, so the other types of a list add nothing.
+		return wire.Replace(raw, "type", wire.Quote("object")), nil
+	}
+	return nil, errors.New(`the "type" of its inputSchema is not "object"`)
+}
+
+// rootShape is what clients demand at the root of an input or output schema.
+var rootShape = shape{
+	"properties": mapOf(asObjectSchema),
+	"required":   listOf(ofKind('"')),
+	"$schema":    ofKind('"'),
+}
+
+// asObjectSchema returns a subschema as an object, which is the only form that clients accept for a root property.
+func asObjectSchema(value jsontext.Value) jsontext.Value {
+	switch {
+	case value.Kind() == '{':
+		return value
+	case value.Kind() == 'f':
+		return jsontext.Value(`{"not":{}}`)
+	case value.Kind() == 't':
+		return anyValue
+	}
+	return asSchema(value)
+}
+
+// mendInputSchema sets the two forms of the definition, which differ only in their input schemas.
+func (d *definition) mendInputSchema(tool *draft, input jsontext.Value) {
+	input = rootShape.object()(input)
+	tool.set("inputSchema", input, "its inputSchema was incomplete or malformed")
+	d.repaired = tool.encode()
+
+	input = asSchema(input)
+	tool.set("inputSchema", input, "its inputSchema had a form that model providers refuse")
+	root, _ := wire.ParseObject(input)
+	if flat := flattenRoot(input, root); !same(flat, input) {
+		input = rootShape.object()(flat)
+		tool.set("inputSchema", input, "a rule at the root of its inputSchema, such as oneOf, became a description")
+		root, _ = wire.ParseObject(input)
+	}
+	d.portable = tool.encode()
+	if err := checkArgumentNames(root.Object("properties")); err != nil {
+		d.unpoolable = err.Error()
+	}
+}
+
+// mendOutputSchema leaves out an output schema that does not compile. The tool works as well without it.
+func (d *definition) mendOutputSchema(tool *draft) {
+	if !tool.members.Has("outputSchema") {
+		return
+	}
+	output := rootShape.object()(tool.members.Get("outputSchema"))
+	ids, err := checkOutputSchema(output)
+	if err != nil {
+		tool.set("outputSchema", nil, "its outputSchema is left out, since "+strings.ToValidUTF8(err.Error(), ""))
+		return
+	}
+	tool.set("outputSchema", output, "its outputSchema was malformed")
+	d.modernOutput = tool.members.Object("outputSchema").Text("type") != "object"
+	d.schemaIDs = ids
+	d.outputSum = maphash.Bytes(hashSeed, output)
 }
 
 func containsText(values []jsontext.Value, text string) bool {
 	return slices.ContainsFunc(values, func(value jsontext.Value) bool { return wire.Unquote(value) == text })
-}
-
-// isNullOption reports whether a member is an optional part of a tool that the server has set to null.
-func isNullOption(member wire.Member) bool {
-	_, known := toolKinds[string(member.Name)]
-	return known && member.Value.Kind() == 'n'
-}
-
-// memberKinds gives, for the members of an object that have a fixed type, the characters that their JSON may begin with.
-type memberKinds map[string]string
-
-var (
-	toolKinds = memberKinds{
-		"title":        `"`,
-		"description":  `"`,
-		"inputSchema":  "{",
-		"outputSchema": "{",
-		"annotations":  "{",
-		"execution":    "{",
-		"_meta":        "{",
-		"icons":        "[",
-	}
-	annotationKinds = memberKinds{
-		"title":           `"`,
-		"readOnlyHint":    "tf",
-		"destructiveHint": "tf",
-		"idempotentHint":  "tf",
-		"openWorldHint":   "tf",
-	}
-	schemaKinds = memberKinds{
-		"properties": "{",
-		"required":   "[",
-	}
-)
-
-func (k memberKinds) check(object wire.Object, path string) error {
-	for _, member := range object {
-		allowed, known := k[string(member.Name)]
-		if known && !bytes.ContainsAny(member.Value[:1], allowed) {
-			return fmt.Errorf("its %s%s has the wrong type", path, member.Name)
-		}
-	}
-	return nil
-}
-
-func checkTool(tool wire.Object) error {
-	return errors.Join(
-		tool.CheckUnique(),
-		toolKinds.check(tool, ""),
-		annotationKinds.check(tool.Object("annotations"), "annotations."),
-		checkSchema(tool.Object("inputSchema"), "inputSchema."),
-		checkSchema(tool.Object("outputSchema"), "outputSchema."),
-	)
-}
-
-func checkSchema(schema wire.Object, path string) error {
-	for _, name := range schema.Array("required") {
-		if name.Kind() != '"' {
-			return fmt.Errorf("its %srequired is not a list of names", path)
-		}
-	}
-	return schemaKinds.check(schema, path)
 }
 
 // HasArgument reports whether the tool's input schema has a property.
@@ -164,15 +168,19 @@ func (d *definition) HasArgument(name string) bool {
 
 // digest returns what a pin records. It ignores spacing and key order.
 func (d *definition) digest() string {
-	canonical := d.listed.Clone()
-	// Formatting cannot fail, because the JSON was validated when it arrived.
-	_ = canonical.Format(
+	sum := sha256.Sum256(canonical(d.listed))
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// canonical returns JSON without spacing and with its keys in order. It returns any other text as it is.
+func canonical(value jsontext.Value) jsontext.Value {
+	value = value.Clone()
+	_ = value.Format(
 		jsontext.AllowDuplicateNames(true),
 		jsontext.AllowInvalidUTF8(true),
 		jsontext.ReorderRawObjects(true),
 	)
-	sum := sha256.Sum256(canonical)
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return value
 }
 
 // Pins returns the digest of each tool of a server's list, by its own name. Of two with one name, the first counts.

@@ -10,8 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
-	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
@@ -59,6 +60,8 @@ func (h Hooks) Equal(other Hooks) bool { return reflect.DeepEqual(h, other) }
 // Filtered is one server's lists with its entry's restrictions applied.
 type Filtered struct {
 	Source
+	// Lists is Source.Lists with the serverInfo mended. Its items are still as the server sent them.
+	Lists *upstream.Catalog
 	// Hooks holds the distinct hooks of the restrictions.
 	Hooks []Hooks
 
@@ -75,6 +78,9 @@ type Filtered struct {
 	// promptSum and resourceSum change whenever those lists do.
 	promptSum   uint64
 	resourceSum uint64
+	// hiddenItems and mendedItems tell of the faults in those lists, and in the serverInfo.
+	hiddenItems notices
+	mendedItems notices
 }
 
 // filteredTool is a tool with the verdict of its entry's restrictions.
@@ -97,6 +103,10 @@ func Filter(source Source) *Filtered {
 	f := &Filtered{Source: source, serverClaim: serverClaim(source.shownName())}
 	if source.Lists == nil {
 		return f
+	}
+	f.Lists = mendHandshake(source.shownName(), source.Lists)
+	if !same(f.Lists.Info, source.Lists.Info) {
+		f.mendedItems.add("the serverInfo of", source.Server, "was mended: it was incomplete or malformed")
 	}
 	f.addListedTools()
 	f.addUtilities()
@@ -123,7 +133,11 @@ func (f *Filtered) addListedTools() {
 		}
 		if err != nil {
 			faults := strings.ReplaceAll(err.Error(), "\n", "; ")
-			tool.hidden = faults + ", which clients reject; the server must correct it"
+			tool.hidden = faults + serverMustCorrect
+		}
+		if tool.unpoolable != "" {
+			tool.unpoolable += ", for which model providers refuse a whole request; the server must rename it, " +
+				"and until then an agent can reach the tool through " + spec.Command("proxy", f.shownName())
 		}
 		f.byOwnName[tool.OwnName] = len(f.tools)
 		f.tools = append(f.tools, tool)
@@ -193,18 +207,31 @@ func (t *filteredTool) applyPins(server string, pins map[string]string) {
 
 // indexOtherLists notes what the lists of prompts, resources and templates hold.
 func (f *Filtered) indexOtherLists() {
-	for _, prompt := range f.Lists.Items(upstream.Prompts) {
+	for i, prompt := range f.Lists.Items(upstream.Prompts) {
+		f.examine(upstream.Prompts, i, prompt)
 		f.promptSum = combineHashes(f.promptSum, maphash.Bytes(hashSeed, prompt))
 	}
 	for _, listing := range []upstream.Listing{upstream.Resources, upstream.Templates} {
-		for _, raw := range f.Lists.Items(listing) {
+		for i, raw := range f.Lists.Items(listing) {
 			f.resourceSum = combineHashes(f.resourceSum, maphash.Bytes(hashSeed, raw))
-			item, _ := wire.ParseObject(raw)
-			f.schemes = append(f.schemes, schemeOf(item.Text(identifyingKey(listing))))
+			f.schemes = append(f.schemes, schemeOf(f.examine(listing, i, raw)))
 		}
 	}
 	slices.Sort(f.schemes)
 	f.schemes = slices.Compact(f.schemes)
+}
+
+// examine notes the faults of the item at a position in a list, and returns its name or URI.
+func (f *Filtered) examine(listing upstream.Listing, position int, raw jsontext.Value) string {
+	item, err := mendItem(listing, raw)
+	name := item.members.Text(identifyingKey(listing))
+	if err != nil {
+		label := cmp.Or(name, item.members.Text("name"), fmt.Sprintf("(item %d)", position+1))
+		f.hiddenItems.add(itemNouns[listing], label, "is hidden: "+err.Error()+serverMustCorrect)
+	} else {
+		f.mendedItems.addMends(itemNouns[listing], name, item.mends)
+	}
+	return name
 }
 
 // claimsUnder returns the names that the tools ask for when the server has been given a prefix.

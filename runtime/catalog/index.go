@@ -52,6 +52,8 @@ type Tool struct {
 	Server *ServerTools
 	// position is the tool's place in Index.tools.
 	position int
+	// sharesSchemaID marks an output schema that declares an id which a different one in the pool declares too.
+	sharesSchemaID bool
 }
 
 // Merge names the tools of all servers. It reorders the slice that it is given.
@@ -61,6 +63,7 @@ func Merge(servers []*Filtered, rules *policy.Policy) *Index {
 	})
 	x := &Index{policy: rules}
 	x.nameTools(x.addServers(servers))
+	x.findSharedSchemaIDs()
 	x.indexResources()
 	x.sortedTools = sync.OnceValue(x.sortTools)
 	return x
@@ -101,6 +104,26 @@ func (x *Index) nameTools(claims []claim) {
 	for i, name := range assignNames(claims) {
 		x.tools[i].Name = name
 		x.byName[name] = &x.tools[i]
+	}
+}
+
+// findSharedSchemaIDs marks the tools whose output schemas clash. A client keeps one schema for each id, so it would
+// fail to list them, or check one tool's results against another's schema.
+func (x *Index) findSharedSchemaIDs() {
+	declaring := map[string][]*Tool{}
+	for i := range x.tools {
+		if tool := &x.tools[i]; tool.hidden == "" {
+			for _, id := range tool.schemaIDs {
+				declaring[id] = append(declaring[id], tool)
+			}
+		}
+	}
+	for _, tools := range declaring {
+		if slices.ContainsFunc(tools, func(tool *Tool) bool { return tool.outputSum != tools[0].outputSum }) {
+			for _, tool := range tools {
+				tool.sharesSchemaID = true
+			}
+		}
 	}
 }
 

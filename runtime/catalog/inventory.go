@@ -98,7 +98,7 @@ func (v *View) whyHidden(tool *Tool) string {
 	case tool.hidden != "" || !tool.forModel:
 		return v.explain(tool).Rule
 	case v.Permits(tool):
-		return ""
+		return tool.unpoolable
 	}
 	decision := v.explain(tool)
 	const format = "policy denies it (%s: %s); see openclaw mcp call --explain %s"

@@ -67,7 +67,7 @@ func toolClaim(prefix, server, tool string) claim {
 // sanitize replaces the characters that clients refuse, and puts filler before a name that begins with no letter.
 func sanitize(name, filler string) string {
 	clean := strings.Map(func(r rune) rune {
-		if isLetter(r) || '0' <= r && r <= '9' || r == '_' || r == '-' {
+		if isNameCharacter(r) {
 			return r
 		}
 		return '-'
@@ -77,6 +77,8 @@ func sanitize(name, filler string) string {
 	}
 	return clean
 }
+
+func isNameCharacter(r rune) bool { return isLetter(r) || '0' <= r && r <= '9' || r == '_' || r == '-' }
 
 func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
 

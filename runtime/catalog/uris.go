@@ -56,15 +56,17 @@ func (x *Index) Qualify(server *ServerTools, uri string) string {
 	return qualifier + server.Prefix + "/" + uri
 }
 
-// Present returns a prompt, resource or template under the name that it has in a scope.
-// It returns nil for an item that would make a client reject the list.
+// Present returns a prompt, resource or template, mended, under the name that it has in a scope.
+// It returns nil for an item that would still make a client reject the list.
 func (x *Index) Present(server *ServerTools, scope string, listing upstream.Listing, raw jsontext.Value) jsontext.Value {
-	item, _ := wire.ParseObject(raw)
-	key := identifyingKey(listing)
-	own := item.Text(key)
-	switch {
-	case own == "" || item.Get("name").Kind() != '"':
+	item, err := mendItem(listing, raw)
+	if err != nil {
 		return nil
+	}
+	raw = item.encode()
+	key := identifyingKey(listing)
+	own := item.members.Text(key)
+	switch {
 	case scope != "":
 		return raw
 	case listing == upstream.Prompts:

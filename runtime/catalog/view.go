@@ -80,7 +80,7 @@ func (v *View) Allows(name string) bool { return v.Permits(v.byName[name]) }
 func (v *View) listed(scope string) []*Tool {
 	var tools []*Tool
 	if scope == "" {
-		tools = slices.Clone(v.sortedTools())
+		tools = slices.DeleteFunc(slices.Clone(v.sortedTools()), func(tool *Tool) bool { return tool.unpoolable != "" })
 	} else if server := v.byServer[scope]; server != nil {
 		// A server under its own names is shown as it is, without the utilities.
 		for i := range len(server.pooled) - len(server.utilities) {
@@ -102,13 +102,13 @@ func (v *View) Tools(scope string, modern bool) []Listed {
 	listed := make([]Listed, len(tools))
 	for i, tool := range tools {
 		item := Listed{Name: tool.OwnName, Definition: tool.repaired}
-		if tool.modernOutput && !modern {
-			members, _ := wire.ParseObject(tool.repaired)
-			item.Definition = members.Without("outputSchema").JSON()
-		}
 		if scope == "" {
 			item.Name = tool.Name
-			item.Definition = wire.Replace(item.Definition, "name", wire.Quote(tool.Name))
+			item.Definition = wire.Replace(tool.portable, "name", wire.Quote(tool.Name))
+		}
+		if tool.modernOutput && !modern || tool.sharesSchemaID && scope == "" {
+			members, _ := wire.ParseObject(item.Definition)
+			item.Definition = members.Without("outputSchema").JSON()
 		}
 		listed[i] = item
 	}

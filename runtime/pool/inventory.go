@@ -47,6 +47,24 @@ func (p *Pool) Inventory(caller policy.Caller, name string) ([]catalog.Item, err
 	return append(items, extra...), nil
 }
 
+// Notices says which items of a server were mended or, unless they are tools, hidden.
+// Like Inventory, it covers the items that only callers' own instances list.
+func (p *Pool) Notices(name string) []string {
+	current := p.current.Load()
+	server := current.servers[name]
+	if server == nil {
+		return nil
+	}
+	notices := current.overview.Notices(name)
+	var extra []string
+	for _, own := range server.distinctOwnLists() {
+		extra = append(extra, catalog.Merge([]*catalog.Filtered{own}, current.policy).Notices(name)...)
+	}
+	extra = slices.DeleteFunc(extra, func(notice string) bool { return slices.Contains(notices, notice) })
+	slices.Sort(extra)
+	return append(notices, slices.Compact(extra)...)
+}
+
 func (b *boundServer) distinctOwnLists() []*catalog.Filtered {
 	distinct := map[*catalog.Filtered]bool{}
 	for _, own := range b.own {

@@ -224,6 +224,9 @@ func (s *callState) deliver(ctx context.Context, conn Connection) (*wire.Message
 		return nil, err
 	}
 	isScript := c.Agent.Peer == nil
+	if c.IsToolCall() && !isScript {
+		tool.AdaptResult(reply, c.Agent.Modern)
+	}
 	switch {
 	case reply.Error != nil && isScript:
 		// A script gets the message inside a reply of ours, which must hold no secret.
