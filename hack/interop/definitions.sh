@@ -14,7 +14,7 @@ mkdir "$SCRATCH/files"
 cat >"$SCRATCH/openclaw.json" <<JSON
 {"mcp": {"servers": {
   "bad": {"command": "$node", "args": ["$SCRATCH/server.mjs", "bad"]},
-  "mutants": {"command": "$node", "args": ["$SCRATCH/server.mjs", "mutants"]},
+  "mutants": {"command": "$node", "args": ["$SCRATCH/server.mjs", "mutants"], "env": {"SEED": "${SEED:-1}"}},
   "good": {"command": "$node", "args": ["$SCRATCH/server.mjs", "good"]},
   "everything": {"command": "$node", "args": ["$packages/server-everything/dist/index.js", "stdio"]},
   "files": {"command": "$node", "args": ["$packages/server-filesystem/dist/index.js", "$SCRATCH/files"]},

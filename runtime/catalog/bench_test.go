@@ -6,7 +6,8 @@ import (
 )
 
 func BenchmarkFilterTenThousandTools(b *testing.B) {
-	const format = `{"name":"tool_%d","description":"Searches the records of a project, and returns those that match.",` +
+	const format = `{"name":"tool_%d","description":"` +
+		`Searches the records of a project, and returns those that match.",` +
 		`"inputSchema":{"type":"object","properties":{"query":{"type":"string","description":"What to look for."},` +
 		`"limit":{"type":"integer","minimum":1},"tags":{"type":"array","items":{"type":"string"}}},` +
 		`"required":["query"]},"annotations":{"readOnlyHint":true}}`

@@ -49,7 +49,8 @@ func TestARootChoiceKeepsItsArgumentsAndItsRule(t *testing.T) {
 	if schema.Has("oneOf") || !strings.Contains(schema.Text("description"), `"oneOf":[`) {
 		t.Errorf("the rule has not moved to the description: %s", raw)
 	}
-	if string(properties.Get("k")) != `{"anyOf":[{"const":1},{"const":2}]}` || string(schema.Get("required")) != `["k"]` {
+	const merged = `{"anyOf":[{"const":1},{"const":2}]}`
+	if string(properties.Get("k")) != merged || string(schema.Get("required")) != `["k"]` {
 		t.Errorf("the branches are not merged: %s", raw)
 	}
 	if new(pointers).follow(raw, properties.Object("b").Text("$ref")) == nil {

@@ -30,7 +30,8 @@ var (
 // binaryProperties are the usual Unicode properties that JavaScript knows beside categories and scripts.
 var binaryProperties = strings.Fields(`Any ASCII ASCII_Hex_Digit Alphabetic Assigned Cased Dash Diacritic Emoji
 	Emoji_Component Emoji_Modifier Emoji_Modifier_Base Emoji_Presentation Extended_Pictographic Hex_Digit ID_Continue
-	ID_Start Ideographic Lowercase Math Regional_Indicator Unified_Ideograph Uppercase White_Space XID_Continue XID_Start`)
+	ID_Start Ideographic Lowercase Math Regional_Indicator Unified_Ideograph Uppercase White_Space
+	XID_Continue XID_Start`)
 
 // checkPattern returns an error unless JavaScript compiles a pattern with the u flag, as validators do.
 // Go's own parser cannot tell: it lacks lookaround, and admits escapes and flags that JavaScript refuses.

@@ -58,18 +58,18 @@ func (x *Index) Qualify(server *ServerTools, uri string) string {
 
 // Present returns a prompt, resource or template, mended, under the name that it has in a scope.
 // It returns nil for an item that would still make a client reject the list.
-func (x *Index) Present(server *ServerTools, scope string, listing upstream.Listing, raw jsontext.Value) jsontext.Value {
-	item, err := mendItem(listing, raw)
+func (x *Index) Present(server *ServerTools, scope string, of upstream.Listing, raw jsontext.Value) jsontext.Value {
+	item, err := mendItem(of, raw)
 	if err != nil {
 		return nil
 	}
 	raw = item.encode()
-	key := identifyingKey(listing)
+	key := identifyingKey(of)
 	own := item.members.Text(key)
 	switch {
 	case scope != "":
 		return raw
-	case listing == upstream.Prompts:
+	case of == upstream.Prompts:
 		return wire.Replace(raw, key, wire.Quote(server.Prefix+Separator+own))
 	}
 	return x.qualifyMember(server, raw, key, own)

@@ -106,7 +106,7 @@ func (v *View) Tools(scope string, modern bool) []Listed {
 			item.Name = tool.Name
 			item.Definition = wire.Replace(tool.portable, "name", wire.Quote(tool.Name))
 		}
-		if tool.modernOutput && !modern || tool.sharesSchemaID && scope == "" {
+		if tool.modernOutput && !modern || tool.sharesSchemaID {
 			members, _ := wire.ParseObject(item.Definition)
 			item.Definition = members.Without("outputSchema").JSON()
 		}
@@ -167,6 +167,9 @@ func (v *View) Fingerprint(scope string) Fingerprint {
 	}
 	for _, tool := range v.listed(scope) {
 		add(&sums.Tools, tool.Name, tool.sum)
+		if tool.sharesSchemaID {
+			add(&sums.Tools, tool.Name, tool.outputSum)
+		}
 	}
 	for _, server := range v.Within(scope) {
 		if v.Permits(server.Utility(ListPrompts)) {

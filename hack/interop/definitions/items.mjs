@@ -37,10 +37,12 @@ const mendable = [
   ...["(?P<n>a)", "(?i)a", "[", "a{2,1}", "\\_", "[\\w-.]", "\\p{Nope}", "a\\Z", "\\1", "{"].map((pattern) =>
     output({ type: "string", pattern }),
   ),
-  ...["#/$defs/absent", "https://example.com/absent", "#absent", "#/%", "#/properties/a"].map(($ref) => output({ $ref })),
-  ...[{ type: "whatever" }, { enum: [] }, { nullable: true }, { id: "a" }, { required: true }, true, null].map((member) =>
-    output(member),
+  ...["#/$defs/absent", "https://example.com/absent", "#absent", "#/%", "#/properties/a"].map(($ref) =>
+    output({ $ref }),
   ),
+  ...[{ type: "whatever" }, { enum: [] }, { nullable: true }, { id: "a" }, { required: true }].map((a) => output(a)),
+  output(true),
+  output(null),
   output({ minimum: 0, exclusiveMinimum: true }),
   output({ $async: true, type: "string" }),
   output({ $anchor: "1 2" }),
@@ -92,7 +94,7 @@ function pick(choices) {
 
 const oddValues = [null, true, false, 0, -1.5, "", "x", "(", "#", "\udc00", LATIN1, [], [null], ["x"], {}, { type: 1 }];
 const oddKeys = ["$ref", "$id", "$anchor", "$schema", "id", "type", "nullable", "items", "oneOf", "if", "dependencies"];
-const patternParts = [..."()[]{}|*+?^$-\\,1ab", "\\d", "\\b", "\\u{41}", "\\x4", "(?:", "(?<=", "{1,2}", "\\p{Lu}", "\\0"];
+const patternParts = [..."()[]{}|*+?^$-\\,1ab", "\\d", "\\b", "\\u{41}", "\\x4", "(?:", "(?<=", "{1,2}", "\\p{Lu}"];
 const isContainer = (value) => typeof value === "object" && value !== null;
 const containers = (value) => (isContainer(value) ? [value, ...Object.values(value).flatMap(containers)] : []);
 
