@@ -51,6 +51,14 @@ func TestCancellingACallCancelsItsTask(t *testing.T) {
 	})
 }
 
+func TestAToolThatRequiresATaskIsListedAsAPlainOne(t *testing.T) {
+	c := inproc.Start(t, harness.Servers{"s": inproc.Faulty("--tasks", "--only", "echo")}.Config())
+	for _, to := range []control.Attachment{{}, {Server: "s"}} {
+		listed := attach(t, c, way{}, to, "ada", `{}`).result("tools/list", `{}`)
+		contains(t, string(listed.JSON()), `"execution":{"taskSupport":"forbidden"}`)
+	}
+}
+
 // everyTaskMix runs a check for each way of an agent against each kind of server that offers tasks.
 func everyTaskMix(t *testing.T, check func(t *testing.T, a *agent, server string)) {
 	servers := taskUpstreams(t)

@@ -7,13 +7,14 @@ import { setTimeout as delay } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const { CONTROLLER_URL, EVERYTHING, FILES, OPENCLAW_BIN, OPENCLAW_CONFIG_PATH, OPENCLAW_GATEWAY_TOKEN } = process.env;
 const headers = { Authorization: `Bearer ${OPENCLAW_GATEWAY_TOKEN}` };
 const clients = [];
 
-async function connect(transport) {
-  const client = new Client({ name: "interop", version: "1" });
+async function connect(transport, capabilities = {}) {
+  const client = new Client({ name: "interop", version: "1" }, { capabilities });
   await client.connect(transport);
   clients.push(client);
   return client;
@@ -50,10 +51,11 @@ for (const server of ["stdio", "sse", "lone", "http"]) {
   test(`${server}: only the names of tools change`, async () => {
     const { tools } = await pool.listTools();
     for (const tool of (await direct.listTools()).tools) {
-      // A tool that runs only as a task is not the pool's to offer.
-      if (tool.execution?.taskSupport === "required") continue;
       const name = `${server}__${tool.name}`;
-      assert.deepEqual(tools.find((listed) => listed.name === name), { ...tool, name });
+      const expected = { ...tool, name };
+      // The controller follows a task itself, so its agents must not be told to ask for one.
+      if (tool.execution?.taskSupport === "required") expected.execution = { taskSupport: "forbidden" };
+      assert.deepEqual(tools.find((listed) => listed.name === name), expected);
     }
   });
 
@@ -76,6 +78,21 @@ for (const server of ["stdio", "sse", "lone", "http"]) {
     await call(`${server}__trigger-long-running-operation`, { duration: 0.6, steps: 3 }, { onprogress: (p) => steps.push(p.progress) });
     // The SDK may handle the result ahead of the last notification.
     assert.deepEqual(steps.slice(0, 2), [1, 2]);
+  });
+
+  test(`${server}: a tool that requires a task runs as a plain call`, async () => {
+    const agent = await connect(endpoint("/mcp"), { elicitation: {} });
+    agent.setRequestHandler(ElicitRequestSchema, () => ({ action: "accept", content: { interpretation: "snake" } }));
+    await agent.listTools(); // The SDK learns from the list which tools it must refuse to call plainly.
+    const statuses = [];
+    const result = await agent.callTool(
+      { name: `${server}__simulate-research-query`, arguments: { topic: "python", ambiguous: true } },
+      undefined,
+      { onprogress: (p) => statuses.push(p.message) },
+    );
+    assert.match(result.content[0].text, /Research Report: python \(snake\)/);
+    assert.equal(result._meta, undefined);
+    assert.match(statuses.join(), /Gathering sources|Analyzing content/);
   });
 }
 

@@ -48,7 +48,7 @@ type definition struct {
 
 // parseDefinition reads and mends a tool. It returns an error for one that would still make a client reject the list.
 func parseDefinition(raw jsontext.Value) (definition, error) {
-	tool, err := newDraft(raw, "name", toolShape)
+	tool, err := newDraft(asPlainTool(raw), "name", toolShape)
 	d := definition{
 		OwnName:  tool.members.Text("name"),
 		listed:   raw,

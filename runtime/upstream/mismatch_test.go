@@ -30,7 +30,8 @@ func TestACallIsSentAgainOnlyIfItsHeadersWereRefused(t *testing.T) {
 					return sends.Load() > 0 && answer(w, m, changed)
 				case "tools/call":
 					sends.Add(1)
-					return r.Header.Get(test.header) != "hi" && refuse(w, m, test.status, `{"code":-32020,"message":"no"}`)
+					matches := r.Header.Get(test.header) == "hi"
+					return !matches && refuse(w, m, test.status, `{"code":-32020,"message":"no"}`)
 				}
 				return false
 			}
