@@ -41,12 +41,16 @@ func (r *request) describe() description {
 		return d
 	}
 	d.capabilities, _ = wire.ParseObject([]byte(poolCapabilities))
+	carriesApps := view.CarriesApps()
+	if carriesApps {
+		d.declareApps(jsontext.Value(upstream.AppsSettings))
+	}
 	var sections []string
 	for _, server := range view.Offers(r.Scope) {
 		switch lists := server.Lists; {
 		case lists == nil:
 		case r.Scope != "":
-			d.becomeServer(lists)
+			d.becomeServer(lists, carriesApps)
 			return d
 		case lists.Instructions != "":
 			const format = "## %s (tools named %[1]s%s*)\n\n%s"
@@ -58,14 +62,17 @@ func (r *request) describe() description {
 }
 
 // becomeServer takes on one server's description.
-func (d *description) becomeServer(server *upstream.Catalog) {
+func (d *description) becomeServer(server *upstream.Catalog, carriesApps bool) {
 	d.instructions = server.Instructions
 	if server.Info.Kind() == '{' {
 		d.info = server.Info
 	}
 	own, _ := wire.ParseObject(server.Capabilities)
-	// Tasks and extensions bring methods that the call chain does not carry.
+	// Tasks and extensions bring methods that the call chain does not carry. MCP Apps brings none.
 	d.capabilities = own.Without("tasks", "extensions")
+	if settings := own.Object("extensions").Get(upstream.AppsExtension); carriesApps && settings.Kind() == '{' {
+		d.declareApps(settings)
+	}
 	// Whatever the server says, its lists can change, because an edit can change them.
 	for _, list := range []string{"tools", "prompts", "resources"} {
 		if own.Has(list) || list == "tools" {
@@ -73,6 +80,10 @@ func (d *description) becomeServer(server *upstream.Catalog) {
 			d.capabilities = d.capabilities.With(list, capability.JSON())
 		}
 	}
+}
+
+func (d *description) declareApps(settings jsontext.Value) {
+	d.capabilities = d.capabilities.With("extensions", wire.Object{}.With(upstream.AppsExtension, settings).JSON())
 }
 
 // result completes the result of a handshake with the capabilities and the instructions.

@@ -59,7 +59,13 @@ func (r *request) isModern() bool { return r.origin.Agent.Modern }
 
 // newOrigin returns what all requests of the session have in common.
 func (s *session) newOrigin() call.Origin {
-	origin := call.Origin{Caller: s.Caller, Scope: s.Scope, Workspace: s.Workspace, Session: s.presence}
+	origin := call.Origin{
+		Caller:    s.Caller,
+		Scope:     s.Scope,
+		Workspace: s.Workspace,
+		Session:   s.presence,
+		Searches:  s.Search,
+	}
 	if !s.isTransient() {
 		origin.Agent.Session = s.presence.ID()
 	}

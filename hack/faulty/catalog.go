@@ -50,6 +50,9 @@ func (s *Server) fillCatalog() {
 		s.builtin[taskTool] = tool{run: startTask}
 		s.listed = append(s.listed, defineRaw(taskToolDefinition))
 	}
+	if s.options.Apps {
+		s.addAppTools()
+	}
 	properties := tool{takes: "text:string rows:integer ms:integer"}.properties()
 	for i := range s.options.Fillers {
 		name := "filler_" + strconv.Itoa(i)
@@ -153,6 +156,8 @@ func (x *exchange) read(uri string) reply {
 	switch id, isItem := strings.CutPrefix(uri, ItemPrefix); {
 	case uri == BlobURI:
 		return result(`{"contents":[{"uri":%q,"blob":"AAEC/w=="}]}`, uri)
+	case uri == AppURI && x.server.options.Apps:
+		return x.readApp()
 	case isItem:
 		text = "item " + id
 	case uri != NoteURI && x.isModern():

@@ -28,6 +28,7 @@ type Options struct {
 	Resources    bool   // --resources
 	Prompts      bool   // --prompts
 	Tasks        bool   // --tasks
+	Apps         bool   // --apps
 
 	Only       []string // --only
 	Fillers    int      // --tools
@@ -66,6 +67,7 @@ func (o *Options) register(f *flag.FlagSet) {
 	f.BoolVar(&o.Resources, "resources", false, "offer resources, a template, subscriptions and completion")
 	f.BoolVar(&o.Prompts, "prompts", false, "offer a prompt and completion")
 	f.BoolVar(&o.Tasks, "tasks", false, "offer tasks, and a tool named task that requires one")
+	f.BoolVar(&o.Apps, "apps", false, "offer resources, an MCP App, and the tools show, refresh and think")
 
 	f.Func("only", "offer only these built-in `tools`, separated by commas", appendList(&o.Only))
 	f.IntVar(&o.Fillers, "tools", 0, "also list this many tools named filler_N")

@@ -57,6 +57,7 @@ type Stats struct {
 
 // New returns a server that behaves as the options say.
 func New(options Options) *Server {
+	options.Resources = options.Resources || options.Apps
 	s := &Server{
 		options: options, builtin: map[string]tool{}, shared: new(session),
 		sessions: map[string]*session{}, listeners: map[*listener]bool{},
@@ -207,8 +208,17 @@ func (x *exchange) introduce() reply {
 	if s.options.Resources || s.options.Prompts {
 		offer += `,"completions":{}`
 	}
-	if s.options.Tasks {
-		offer += "," + x.tasksCapability()
+	var extensions []string
+	if s.options.Tasks && x.isModern() {
+		extensions = append(extensions, quote(tasksExtension)+":{}")
+	} else if s.options.Tasks {
+		offer += "," + legacyTasksCapability
+	}
+	if s.options.Apps {
+		extensions = append(extensions, appsExtension)
+	}
+	if extensions != nil {
+		offer += `,"extensions":{` + strings.Join(extensions, ",") + "}"
 	}
 	offer += "}"
 	if s.options.Instructions != "" {

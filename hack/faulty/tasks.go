@@ -28,12 +28,7 @@ type task struct {
 }
 
 // tasksCapability returns the member by which a server of the request's era declares tasks.
-func (x *exchange) tasksCapability() string {
-	if x.isModern() {
-		return `"extensions":{"` + tasksExtension + `":{}}`
-	}
-	return `"tasks":{"cancel":{},"requests":{"tools":{"call":{}}}}`
-}
+const legacyTasksCapability = `"tasks":{"cancel":{},"requests":{"tools":{"call":{}}}}`
 
 // acceptsTasks reports whether a modern request declares the extension.
 func (x *exchange) acceptsTasks() bool {

@@ -26,6 +26,14 @@ type Origin struct {
 	Session *Session
 	// FromApp marks a request by an MCP App, which may use only the tools that its server offers to apps.
 	FromApp bool
+	// Searches marks an agent in search mode, whose model names the tools itself.
+	Searches bool
+}
+
+// HostsApps reports whether the agent shows MCP Apps, and so keeps the tools that are only for apps from its model.
+// It parses the agent's capabilities, so a plain call does not ask.
+func (o *Origin) HostsApps() bool {
+	return !o.Searches && o.Agent.Capabilities.Object("extensions").Get(upstream.AppsExtension).Kind() == '{'
 }
 
 // Session is one running agent: an "mcp proxy", or a legacy HTTP session.

@@ -44,6 +44,8 @@ type definition struct {
 	// forModel and forApps say to whom the server offers the tool.
 	forModel bool
 	forApps  bool
+	// appLinks are the ui:// URIs that the tool links to.
+	appLinks []string
 }
 
 // parseDefinition reads and mends a tool. It returns an error for one that would still make a client reject the list.
@@ -70,10 +72,7 @@ func parseDefinition(raw jsontext.Value) (definition, error) {
 	d.mendOutputSchema(&tool)
 	d.mendInputSchema(&tool, input)
 	d.mends = tool.mends
-	if ui := tool.members.Object("_meta").Object("ui"); ui.Has("visibility") {
-		d.forModel = containsText(ui.Array("visibility"), "model")
-		d.forApps = containsText(ui.Array("visibility"), "app")
-	}
+	d.readAppMeta(tool.members.Object("_meta"))
 	d.Headers, err = wire.ParamHeaders(input)
 	return d, err
 }

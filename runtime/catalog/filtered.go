@@ -33,6 +33,8 @@ type Source struct {
 	// Absent marks a server that does not exist for the caller. It still claims its prefix, so that
 	// the other servers' tools have the same names for everybody.
 	Absent bool
+	// Apps says whether MCP Apps are enabled, so that agents which show them are given the server's.
+	Apps bool
 }
 
 // shownName returns the name from which the pooled names are made.
@@ -45,6 +47,7 @@ func (s Source) Equal(other Source) bool {
 		s.Plugin == other.Plugin &&
 		s.Lists == other.Lists &&
 		s.Absent == other.Absent &&
+		s.Apps == other.Apps &&
 		reflect.DeepEqual(s.Restrictions, other.Restrictions)
 }
 
@@ -75,6 +78,10 @@ type Filtered struct {
 	toolClaims  []claim
 	// schemes are those of the URIs that the server lists.
 	schemes []string
+	// appURIs are the ui:// URIs that the server lists or links to, and hasApp says whether any of its tools belongs
+	// to an app. Neither is set unless Apps is.
+	appURIs []string
+	hasApp  bool
 	// promptSum and resourceSum change whenever those lists do.
 	promptSum   uint64
 	resourceSum uint64
@@ -112,6 +119,9 @@ func Filter(source Source) *Filtered {
 	f.addUtilities()
 	for _, access := range source.Restrictions {
 		f.restrict(access)
+	}
+	if f.Apps {
+		f.indexAppLinks()
 	}
 	f.indexOtherLists()
 	f.toolClaims = f.claimNames(f.serverClaim.name)
@@ -211,14 +221,24 @@ func (f *Filtered) indexOtherLists() {
 		f.examine(upstream.Prompts, i, prompt)
 		f.promptSum = combineHashes(f.promptSum, maphash.Bytes(hashSeed, prompt))
 	}
-	for _, listing := range []upstream.Listing{upstream.Resources, upstream.Templates} {
-		for i, raw := range f.Lists.Items(listing) {
-			f.resourceSum = combineHashes(f.resourceSum, maphash.Bytes(hashSeed, raw))
-			f.schemes = append(f.schemes, schemeOf(f.examine(listing, i, raw)))
-		}
+	for i, resource := range f.Lists.Items(upstream.Resources) {
+		f.noteResource(f.examine(upstream.Resources, i, resource))
+		f.resourceSum = combineHashes(f.resourceSum, maphash.Bytes(hashSeed, resource))
 	}
-	slices.Sort(f.schemes)
-	f.schemes = slices.Compact(f.schemes)
+	for i, template := range f.Lists.Items(upstream.Templates) {
+		f.schemes = append(f.schemes, schemeOf(f.examine(upstream.Templates, i, template)))
+		f.resourceSum = combineHashes(f.resourceSum, maphash.Bytes(hashSeed, template))
+	}
+	f.schemes = distinct(f.schemes)
+	f.appURIs = distinct(f.appURIs)
+}
+
+// noteResource notes what leads from a resource's URI to the server.
+func (f *Filtered) noteResource(uri string) {
+	f.schemes = append(f.schemes, schemeOf(uri))
+	if f.Apps && isAppURI(uri) {
+		f.appURIs = append(f.appURIs, uri)
+	}
 }
 
 // examine notes the faults of the item at a position in a list, and returns its name or URI.

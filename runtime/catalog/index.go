@@ -24,6 +24,8 @@ type Index struct {
 	absent []string
 	// byScheme has the one server that uses a URI scheme, or nil for a scheme that several use.
 	byScheme map[string]*ServerTools
+	// byAppURI does the same for each ui:// URI, since all servers with apps share that scheme.
+	byAppURI map[string]*ServerTools
 	// onlyResources is the one server with resources, if there is just one.
 	onlyResources *ServerTools
 
@@ -138,22 +140,29 @@ func (x *Index) sortTools() []*Tool {
 
 func (x *Index) indexResources() {
 	x.byScheme = map[string]*ServerTools{}
+	x.byAppURI = map[string]*ServerTools{}
 	var withResources []*ServerTools
 	for _, server := range x.servers {
 		if server.Utility(ReadResource) == nil {
 			continue
 		}
 		withResources = append(withResources, server)
-		for _, scheme := range server.schemes {
-			if _, used := x.byScheme[scheme]; used {
-				x.byScheme[scheme] = nil
-			} else {
-				x.byScheme[scheme] = server
-			}
-		}
+		addOwner(x.byScheme, server.schemes, server)
+		addOwner(x.byAppURI, server.appURIs, server)
 	}
 	if len(withResources) == 1 {
 		x.onlyResources = withResources[0]
+	}
+}
+
+// addOwner makes a server the owner of its keys. A key that several servers have gets nil for its owner.
+func addOwner(owners map[string]*ServerTools, keys []string, server *ServerTools) {
+	for _, key := range keys {
+		if _, used := owners[key]; used {
+			owners[key] = nil
+		} else {
+			owners[key] = server
+		}
 	}
 }
 

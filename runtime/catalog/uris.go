@@ -36,22 +36,38 @@ func (x *Index) ResolveURI(scope, uri string) (*ServerTools, string) {
 	if scope != "" {
 		return x.byServer[scope], uri
 	}
-	if rest, qualified := strings.CutPrefix(uri, qualifier); qualified {
-		prefix, own, found := strings.Cut(rest, "/")
-		if found && x.byPrefix[prefix] != nil {
-			return x.byPrefix[prefix], own
-		}
+	if server, own := x.cutServer(uri, qualifier); server != nil {
+		return server, own
+	}
+	if server, rest := x.cutServer(uri, appQualifier); server != nil && server.Apps {
+		return server, appScheme + rest
 	}
 	if x.onlyResources != nil {
 		return x.onlyResources, uri
 	}
+	if server := x.byAppURI[uri]; server != nil {
+		return server, uri
+	}
 	return x.byScheme[schemeOf(uri)], uri
+}
+
+// cutServer returns the server whose prefix follows a URI's beginning, if there is one, and what comes after that.
+func (x *Index) cutServer(uri, beginning string) (*ServerTools, string) {
+	rest, begins := strings.CutPrefix(uri, beginning)
+	prefix, rest, separated := strings.Cut(rest, "/")
+	if !begins || !separated {
+		return nil, ""
+	}
+	return x.byPrefix[prefix], rest
 }
 
 // Qualify returns the form of a server's URI that leads back to it from the pool.
 func (x *Index) Qualify(server *ServerTools, uri string) string {
 	if found, own := x.ResolveURI("", uri); found == server && own == uri {
 		return uri
+	}
+	if rest, isApp := strings.CutPrefix(uri, appScheme); isApp && server.Apps {
+		return appQualifier + server.Prefix + "/" + rest
 	}
 	return qualifier + server.Prefix + "/" + uri
 }

@@ -18,6 +18,9 @@ type View struct {
 	rules *policy.Rules
 	// verdicts remembers the policy's answer for each tool, so that a call costs the same under any number of rules.
 	verdicts []atomic.Uint32
+	// hostsApps marks the view of an agent that shows MCP Apps. Every other view has such a twin in hostView.
+	hostsApps bool
+	hostView  *View
 	// encodedLists caches a func() jsontext.Value for each listKey.
 	encodedLists sync.Map
 	// fingerprints caches a Fingerprint for each scope.
@@ -52,6 +55,7 @@ func (x *Index) ViewOfResolved(caller policy.Caller) *View {
 	view, cached := x.views.Load(rules)
 	if !cached {
 		fresh := &View{Index: x, rules: rules, verdicts: make([]atomic.Uint32, len(x.tools))}
+		fresh.hostView = &View{Index: x, rules: rules, verdicts: fresh.verdicts, hostsApps: true}
 		view, _ = x.views.LoadOrStore(rules, fresh)
 	}
 	return view.(*View)
@@ -76,7 +80,7 @@ func (v *View) Permits(tool *Tool) bool {
 // Allows reports whether the caller may use a tool, by its pooled name.
 func (v *View) Allows(name string) bool { return v.Permits(v.byName[name]) }
 
-// listed returns the tools that a model is shown.
+// listed returns the tools that the caller is shown.
 func (v *View) listed(scope string) []*Tool {
 	var tools []*Tool
 	if scope == "" {
@@ -87,7 +91,7 @@ func (v *View) listed(scope string) []*Tool {
 			tools = append(tools, &server.pooled[i])
 		}
 	}
-	return slices.DeleteFunc(tools, func(tool *Tool) bool { return !tool.forModel || !v.Permits(tool) })
+	return slices.DeleteFunc(tools, func(tool *Tool) bool { return !v.Offered(tool) })
 }
 
 // Listed is a tool as it is listed.
@@ -105,6 +109,7 @@ func (v *View) Tools(scope string, modern bool) []Listed {
 		if scope == "" {
 			item.Name = tool.Name
 			item.Definition = wire.Replace(tool.portable, "name", wire.Quote(tool.Name))
+			item.Definition = v.qualifyAppLinks(tool, item.Definition)
 		}
 		if tool.modernOutput && !modern || tool.sharesSchemaID {
 			members, _ := wire.ParseObject(item.Definition)
@@ -169,6 +174,12 @@ func (v *View) Fingerprint(scope string) Fingerprint {
 		add(&sums.Tools, tool.Name, tool.sum)
 		if tool.sharesSchemaID {
 			add(&sums.Tools, tool.Name, tool.outputSum)
+		}
+		if scope == "" && tool.Server.Apps {
+			// Another server can change the pooled form of a link, by starting or ceasing to use its URI.
+			for _, uri := range tool.appLinks {
+				add(&sums.Tools, v.Qualify(tool.Server, uri), tool.sum)
+			}
 		}
 	}
 	for _, server := range v.Within(scope) {

@@ -30,8 +30,7 @@ func (p *Pool) resolve(ctx context.Context, c *call.Call) (*snapshot, error) {
 		if err != nil {
 			return nil, err
 		}
-		target := &c.Target
-		if target.View.Permits(target.Tool) && target.Tool.VisibleTo(c.FromApp) {
+		if isAllowed(c) {
 			addAction(c)
 			return current, nil
 		}
@@ -50,6 +49,23 @@ func (p *Pool) resolve(ctx context.Context, c *call.Call) (*snapshot, error) {
 			return nil, notFound(c)
 		}
 	}
+}
+
+// isAllowed reports whether the caller may use the call's target.
+func isAllowed(c *call.Call) bool {
+	tool := c.Target.Tool
+	if c.Target.View.Permits(tool) && tool.VisibleTo(c.FromApp) {
+		return true
+	}
+	if tool == nil || !c.HostsApps() {
+		return false
+	}
+	view := c.Target.View.ForAppHost()
+	if c.Method == "resources/read" {
+		// Whoever may use a tool may read its app, even without the right to read the server's other resources.
+		return view.LinksTo(tool.Server, c.Borrow().Outgoing.Text("uri"))
+	}
+	return view.Offered(tool)
 }
 
 // awaitTools waits for the next snapshot if a server may yet list the tool that a call names, and reports whether
@@ -99,7 +115,7 @@ func (b *boundServer) needsOwnLists(shown *catalog.ServerTools, origin *call.Ori
 // locate fills in the call's target and its outgoing params, whether or not the caller may use the tool.
 // It returns the server that the call leads to, if any.
 func (s *snapshot) locate(c *call.Call) (*catalog.ServerTools, error) {
-	view, caller, err := s.view(&c.Origin)
+	view, caller, err := s.plainView(&c.Origin)
 	c.Target = call.Target{Caller: caller, View: view, Version: s.version}
 	if err != nil {
 		return nil, err
@@ -112,33 +128,40 @@ func (s *snapshot) locate(c *call.Call) (*catalog.ServerTools, error) {
 		server = view.Server(c.Scope)
 		c.Target.Tool = view.Find(c.Scope, c.ViewOf)
 	case c.IsToolCall():
-		server = locateTool(c)
+		server, err = locateTool(c)
 	default:
 		server = locateResourceOrPrompt(c)
 	}
 	if server != nil {
 		c.Target.Secrets = s.binding(Key{Server: server.Server}).Secrets
 	}
-	return server, nil
+	return server, err
 }
 
-func locateTool(c *call.Call) *catalog.ServerTools {
+func locateTool(c *call.Call) (*catalog.ServerTools, error) {
 	view := c.Target.View
 	payload := c.Borrow()
 	name := payload.Params.Text("name")
 	tool := view.Find(c.Scope, name)
+	if tool == nil && c.Scope == "" && c.HostsApps() {
+		// An app knows nothing of the pool, and calls its server's tools by their own names.
+		var err error
+		if tool, err = view.FindForApp(name); err != nil {
+			return nil, &call.Error{Outcome: call.Invalid, Message: err.Error()}
+		}
+	}
 	if tool == nil {
 		server, _ := view.ResolveName(c.Scope, name)
 		if server == nil && c.Scope == "" {
-			return view.Server(catalog.Builtin) // Only the built-in tools have no prefix.
+			return view.Server(catalog.Builtin), nil // Only the built-in tools have no prefix.
 		}
-		return server
+		return server, nil
 	}
 	c.Target.Tool = tool
 	if name != tool.OwnName {
 		payload.Outgoing = payload.Params.With("name", wire.Quote(tool.OwnName))
 	}
-	return tool.Server
+	return tool.Server, nil
 }
 
 // locateResourceOrPrompt targets the utility tool that does the same as the call, and so governs it.

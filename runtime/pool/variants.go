@@ -14,6 +14,15 @@ const maxVariants = 1024
 
 // view returns the snapshot as a caller is shown it, and the caller with its agent and session key filled in.
 func (s *snapshot) view(origin *call.Origin) (*catalog.View, policy.Caller, error) {
+	view, caller, err := s.plainView(origin)
+	if err == nil && origin.HostsApps() {
+		view = view.ForAppHost()
+	}
+	return view, caller, err
+}
+
+// plainView is view without regard to whether the caller shows MCP Apps.
+func (s *snapshot) plainView(origin *call.Origin) (*catalog.View, policy.Caller, error) {
 	caller, err := s.policy.Resolve(origin.Caller)
 	if err != nil {
 		return nil, origin.Caller, &call.Error{Outcome: call.Invalid, Message: err.Error()}

@@ -9,9 +9,10 @@ import (
 const (
 	// clientName is the name by which servers know us.
 	clientName = "openclaw-mcp"
-	// appsExtension and appsSettings declare support for MCP Apps.
-	appsExtension = "io.modelcontextprotocol/ui"
-	appsSettings  = `{"mimeTypes":["text/html;profile=mcp-app"]}`
+	// AppsExtension is the name of the MCP Apps extension.
+	AppsExtension = "io.modelcontextprotocol/ui"
+	// AppsSettings is the value that declares support for it.
+	AppsSettings = `{"mimeTypes":["text/html;profile=mcp-app"]}`
 	// rootsWithheld is the answer to a server that asks for roots which it may not have.
 	rootsWithheld = `roots are passed on only to a local agent's own instance, or with sharing: "session"`
 )
@@ -56,7 +57,7 @@ func (c *Conn) advertisedCapabilities(capabilities wire.Object) jsontext.Value {
 	}
 	var extensions wire.Object
 	if c.target.apps {
-		extensions = extensions.With(appsExtension, jsontext.Value(appsSettings))
+		extensions = extensions.With(AppsExtension, jsontext.Value(AppsSettings))
 	}
 	if c.offersTasks.Load() {
 		extensions = extensions.With(tasksExtension, jsontext.Value("{}"))
