@@ -106,6 +106,7 @@ func (s *server) poolEntry() *pool.Entry {
 	entry := &pool.Entry{
 		Restrictions:       s.restrictions(),
 		Plugin:             s.entry.Origin.Plugin,
+		Apps:               s.inputs.apps,
 		Sharing:            s.sharing(),
 		RequestTimeout:     settings.RequestTimeout,
 		ConnectionTimeout:  settings.ConnectionTimeout,

@@ -72,6 +72,8 @@ type Entry struct {
 	// Restrictions all apply to each tool. There are several while an edit has not rolled out.
 	Restrictions []spec.Access
 	Plugin       string
+	// Apps says whether MCP Apps are enabled.
+	Apps bool
 	// Owner is set for an entry that one agent has brought, to that agent's workspace.
 	// The entry exists only for that agent, who knows it by the name Alias.
 	Owner *process.Workspace

@@ -180,7 +180,14 @@ func rebind(name string, previous *boundServer, changed map[string]*Binding) *bo
 }
 
 func (b *boundServer) source(lists *upstream.Catalog) catalog.Source {
-	return catalog.Source{Server: b.name, Alias: b.Alias, Plugin: b.Plugin, Lists: lists, Restrictions: b.Restrictions}
+	return catalog.Source{
+		Server:       b.name,
+		Alias:        b.Alias,
+		Plugin:       b.Plugin,
+		Lists:        lists,
+		Restrictions: b.Restrictions,
+		Apps:         b.Apps,
+	}
 }
 
 // refilter filters a source, unless an earlier result was made from the same one.
