@@ -16,7 +16,7 @@ func (s *session) deliverLarge(ctx context.Context, response *wire.Message, writ
 	if !s.isTransient() {
 		reader = s.presence.Key()
 	}
-	done, err := budget.Process.Deliver(ctx, reader, response.Footprint())
+	done, err := budget.Process.Deliver(ctx, reader, response.Footprint(), s.isAlone)
 	if err != nil {
 		refusal := errorResponse(response.ID, wire.CodeInternalError, err.Error())
 		response.Release()
@@ -26,3 +26,6 @@ func (s *session) deliverLarge(ctx context.Context, response *wire.Message, writ
 	defer done()
 	write(response)
 }
+
+// isAlone reports whether all the calls that servers are working on are this session's.
+func (s *session) isAlone() bool { return s.bridge.Pool.Calls() <= int(s.calls.Load()) }

@@ -92,7 +92,11 @@ func (b *Bridge) post(out *httpSink, s *session) {
 	modern := wire.IsModern(version)
 	frame, err := wire.ReadRequest(r, wire.MaxMessage)
 	if err != nil {
-		out.refuse(wire.StatusOfReadError(err), "cannot read the request: "+err.Error())
+		status := wire.StatusOfReadError(err)
+		if status == http.StatusTooManyRequests {
+			out.w.Header().Set("Retry-After", "1")
+		}
+		out.finishWith(status, unreadable(nil, err))
 		return
 	}
 	if wire.IsBatch(frame.Bytes) && !modern {

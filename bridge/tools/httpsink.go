@@ -144,9 +144,6 @@ func (h *httpSink) finishWith(status int, response *wire.Message) {
 }
 
 func (h *httpSink) refuse(status int, message string) {
-	if status == http.StatusTooManyRequests {
-		h.w.Header().Set("Retry-After", "1")
-	}
 	h.finishWith(status, errorResponse(nil, wire.CodeInvalidRequest, message))
 }
 

@@ -30,7 +30,7 @@ func (b *Bridge) ServeLines(ctx context.Context, in io.Reader, out io.Writer, ac
 	}
 	s := new(lineSession)
 	s.session = b.newSession(access, s)
-	s.writer = wire.NewLineWriter(out, func(error) { s.end() })
+	s.writer = wire.NewCallerWriter(out, func(error) { s.end() })
 	s.presence.Attach()
 	b.lineSessions.Add(1)
 	s.start(func() { b.lineSessions.Add(-1) })
@@ -92,7 +92,7 @@ func (s *lineSession) readUntilEnd(in io.Reader) {
 		if !isTooLarge {
 			break
 		}
-		s.send(errorResponse(wire.SalvageID(tooLarge.Head, tooLarge.Tail), wire.CodeInvalidRequest, err.Error()))
+		s.send(unreadable(wire.SalvageID(tooLarge.Head, tooLarge.Tail), err))
 	}
 	giveUp := time.AfterFunc(lastRepliesWait, s.end)
 	defer giveUp.Stop()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/openclaw-go/openclaw-mcp/runtime/budget"
 	"github.com/openclaw-go/openclaw-mcp/runtime/upstream"
 	"github.com/openclaw-go/openclaw-mcp/runtime/wire"
 	"github.com/openclaw-go/openclaw-mcp/spec"
@@ -109,6 +110,14 @@ func malformed(m *wire.Message, err error) *wire.Message {
 		return errorResponse(m.ID, wire.CodeInvalidRequest, err.Error())
 	}
 	return errorResponse(m.ID, wire.CodeParseError, err.Error())
+}
+
+// unreadable returns the response to a request that could not be read.
+func unreadable(id jsontext.Value, err error) *wire.Message {
+	if _, noRoom := errors.AsType[*budget.ExhaustedError](err); noRoom {
+		return errorResponse(id, wire.CodeInternalError, err.Error()+"; the request did not run")
+	}
+	return errorResponse(id, wire.CodeInvalidRequest, "cannot read the request: "+err.Error())
 }
 
 // errorResponse returns an error for a request whose id may be unknown.

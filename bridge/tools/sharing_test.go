@@ -140,6 +140,7 @@ func TestASubscriptionSurvivesItsServersRestart(t *testing.T) {
 	a := attach(t, inproc.Start(t, harness.Servers{"s": inproc.Faulty("--resources")}.Config()), way{}, control.Attachment{}, "ada", `{}`)
 	a.listen(faulty.NoteURI)
 	a.call("s__crash", `{}`)
+	a.note("notifications/message") // This says that the server's state was reset.
 	eventually(t, "an update arrives", func() bool { return a.call("s__touch", `{}`) == "ok" && len(a.notes) > 0 })
 	a.note("notifications/resources/updated")
 }

@@ -38,9 +38,13 @@ func (d *Daemon) PaceHeap(ctx context.Context) {
 	ticker := time.NewTicker(heapSampleInterval)
 	defer ticker.Stop()
 
+	defer debug.SetMemoryLimit(math.MaxInt64)
+
 	var pacer heapPacer
+	var live uint64
 	counters := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	for {
+		debug.SetMemoryLimit(softLimit(d.MemoryBudgetMiB<<20, live))
 		wasReady := d.Ready()
 		select {
 		case <-ticker.C:
@@ -48,13 +52,20 @@ func (d *Daemon) PaceHeap(ctx context.Context) {
 			return
 		}
 		metrics.Read(counters)
+		live = counters[1].Value.Uint64()
 		decision := pacer.decide(heapSample{
 			allocated: counters[0].Value.Uint64(),
-			live:      counters[1].Value.Uint64(),
+			live:      live,
 			ready:     wasReady,
 		})
 		decision.apply()
 	}
+}
+
+// softLimit returns the size at which the collector runs whatever its target is. Without one, discarded buffers
+// could double the memory that the budget allows. It stays above the live heap, or the collector would never rest.
+func softLimit(budget int, live uint64) int64 {
+	return max(int64(budget+budget/2), int64(live+live/8)) + 2*busyHeapHeadroom
 }
 
 // collectorIsTuned reports whether the user has chosen how the garbage collector runs,

@@ -105,7 +105,7 @@ func (c *Controller) Serve(w http.ResponseWriter, r *http.Request, caller policy
 		return
 	}
 	if len(reply.Result) > budget.LargeResult {
-		done, err := budget.Process.Deliver(r.Context(), caller.Principal, reply.Footprint())
+		done, err := budget.Process.Deliver(r.Context(), caller.Principal, reply.Footprint(), nil)
 		if err != nil {
 			// The outcome is not "overloaded", since that tells a script that it can safely make the call again.
 			callError(&call.Error{Outcome: call.Unknown, Message: err.Error()}).Write(w)

@@ -129,7 +129,7 @@ func TestDeletingAnEntryEndsItsLoginAndAnUnusedOneIsNamed(t *testing.T) {
 
 func TestMarkupFromServersStaysText(t *testing.T) {
 	const markup = `<img id=planted src=x onerror="document.title='planted'">`
-	tool := fmt.Sprintf(`{"name":"marked","description":%[1]s,"inputSchema":{"type":"object","properties":{%[1]s:{"description":%[1]s}}}}`, quote(markup))
+	tool := fmt.Sprintf(`{"name":"marked","description":%[1]s,"inputSchema":{"type":"object","properties":{"field":{"description":%[1]s}}}}`, quote(markup))
 	b := newTab(t)
 	b.visit(start(t, fmt.Sprintf(`{mcp: {servers: {%s: {%s, toolFilter: {exclude: ["crash"]}}}}}`, quote(markup), child("--only", "echo,crash", "--tool", tool, "--stderr", markup))), "")
 	b.see(".server .status", "Ready")

@@ -23,7 +23,8 @@ const (
 	// Patience is how long claims wait for room while no message is completed or delivered.
 	Patience = 20 * time.Second
 
-	// smallClaim is the size up to which a claim never waits. It is enough to read any number of small messages.
+	// smallClaim is the size up to which a claim may use a reserve beyond the budget, so that large messages never
+	// hold it up.
 	smallClaim = 128 << 10
 	// largeClaim is the size past which a claim must leave an eighth of the budget to smaller ones.
 	largeClaim = 3 << 20
@@ -40,6 +41,25 @@ const (
 	// Request is a message from a caller.
 	Request
 )
+
+// grade sorts claims by their size. The progress of a message is of use to the waiters of its grade and below.
+type grade int
+
+const (
+	small grade = iota
+	medium
+	large
+)
+
+func gradeOf(size int) grade {
+	switch {
+	case size <= smallClaim:
+		return small
+	case size <= largeClaim:
+		return medium
+	}
+	return large
+}
 
 // usage is what the claims of one kind hold.
 type usage struct {
@@ -63,11 +83,9 @@ type Budget struct {
 	results  usage
 	requests usage
 	waiters  int
-	// largeStalledAt is when a large claim first had to wait since a large message last moved on, or zero.
-	// smallerStalledAt is the same for the other claims, to which the progress of any message is of use.
-	largeStalledAt   time.Time
-	smallerStalledAt time.Time
-	collectedAt      time.Time
+	// stalledAt holds, for each grade, when a claim first had to wait since the last progress. It is zero if none has.
+	stalledAt   [large + 1]time.Time
+	collectedAt time.Time
 	// readers holds the callers to whom large results are being written, by name.
 	readers map[string]*reader
 }
@@ -138,12 +156,18 @@ func (c *Claim) Force(size int) {
 	c.set(size, false)
 }
 
-// Complete says that the message has been read to its end.
-func (c *Claim) Complete() {
-	c.budget.mu.Lock()
-	defer c.budget.mu.Unlock()
+// Complete says that the message has been read to its end. A small claim is granted without a check while it grows,
+// since a reader needs that much to find any message at all. So it is here that a flood of them has to wait.
+func (c *Claim) Complete() error {
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if c.size <= smallClaim {
+		return c.awaitLocked(c.size, false)
+	}
 	c.set(c.size, false)
-	c.budget.recordProgress(c.size)
+	b.recordProgress(c.size)
+	return nil
 }
 
 // Release gives the whole claim back.
@@ -159,13 +183,11 @@ func (c *Claim) Release() {
 // recordProgress renews the patience of the waiters to whom a message of size bytes may have made room.
 // The caller holds b.mu.
 func (b *Budget) recordProgress(size int) {
-	isRelieved := b.waiters == 0 && b.used <= b.limit/2
-	if size > smallClaim || isRelieved {
-		b.smallerStalledAt = time.Time{}
+	helped := gradeOf(size)
+	if b.waiters == 0 && b.used <= b.limit/2 {
+		helped = large
 	}
-	if size > largeClaim || isRelieved {
-		b.largeStalledAt = time.Time{}
-	}
+	clear(b.stalledAt[:helped+1])
 }
 
 func (c *Claim) usage() *usage {
@@ -201,13 +223,14 @@ func (c *Claim) addToSums(change int) {
 
 // await sets the claim as soon as it fits. It gives up when there has been no progress for Patience.
 func (c *Claim) await(size int, growing bool) error {
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	return c.awaitLocked(size, growing)
+}
+
+func (c *Claim) awaitLocked(size int, growing bool) error {
 	b := c.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	stalledAt := &b.smallerStalledAt
-	if size > largeClaim {
-		stalledAt = &b.largeStalledAt
-	}
+	stalledAt := &b.stalledAt[gradeOf(size)]
 	for !b.fits(c, size, growing) {
 		if stalledAt.IsZero() {
 			*stalledAt = time.Now()
@@ -223,8 +246,11 @@ func (c *Claim) await(size int, growing bool) error {
 
 // fits reports whether a claim may be raised to size now. It may make the claim the leader. The caller holds b.mu.
 func (b *Budget) fits(c *Claim, size int, growing bool) bool {
-	if b.limit == 0 || size <= smallClaim {
+	if b.limit == 0 {
 		return true
+	}
+	if size <= smallClaim {
+		return growing || b.fitsReserve(c.kind)
 	}
 	extra := size - c.size
 	ceiling := b.limit
@@ -251,6 +277,18 @@ func (b *Budget) fits(c *Claim, size int, growing bool) bool {
 		freeable += b.requests.complete
 	}
 	return hasRoom || freeable <= b.limit/8
+}
+
+// fitsReserve reports whether a small message may pass. Those have an eighth of the budget on top of what larger ones
+// may take. Half-read messages do not count, because one of them may exceed the budget on its own.
+func (b *Budget) fitsReserve(kind Kind) bool {
+	reserve := b.limit / 8
+	if kind == Request && b.requests.complete > b.limit/2+reserve {
+		return false
+	}
+	// Requests wait for results, so results must get through even if one request is larger than the budget.
+	fewResults := kind == Result && b.results.complete <= reserve
+	return fewResults || b.results.complete+b.requests.complete <= b.limit+reserve
 }
 
 func (b *Budget) growingBytes() int { return b.results.growing + b.requests.growing }

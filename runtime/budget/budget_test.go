@@ -43,8 +43,7 @@ func read(b *budget.Budget, kind budget.Kind, size int, onGrowth func()) (*budge
 		onGrowth()
 		time.Sleep(time.Millisecond)
 	}
-	claim.Complete()
-	return claim, nil
+	return claim, claim.Complete()
 }
 
 func TestACrowdOfCallsAllEndsWithinTheBound(t *testing.T) {
@@ -130,7 +129,7 @@ func TestOneSlowReaderLosesItsOwnResultsAndStallsNobody(t *testing.T) {
 		for range 6 {
 			claim := hold(t, b, budget.Result, 32*mib)
 			go func() {
-				if _, err := b.Deliver(ctx, "slow", 32*mib); err != nil {
+				if _, err := b.Deliver(ctx, "slow", 32*mib, nil); err != nil {
 					claim.Release()
 					dropped <- err
 				}
@@ -143,7 +142,7 @@ func TestOneSlowReaderLosesItsOwnResultsAndStallsNobody(t *testing.T) {
 		if err := b.NewClaim(budget.Result).Reserve(64 * mib); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := b.Deliver(t.Context(), "other", 32*mib); err != nil {
+		if _, err := b.Deliver(t.Context(), "other", 32*mib, nil); err != nil {
 			t.Fatal(err)
 		}
 		if err := <-dropped; !strings.Contains(err.Error(), "the call ran") {
@@ -172,5 +171,56 @@ func TestNobodyIsRefusedWhileMessagesOfTheirSizeMoveOn(t *testing.T) {
 			})
 		}
 		callers.Wait()
+	})
+}
+
+func TestAFloodOfSmallMessagesIsBoundedToo(t *testing.T) {
+	for _, kind := range []budget.Kind{budget.Request, budget.Result} {
+		synctest.Test(t, func(t *testing.T) {
+			b := newBudget(budget.MinLimit)
+			var err error
+			for err == nil && b.Used() < 2*budget.MinLimit {
+				_, err = read(b, kind, 60_000, func() {})
+			}
+			if used := b.Used(); err == nil || used < budget.MinLimit/2 {
+				t.Errorf("%d MiB are in use: %v", used/mib, err)
+			}
+		})
+	}
+}
+
+func TestASlowReaderThatIsAloneLosesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget(256 * mib)
+		var results sync.WaitGroup
+		for range 7 {
+			claim := hold(t, b, budget.Result, 32*mib)
+			results.Go(func() {
+				defer claim.Release()
+				done, err := b.Deliver(t.Context(), "slow", 32*mib, func() bool { return true })
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				time.Sleep(time.Minute)
+				done()
+			})
+		}
+		results.Wait()
+	})
+}
+
+func TestAStuckReaderIsCutOffOnlyWhenOthersNeedItsRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget(256 * mib)
+		stop := b.Watch(hold(t, b, budget.Result, 224*mib).Release)
+		defer stop()
+		time.Sleep(time.Hour)
+		if b.Used() == 0 {
+			t.Fatal("the reader was cut off for nobody")
+		}
+		if err := b.NewClaim(budget.Result).Reserve(32 * mib); err != nil {
+			t.Error(err)
+		}
 	})
 }

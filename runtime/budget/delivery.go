@@ -25,7 +25,8 @@ type reader struct {
 //
 // The results that one caller is reading may hold half of the budget, so that a slow reader cannot stall the others.
 // A further result waits for as long as that hurts nobody. After that Deliver fails, and the result must be dropped.
-func (b *Budget) Deliver(ctx context.Context, caller string, size int) (done func(), err error) {
+// isAlone reports whether no other caller has a call in progress. It is nil if that cannot be told.
+func (b *Budget) Deliver(ctx context.Context, caller string, size int, isAlone func() bool) (done func(), err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.exceedsShare(caller, size) {
@@ -34,7 +35,8 @@ func (b *Budget) Deliver(ctx context.Context, caller string, size int) (done fun
 		}
 		r := b.readers[caller]
 		roomIsShort := b.waiters > 0 || b.used > b.limit-b.limit/4
-		if roomIsShort && time.Since(r.lastRead) >= shareGrace {
+		hurtsOthers := roomIsShort && (isAlone == nil || !isAlone())
+		if hurtsOthers && time.Since(r.lastRead) >= shareGrace {
 			const format = "overloaded: the call ran, but its result was dropped, " +
 				"because the caller has yet to read %d MiB of earlier results"
 			return nil, fmt.Errorf(format, r.unread>>20)

@@ -235,7 +235,8 @@ func (b *boundServer) filterOwnLists(previous *boundServer) {
 	}
 	for _, partition := range fresh {
 		lists := b.bindings[partition].Catalog
-		i := slices.IndexFunc(distinct, func(known *catalog.Filtered) bool { return sameLists(known.Lists, lists) })
+		listsTheSame := func(known *catalog.Filtered) bool { return sameLists(known.Source.Lists, lists) }
+		i := slices.IndexFunc(distinct, listsTheSame)
 		if i < 0 {
 			i = len(distinct)
 			distinct = append(distinct, catalog.Filter(b.source(lists)))

@@ -59,7 +59,7 @@ type FolderError struct {
 }
 
 func (e *FolderError) Error() string {
-	return fmt.Sprintf("the working folder %q is not a folder; create it, or set cwd in the entry", e.Folder)
+	return fmt.Sprintf("the working folder %q is not there; create it, or give the entry another cwd", e.Folder)
 }
 
 // Start runs a command as a child that leads its own process group.

@@ -48,6 +48,8 @@ type exchange struct {
 	// offset is where the request starts in a stdio server's input, or else offsetUnsent or offsetSent.
 	// When a stdio or SSE link breaks, it tells whether the request may have run.
 	offset atomic.Int64
+	// answered is set when the agent has answered a question of the server, which then needs time to go on.
+	answered atomic.Bool
 	// cancelHTTP ends the HTTP request that carries this one. It is nil on other links.
 	cancelHTTP context.CancelFunc
 }
@@ -175,7 +177,8 @@ func (c *Conn) awaitOutcome(ctx context.Context, x *exchange, timeout time.Durat
 			x.call.Agent.Peer.Notify(notification)
 
 		case <-expired:
-			if c.waitsForAgent(x.call) && c.extendDeadline(x, timer) {
+			waitedForAgent := c.waitsForAgent(x.call) || x.answered.Swap(false)
+			if waitedForAgent && c.extendDeadline(x, timer) {
 				continue
 			}
 			waited := MaxTimeoutFactor*timeout - timer.latest.Sub(x.deadline)

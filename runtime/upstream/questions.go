@@ -70,7 +70,7 @@ func (c *Conn) forwardQuestion(request *wire.Message, agent Agent) {
 	ask := func() {
 		defer cancel()
 		response := c.askAgent(ctx, agent, request.Method, request.Params)
-		c.removeQuestion(request.ID)
+		c.removeQuestion(request.ID, agent.Session)
 		// A request that the server has cancelled gets no response.
 		if !errors.Is(ctx.Err(), context.Canceled) {
 			c.respond(request, response)
@@ -94,10 +94,16 @@ func (c *Conn) addQuestion(id jsontext.Value, q question) bool {
 	return true
 }
 
-func (c *Conn) removeQuestion(id jsontext.Value) {
+// removeQuestion forgets a question that has ended, and notes that in the calls of the agent that was asked.
+func (c *Conn) removeQuestion(id jsontext.Value, session uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.questions, string(id))
+	for _, x := range c.pending {
+		if x.call != nil && x.call.Agent.Session == session {
+			x.answered.Store(true)
+		}
+	}
 }
 
 // cancelQuestion stops waiting for the answer to a request that the server has cancelled.

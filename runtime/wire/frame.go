@@ -83,9 +83,10 @@ func (f *Frame) grow(kind budget.Kind) error {
 }
 
 // complete ends the growth of a frame. If its buffer is far too large, it moves to one that fits.
-func (f *Frame) complete(kind budget.Kind) {
+// It may wait for the memory budget.
+func (f *Frame) complete(kind budget.Kind) error {
 	if f.pooled == nil {
-		return
+		return nil
 	}
 	if len(f.pooled.bytes) > smallestBuffer {
 		lastLargeFrame.Store(int64(len(f.Bytes)))
@@ -93,7 +94,7 @@ func (f *Frame) complete(kind budget.Kind) {
 	if len(f.pooled.bytes) > 2*bufferSize(len(f.Bytes)) {
 		f.resize(len(f.Bytes), kind)
 	}
-	f.claim(kind).Complete()
+	return f.claim(kind).Complete()
 }
 
 // fill reads once into the frame's spare capacity.
@@ -145,8 +146,9 @@ func readFrame(r io.Reader, length int64, limit int, kind budget.Kind) (Frame, e
 			f.Release()
 			return Frame{}, &TooLargeError{Limit: limit}
 		case errors.Is(err, io.EOF):
-			f.complete(kind)
-			return f, nil
+			if noRoom = f.complete(kind); noRoom == nil {
+				return f, nil
+			}
 		case err != nil:
 			f.Release()
 			return Frame{}, err

@@ -52,12 +52,12 @@ func (l *LineReader) Next() (Frame, error) {
 		}
 		switch {
 		case complete && tooLarge != nil:
-			tooLarge.Tail = bytes.Clone(line[max(0, len(line)-salvageLength):])
+			tooLarge.Tail = tailOf(line)
 			l.start += size
 			return Frame{}, tooLarge
 		case complete:
 			l.start += size
-			return l.detach(line), nil
+			return l.detach(line)
 		case l.err != nil:
 			l.reset(nil)
 			return Frame{}, l.err
@@ -80,6 +80,8 @@ func (l *LineReader) refuse(line []byte, noRoom error) *TooLargeError {
 	return &TooLargeError{Limit: l.limit, Head: bytes.Clone(head), NoRoom: noRoom}
 }
 
+func tailOf(line []byte) []byte { return bytes.Clone(line[max(0, len(line)-salvageLength):]) }
+
 func (l *LineReader) unread() []byte { return l.buffer.Bytes[l.start:] }
 
 // peekLine returns as much of the next line as has been read, and its size with the line ending.
@@ -99,16 +101,26 @@ func (l *LineReader) peekLine(searched int) (line []byte, size int, complete boo
 
 // detach returns the line that was just consumed as a frame that the reader no longer uses.
 // A small line is copied. A large one keeps the buffer, and what follows it is copied instead, if that is less work.
-func (l *LineReader) detach(line []byte) Frame {
+func (l *LineReader) detach(line []byte) (Frame, error) {
 	rest := l.unread()
-	if len(line) < smallFrame || len(line) < len(rest) {
-		return Frame{Bytes: bytes.Clone(line)}
+	detached := Frame{Bytes: line}
+	switch {
+	case len(line) < smallFrame:
+		return Frame{Bytes: bytes.Clone(line)}, nil
+	case len(line) < len(rest):
+		detached.resize(len(line), l.kind)
+	default:
+		detached.pooled = l.buffer.pooled
+		l.buffer = Frame{}
+		l.reset(rest)
 	}
-	detached := Frame{Bytes: line, pooled: l.buffer.pooled}
-	l.buffer = Frame{}
-	l.reset(rest)
-	detached.complete(l.kind)
-	return detached
+	if err := detached.complete(l.kind); err != nil {
+		skipped := l.refuse(detached.Bytes, err)
+		skipped.Tail = tailOf(detached.Bytes)
+		detached.Release()
+		return Frame{}, skipped
+	}
+	return detached, nil
 }
 
 // reset gives up the reader's buffer, and goes on with a copy of unread in one that fits it.

@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	// WriteTimeout is how long an HTTP client may take to read each writeChunk bytes of a reply before it is cut off.
+	// WriteTimeout is how long an HTTP client may take to read each budget.WriteChunk bytes of a reply.
 	WriteTimeout = 30 * time.Second
-	writeChunk   = 2 << 20
 	// httpBufferSize is the size up to which net/http buffers a reply, and works out its length by itself.
 	httpBufferSize = 2048
 )
@@ -71,10 +70,15 @@ func WriteBody(w http.ResponseWriter, data []byte) error {
 		_, err := w.Write(data)
 		return err
 	}
-	for chunk := range slices.Chunk(data, writeChunk) {
-		// This fails only on test doubles, which have no deadlines.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(WriteTimeout))
-		if _, err := w.Write(chunk); err != nil {
+	// Setting a deadline fails only on test doubles, which have none.
+	control := http.NewResponseController(w)
+	cutOff := func() { _ = control.SetWriteDeadline(time.Now()) }
+	for chunk := range slices.Chunk(data, budget.WriteChunk) {
+		_ = control.SetWriteDeadline(time.Now().Add(WriteTimeout))
+		stopWatching := budget.Process.Watch(cutOff)
+		_, err := w.Write(chunk)
+		stopWatching()
+		if err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -41,6 +43,8 @@ type LineWriter struct {
 	nonBlocking syscall.RawConn
 	// onError is called with the first write error.
 	onError func(error)
+	// cutOff ends a write that is stuck. It is nil unless the peer is a caller.
+	cutOff func()
 	// held counts the bytes of the responses that wait in Reply.
 	held atomic.Int64
 	// flushed is notified after each write of the flushing goroutine.
@@ -74,6 +78,15 @@ func NewLineWriter(w io.Writer, onError func(error)) *LineWriter {
 	lines := &LineWriter{w: w, onError: onError}
 	if file, ok := w.(pollable); ok && isNonBlocking(file) {
 		lines.nonBlocking, _ = file.SyscallConn()
+	}
+	return lines
+}
+
+// NewCallerWriter is NewLineWriter for a caller, who is cut off if it reads nothing while others need its memory.
+func NewCallerWriter(w io.Writer, onError func(error)) *LineWriter {
+	lines := NewLineWriter(w, onError)
+	if conn, ok := w.(net.Conn); ok {
+		lines.cutOff = func() { _ = conn.SetWriteDeadline(time.Now()) }
 	}
 	return lines
 }
@@ -157,7 +170,7 @@ func (w *LineWriter) flushQueue() {
 		w.spare = Frame{}
 		w.mu.Unlock()
 
-		n, err := w.w.Write(batch.Bytes)
+		n, err := w.write(batch.Bytes)
 		batch.Release()
 
 		w.mu.Lock()
@@ -176,6 +189,23 @@ func (w *LineWriter) flushQueue() {
 	if err != nil {
 		w.onError(err)
 	}
+}
+
+// write writes a batch. A caller gets it in chunks, so that a slow one can be told from one that is stuck.
+func (w *LineWriter) write(batch []byte) (written int, err error) {
+	if w.cutOff == nil {
+		return w.w.Write(batch)
+	}
+	for chunk := range slices.Chunk(batch, budget.WriteChunk) {
+		stopWatching := budget.Process.Watch(w.cutOff)
+		n, err := w.w.Write(chunk)
+		stopWatching()
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 // SendWait is Send, but waits for a peer that is behind.
