@@ -73,9 +73,7 @@ test("time gives the same tools, results and errors", async (t) => {
 // The server writes its local zone into the descriptions of its tools.
 test("time runs in the agent's own zone", async (t) => {
   const { list, call } = await connectToTime(t, { TZ: "Pacific/Chatham" });
-  const listsOwnZone = async () => assert.match(await list(), /Pacific\/Chatham/);
-  const todo = "until its first call, an agent gets the lists of the controller's environment";
-  await t.test("the first list names the zone", { todo }, listsOwnZone);
+  // Until its first call, an agent gets the lists of the controller's environment.
   await call("get_current_time", { timezone: "Nowhere/Land" });
-  await t.test("a list after a call names the zone", listsOwnZone);
+  assert.match(await list(), /Pacific\/Chatham/);
 });

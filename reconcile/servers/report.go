@@ -142,7 +142,8 @@ func (r *Reconciler) AwaitPins(ctx context.Context, name string) (map[string]str
 		isValid := server.entry.Runnable() && len(server.entry.Problems) == 0
 		switch {
 		case upToDate.Status == conditions.True && server.catalog == nil:
-			return nil, fmt.Errorf("server %q starts only in a project, and has not yet; call one of its tools there", name)
+			const format = "server %q starts only in a project, and has not yet; call one of its tools there"
+			return nil, fmt.Errorf(format, name)
 		case upToDate.Status == conditions.True:
 			return r.Pool.Pins(name), nil
 		case !isValid || server.hasFailed || upToDate.Reason == conditions.RolloutFailed:

@@ -59,7 +59,8 @@ func (r *reader) resource(n *document.Node) (resource string, omit bool) {
 
 // protocolParams are the parameters of an authorization request that the login sets by itself.
 var protocolParams = []string{
-	"response_type", "client_id", "redirect_uri", "state", "code_challenge", "code_challenge_method", "scope", "resource",
+	"response_type", "client_id", "redirect_uri", "state",
+	"code_challenge", "code_challenge_method", "scope", "resource",
 }
 
 func (r *reader) authorizationParams(n *document.Node) map[string]string {
