@@ -65,12 +65,22 @@ func (r Resolver) askProgram(ctx context.Context, provider *spec.SecretProvider,
 
 	answer := jsontext.Value(bytes.TrimSpace(out))
 	switch {
-	case provider.JSONOnly, answer.IsValid() && answer.Kind() == '{':
-		return valueInResponse(answer, id)
+	case provider.JSONOnly, isResponse(answer):
+		return valueInResponse(answer, id, provider.JSONOnly)
 	case answer.IsValid() && answer.Kind() == '"':
 		return decodeSecret(answer)
 	}
 	return string(answer), nil
+}
+
+// isResponse reports whether a program's output is meant as an execResponse.
+// Any other object is a secret in its own right, such as the key of a service account.
+func isResponse(answer jsontext.Value) bool {
+	var members map[string]jsontext.Value
+	if err := json.Unmarshal(answer, &members, jsontext.AllowDuplicateNames(true)); err != nil {
+		return false
+	}
+	return members["protocolVersion"] != nil || members["values"] != nil || members["errors"] != nil
 }
 
 // checkProgram returns an error unless a provider's program lies in a trusted folder, and only this user can change it.
@@ -104,11 +114,14 @@ func (r Resolver) providerEnviron(provider *spec.SecretProvider) []string {
 	return env
 }
 
-func valueInResponse(answer jsontext.Value, id string) (string, error) {
+func valueInResponse(answer jsontext.Value, id string, jsonOnly bool) (string, error) {
 	var response execResponse
 	if err := json.Unmarshal(answer, &response); err != nil || response.ProtocolVersion != execProtocolVersion {
-		return "", errors.New(`the program did not print {"protocolVersion": 1, "values": {...}}; ` +
-			"if it prints the bare secret, set jsonOnly to false")
+		remedy := "correct it, or have it print the secret as a JSON string"
+		if jsonOnly {
+			remedy = "if it prints the bare secret, set jsonOnly to false"
+		}
+		return "", fmt.Errorf(`the program did not print {"protocolVersion": 1, "values": {...}}; %s`, remedy)
 	}
 	if failure, failed := response.Errors[id]; failed {
 		code, _ := decodeSecret(childOf(failure, "code"))

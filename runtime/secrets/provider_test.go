@@ -116,6 +116,19 @@ func TestAnExecProviderMayPrintTheBareSecretOnlyIfAllowed(t *testing.T) {
 	}
 }
 
+func TestABareSecretMayBeAJSONObjectUnlessItIsAResponse(t *testing.T) {
+	const credential = `{"type":"service_account","private_key":"hunter2"}`
+	printing := func(output string) *spec.SecretProvider {
+		provider := newProvider(t, spec.FromExec, "echo '"+output+"'")
+		provider.JSONOnly = false
+		return provider
+	}
+	wantSecret(t, printing(credential), "a", credential)
+	wantSecret(t, printing(`{"protocolVersion":1,"values":{"a":"hunter2"}}`), "a", "hunter2")
+	wantRefusal(t, printing(`{"protocolVersion":2,"values":{"a":"hunter2"}}`), "a", "as a JSON string")
+	wantRefusal(t, printing(`{"errors":{"a":{}}}`), "a", "as a JSON string")
+}
+
 func TestTheFailuresOfAnExecProviderNeverQuoteIt(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo '{"protocolVersion":2,"values":{"a":"hunter2"}}'`:            "protocolVersion",
