@@ -155,6 +155,9 @@ func hasEnded(state wire.Object) bool {
 func (t *serverTask) fetchResult(ctx context.Context, state wire.Object) (*wire.Message, error) {
 	reply, err := t.sendWithRetries(ctx, "tasks/result", nil, 0)
 	if err != nil {
+		if reason := failureReason(state); reason != "" {
+			err = fmt.Errorf("%w; its task had failed: %s", err, reason)
+		}
 		return nil, err
 	}
 	if reply.Error == nil {
@@ -163,10 +166,14 @@ func (t *serverTask) fetchResult(ctx context.Context, state wire.Object) (*wire.
 		}
 		return reply, nil
 	}
-	// When a task fails without storing a result, the TypeScript SDK gives the reason only in the task's state.
-	reason := state.Text("statusMessage")
-	isVague := reply.Error.Code == wire.CodeInternalError && !strings.Contains(reply.Error.Message, reason)
-	if isVague && state.Text("status") == taskFailed {
+	if !hasEnded(state) {
+		// The task has ended since the last poll. The error stands by itself if the server has forgotten the task.
+		if last, err := t.send(ctx, "tasks/get", nil, optionalWait); err == nil {
+			state = last.Fields
+		}
+	}
+	// When a task fails without storing a result, servers give the reason only in the task's state.
+	if reason := failureReason(state); !strings.Contains(reply.Error.Message, reason) {
 		reply.Error = &wire.Error{
 			Code:    reply.Error.Code,
 			Message: reply.Error.Message + ": " + reason,
@@ -174,6 +181,14 @@ func (t *serverTask) fetchResult(ctx context.Context, state wire.Object) (*wire.
 		}
 	}
 	return reply, nil
+}
+
+// failureReason returns the status message of a task that has failed or been cancelled, and otherwise "".
+func failureReason(state wire.Object) string {
+	if status := state.Text("status"); status != taskFailed && status != taskCancelled {
+		return ""
+	}
+	return fmt.Sprintf("%.*s", maxDetail, state.Text("statusMessage"))
 }
 
 // poll reports the task's last state to the agent, waits as long as that state asks, and fetches the next.

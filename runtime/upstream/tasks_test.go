@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -103,6 +104,36 @@ func TestATaskOutlastsFailedPolls(t *testing.T) {
 		c := dial(t, intercepted(t, faulty.Options{Era: era, Tasks: true}, script))
 		if text, err := c.call("task", `{}`); text != "done" || !c.hasStats(`"calls":1,`) {
 			t.Errorf("%s: got %q, %v", era, text, err)
+		}
+	}
+}
+
+func TestAFailedTaskKeepsItsReasonWhenItsResultIsAnError(t *testing.T) {
+	for _, firstStatus := range []string{taskFailed, taskInputRequired} {
+		var polls atomic.Int32
+		script := func(w http.ResponseWriter, _ *http.Request, m *wire.Message) bool {
+			switch m.Method {
+			case "tasks/result":
+				return refuse(w, m, http.StatusOK, `{"code":-32602,"message":"not found"}`)
+			case "tasks/get":
+				status := taskFailed
+				if polls.Add(1) == 1 {
+					status = firstStatus
+				}
+				w.Header().Set("Content-Type", "application/json")
+				fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"status":%q,"statusMessage":"disk full"}}`,
+					m.ID, status)
+				return true
+			}
+			return false
+		}
+		c := dial(t, intercepted(t, faulty.Options{Era: faulty.Legacy, Tasks: true}, script))
+		reply, err := c.Call(t.Context(), toolCall("task", endlessTask, harness.Patience))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := reply.Error; got == nil || got.Code != -32602 || got.Message != "not found: disk full" {
+			t.Errorf("after %s: got %v", firstStatus, got)
 		}
 	}
 }
