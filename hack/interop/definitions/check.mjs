@@ -119,6 +119,25 @@ test("a structuredContent that is no object arrives as text", async () => {
   }
 });
 
+test("such a value also arrives when the tool lists an outputSchema", async () => {
+  for (const value of [[1, 2], "a", "", 0, false]) {
+    const content = [{ type: "text", text: JSON.stringify(value) }];
+    const open = await pool.callTool({ name: "bad__echo_open", arguments: { value } });
+    assert.deepEqual(open, { content, structuredContent: { result: value } });
+    const strict = await pool.callTool({ name: "bad__echo_strict", arguments: { value } });
+    assert.equal(strict.isError, true);
+    assert.deepEqual(strict.content[0], content[0]);
+    assert.match(strict.content[1].text, /The tool ran/);
+  }
+  assert.equal((await pool.callTool({ name: "bad__echo_open", arguments: { value: null } })).isError, true);
+});
+
+test("a server whose version is a number can be used on its own", async () => {
+  const args = ["mcp", "proxy", "mutants"];
+  const alone = await connect(new StdioClientTransport({ command: OPENCLAW_BIN, args, env: process.env }));
+  assert.deepEqual(alone.getServerVersion(), { name: "mutants", version: "2" });
+});
+
 test("a server on its own has a valid serverInfo, and keeps the tool that only providers refuse", async () => {
   const args = ["mcp", "proxy", "bad"];
   const alone = await connect(new StdioClientTransport({ command: OPENCLAW_BIN, args, env: process.env }));

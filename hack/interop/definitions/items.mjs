@@ -72,9 +72,11 @@ export const hidden = [
 ];
 // Each of these tools returns the structuredContent that it is given.
 export const echo = { name: "echo", inputSchema: object({}) };
+const echoOpen = { ...echo, name: "echo_open", outputSchema: { type: "object", properties: { a: {} } } };
+const echoStrict = { ...echo, name: "echo_strict", outputSchema: { ...echoOpen.outputSchema, required: ["a"] } };
 
 export const bad = {
-  tools: [...mended, ...hidden, echo, 7, null, { name: `caf${LATIN1}` }],
+  tools: [...mended, ...hidden, echo, echoOpen, echoStrict, 7, null, { name: `caf${LATIN1}` }],
   prompts: [
     { name: "mended", description: null, arguments: [{ name: "a", required: "true", description: `${LATIN1}` }] },
     { name: "hidden", arguments: ["a"] },

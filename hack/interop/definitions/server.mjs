@@ -11,7 +11,7 @@ function answer({ method, params }) {
       return {
         protocolVersion: "2025-11-25",
         capabilities: { tools: {}, prompts: {}, resources: {} },
-        serverInfo: name === "bad" ? { title: items.LATIN1, icons: null } : { name, version: "1" },
+        serverInfo: name === "bad" ? { title: items.LATIN1, icons: null } : { name, version: name === "mutants" ? 2 : "1" },
         instructions: name === "bad" ? `caf${items.LATIN1} \ud83d` : undefined,
       };
     case "tools/list":
@@ -23,7 +23,7 @@ function answer({ method, params }) {
     case "resources/templates/list":
       return { resourceTemplates: lists.resourceTemplates };
     case "tools/call":
-      return { content: [], structuredContent: params.name === "echo" ? params.arguments.value : {} };
+      return { content: [], structuredContent: params.name.startsWith("echo") ? params.arguments.value : {} };
     default:
       return {};
   }
