@@ -1,8 +1,16 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+)
+
+var (
+	// assignmentStart matches the start of name=value. The padding of base64 is no value.
+	assignmentStart = regexp.MustCompile(`^[\w.-]+=[^=]`)
+	// quotedAssignment matches name='a value' at the start of a text.
+	quotedAssignment = regexp.MustCompile(`^[\w.-]+=('(\\.|[^'\\])*'|"(\\.|[^"\\])*")`)
 )
 
 // args redacts a command line. An argument is judged by itself and by the flag before it.
@@ -28,7 +36,7 @@ func (r redactor) args(args []string) []string {
 // shellSnippet redacts text as a command line whose words are split at spaces.
 // A word after "Bearer" is a secret too.
 func (r redactor) shellSnippet(text string) string {
-	words := strings.Split(text, " ")
+	words := splitWords(text)
 	redacted := r.args(words)
 	for i := 1; i < len(words); i++ {
 		followsBearer := strings.TrimLeft(words[i-1], `"'`) == "Bearer"
@@ -39,6 +47,20 @@ func (r redactor) shellSnippet(text string) string {
 	return strings.Join(redacted, " ")
 }
 
+// splitWords splits text at each space, except within the quoted value of an assignment.
+func splitWords(text string) []string {
+	var words []string
+	for {
+		quoted := quotedAssignment.FindString(text)
+		word, rest, hasMore := strings.Cut(text[len(quoted):], " ")
+		words = append(words, quoted+word)
+		if !hasMore {
+			return words
+		}
+		text = rest
+	}
+}
+
 // arg redacts one argument, which may be NAME=value, --flag=value, --flag=NAME=value or "Header: value".
 func (r redactor) arg(arg string) string {
 	const maxNames = 2
@@ -46,7 +68,8 @@ func (r redactor) arg(arg string) string {
 	rest := arg
 	for range maxNames {
 		name, value, ok := cutAssignment(rest)
-		if !ok {
+		nameIsUser := bareAddress.MatchString(rest) && !isSecretFlag(name)
+		if !ok || nameIsUser {
 			break
 		}
 		rest = value
@@ -71,6 +94,8 @@ func cutAssignment(text string) (name, value string, ok bool) {
 	}
 	return text[:end], strings.TrimLeft(text[end+1:], " "), true
 }
+
+func isAssignment(text string) bool { return assignmentStart.MatchString(text) }
 
 // isFlag reports whether arg is a flag that does not hold its own value.
 func isFlag(arg string) bool { return strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, "= ") }

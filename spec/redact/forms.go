@@ -25,11 +25,11 @@ func echoedForms(secret string) []string {
 	return slices.DeleteFunc(forms, func(form string) bool { return len(form) < minSecretLength })
 }
 
-// credentialsIn returns a secret, and if it is an Authorization value, the token or password within it.
+// credentialsIn returns a secret and those within it, such as the token or password of an Authorization value.
 func credentialsIn(secret string) []string {
 	scheme, token, _ := strings.Cut(secret, " ")
 	if !isAuthScheme(scheme) {
-		return []string{secret}
+		return append(secretsWithin(secret), secret)
 	}
 	token = strings.TrimSpace(token)
 	credentials := []string{secret, token}

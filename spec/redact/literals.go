@@ -29,10 +29,30 @@ func InValue(name, value string) []string {
 	return found
 }
 
+// secretsWithin returns the secrets that are part of a larger one, such as the password of a connection string.
+// A server may print them alone. Users are left out, because a name such as postgres is an ordinary word in a log.
+func secretsWithin(secret string) []string {
+	var found []string
+	r := collectInto(&found)
+	r.keepsUsers = true
+	r.text(secret)
+	if !isJSONObject(secret) {
+		found = append(found, doubtfulWords(secret)...)
+	}
+	// The secret itself may be a quoted value.
+	found = append(found, secret)
+	for i, part := range found {
+		found[i] = strings.Trim(part, `"'`)
+	}
+	return found
+}
+
 // redactor finds literal secrets. Each method takes one kind of text, and returns it with its secrets replaced.
 // Masking and collecting differ only in replace, so they always agree on what is a secret.
 type redactor struct {
 	replace func(secret string) string
+	// keepsUsers leaves the user before a password alone.
+	keepsUsers bool
 }
 
 // maskWith returns a redactor that replaces each secret with mask.
@@ -101,20 +121,28 @@ func (r redactor) value(name, text string) string {
 // text redacts the secrets that can be recognised by their form alone.
 func (r redactor) text(text string) string {
 	switch {
-	case strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}"):
+	case isJSONObject(text):
 		return r.embeddedJSON(text)
 	case strings.Contains(text, "PRIVATE KEY-----"):
 		return r.replace(text)
+	case bareAddress.MatchString(text):
+		return r.bareAddress(text)
 	case isConnectionString(text):
 		return r.connectionString(text)
 	case strings.Contains(text, " "):
 		return r.shellSnippet(text)
+	case isAssignment(text):
+		return r.arg(text)
 	case strings.Contains(text, "://"):
 		return r.url(text)
 	case isIssuedToken(text):
 		return r.replace(text)
 	}
 	return text
+}
+
+func isJSONObject(text string) bool {
+	return strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}")
 }
 
 // isConnectionString reports whether text has name=value fields between semicolons, with a secret one after the first.

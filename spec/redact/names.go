@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,7 +17,11 @@ var (
 		"dsn", "jwt", "pass", "passphrase", "pat", "pw", "signature",
 	}
 	// secretSuffixes make a name secret even at the end of a longer word, as in PGPASSWORD.
-	secretSuffixes = []string{"token", "secret", "password", "passwd", "apikey", "accesskey", "secretkey", "privatekey"}
+	secretSuffixes = []string{
+		"token", "secret", "password", "passwd", "pass", "pwd", "apikey", "accesskey", "secretkey", "privatekey",
+	}
+	// harmlessWords end in a secret suffix only by chance.
+	harmlessWords = []string{"askpass", "bypass", "compass", "multipass", "overpass", "oldpwd"}
 	// harmlessKeyKinds are the words before "key" that show that it is no secret, as in PUBLIC_KEY.
 	harmlessKeyKinds = []string{
 		"public", "main", "session", "sort", "primary", "partition", "cache", "project", "idempotency",
@@ -39,6 +44,9 @@ var (
 	// keyFileExtensions show that a value is the path of a key and not the key itself.
 	keyFileExtensions = []string{".pem", ".key", ".json"}
 )
+
+// topFolder matches the start of an absolute path whose first folder has a plain name, such as /usr/ or /Users/.
+var topFolder = regexp.MustCompile(`^/[A-Za-z][a-z]{2,}\d*/`)
 
 // SecretKey reports whether a variable, header, flag or config key of this name holds a secret.
 func SecretKey(name string) bool { return endsInSecretWord(name) || hasQualifiedSecretWord(name) }
@@ -67,12 +75,17 @@ func endsInSecretWord(name string) bool {
 		// PWD alone is the working directory.
 		return rest != ""
 	}
+	if slices.Contains(harmlessWords, last) {
+		return false
+	}
 	return slices.Contains(secretWords, last) || hasAnySuffix(last, secretSuffixes)
 }
 
 // isSecretFlag is like SecretKey, but knows that --key takes a secret and that --no-auth does not.
 func isSecretFlag(flag string) bool {
-	return flag == "--key" || (SecretKey(flag) && !strings.HasPrefix(flag, "--no-"))
+	// Java takes a property as -Dname=value.
+	flag = strings.TrimPrefix(flag, "-D")
+	return flag == "--key" || flag == "pwd" || (SecretKey(flag) && !strings.HasPrefix(flag, "--no-"))
 }
 
 // isSetting reports whether a value is no secret in spite of its name: a switch, a mode, or the path of a key file.
@@ -90,14 +103,17 @@ func isSetting(name, value string) bool {
 }
 
 // isLocation reports whether a value is a URL, or a path that shows where it starts.
-func isLocation(value string) bool {
-	if strings.Contains(value, "://") {
-		return true
-	}
-	// Base64 may start with a slash too.
-	looksEncoded := !strings.ContainsAny(value, ".-_:") && strings.ContainsAny(value, "+=")
+func isLocation(value string) bool { return strings.Contains(value, "://") || isPath(value) }
+
+// isPath reports whether a value is a path that shows where it starts.
+func isPath(value string) bool {
 	start, _, hasSlash := strings.Cut(value, "/")
-	return hasSlash && !looksEncoded && slices.Contains([]string{"", ".", "..", "~"}, start)
+	if !hasSlash || start != "" {
+		return hasSlash && slices.Contains([]string{".", "..", "~"}, start)
+	}
+	// Base64 and passwords may start with a slash too.
+	looksEncoded := !strings.ContainsAny(value, ".-_:") && strings.ContainsAny(value, "+=")
+	return !looksEncoded && (topFolder.MatchString(value) || readsAsWords(value))
 }
 
 func isSmallNumber(value string) bool {

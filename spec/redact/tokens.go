@@ -3,8 +3,6 @@ package redact
 import (
 	"slices"
 	"strings"
-
-	"github.com/openclaw-go/openclaw-mcp/spec"
 )
 
 // These thresholds tell a generated key from a name that a person chose.
@@ -36,21 +34,6 @@ func isIssuedToken(text string) bool {
 
 // isUnnamedKey reports whether a value looks generated, and its name, if any, does not mark it as an identifier.
 func isUnnamedKey(name, value string) bool { return isRandom(value) && !isIdentifierName(name) }
-
-// isUnnamedCredential is like isUnnamedKey for the value of a variable or header. Credentials usually stand there,
-// so shorter keys count too, and those with punctuation. Of a value with references, the defaults are judged.
-func isUnnamedCredential(name, value string) bool {
-	if refs := spec.References(value); len(refs) > 0 {
-		return slices.ContainsFunc(refs, func(ref spec.Reference) bool {
-			return isUnnamedCredential(name, ref.Default)
-		})
-	}
-	if isIdentifierName(name) || isLocation(value) || strings.ContainsAny(value, " {") {
-		return false
-	}
-	parts := strings.FieldsFunc(value, func(c rune) bool { return strings.ContainsRune(".:|=,;", c) })
-	return isRandom(value) || isDense(value) || slices.ContainsFunc(parts, isRandom)
-}
 
 // isDense reports whether a value is hexadecimal, or changes its class of character as often as a password does.
 func isDense(value string) bool {

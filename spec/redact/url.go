@@ -2,12 +2,23 @@ package redact
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 // secretParameters are names that hold a secret in a query, although they need not elsewhere.
 var secretParameters = []string{"key", "code", "session", "sig"}
+
+// bareAddress matches an address that has a password but no scheme, such as user:password@tcp(db:3306)/name or
+// user:password@proxy:8080. Its groups are the user with the colon, the password, and the rest.
+var bareAddress = regexp.MustCompile(`^([\w.-]*:|\$\{\w+\}:)([^/ ].*)(@(?:\w+\(.*\)/|/|[\w.-]+:\d{2,5}(?:/|$)).*)$`)
+
+// bareAddress redacts the password of an address that has no scheme.
+func (r redactor) bareAddress(address string) string {
+	parts := bareAddress.FindStringSubmatch(address)
+	return parts[1] + r.secret(parts[2]) + parts[3]
+}
 
 // url redacts a URL. It does not use url.Parse, because the URL may hold references or an unescaped password.
 func (r redactor) url(address string) string {
@@ -54,6 +65,9 @@ func (r redactor) userinfo(userinfo string) string {
 	colonIsInReference := strings.Count(user, "${") > strings.Count(user, "}")
 	if !hasPassword || colonIsInReference {
 		return r.secret(userinfo)
+	}
+	if r.keepsUsers && password != "" {
+		return user + ":" + r.secret(password)
 	}
 	return r.secret(user) + ":" + r.secret(password)
 }
