@@ -20,11 +20,15 @@ func (c *Conn) sendRound(ctx context.Context, r *Request, params wire.Object) (*
 	}
 	headers, found := c.currentHeaders(ctx, r)
 	c.refresh(Tools)
-	if !found {
-		return nil, err
+	if found {
+		r.Headers = headers
+		reply, err = c.roundTrip(ctx, r.Method, params, r, r.Timeout)
 	}
-	r.Headers = headers
-	return c.roundTrip(ctx, r.Method, params, r, r.Timeout)
+	if status, ok := errors.AsType[*StatusError](err); ok && c.refusedForHeaders(r, status) {
+		// The fault lies in the request after all, so the caller gets the server's own error.
+		return &wire.Message{Error: status.reply}, nil
+	}
+	return reply, err
 }
 
 // refusedForHeaders reports whether err shows that a tool call failed the check of its headers, and so did not run.
