@@ -85,13 +85,43 @@ func (r *Reconciler) commitWhenWanted() {
 		}
 		start := time.Now()
 		r.commit()
-		if r.published.Load().countStarting() > 1 {
-			select {
-			case <-time.After(pauseAfterCommit(time.Since(start))):
-			case <-r.life.Done():
-			}
+		severalAreStarting := r.published.Load().countStarting() > 1
+		if severalAreStarting && r.pauseWhileStarting(pauseAfterCommit(time.Since(start))) {
+			r.wantCommit()
 		}
 	}
+}
+
+// pauseWhileStarting puts the next commit off, but no longer than until the last of the first starts has ended.
+// It takes the requests for a commit that come in the meantime, and reports whether there were any.
+func (r *Reconciler) pauseWhileStarting(longest time.Duration) (wanted bool) {
+	over := time.After(longest)
+	for {
+		select {
+		case <-r.commitWanted:
+			wanted = true
+			if !r.willBeStarting() {
+				return true
+			}
+		case <-over:
+			return wanted
+		case <-r.life.Done():
+			return wanted
+		}
+	}
+}
+
+// willBeStarting reports whether a server that is in its first start will still be so after the next commit.
+func (r *Reconciler) willBeStarting() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, published := range r.published.Load().servers {
+		pending, changes := r.pending.statuses[name]
+		if published.starting && (!changes || pending != nil && pending.starting) {
+			return true
+		}
+	}
+	return false
 }
 
 func pauseAfterCommit(took time.Duration) time.Duration {
