@@ -3,6 +3,7 @@ package tools_test
 import (
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/openclaw-go/openclaw-mcp/bridge/control"
@@ -34,7 +35,11 @@ func TestATaskLooksLikeAPlainCall(t *testing.T) {
 			t.Errorf("the agent was asked %d times", asked)
 		}
 		failed := a.request("tools/call", callOf(server+"__task", `{"code":-32099}`))
-		contains(t, string(failed.JSON()), `"error":{"code":-32099,"message":"the task failed on purpose"}`)
+		reason := "the task failed on purpose"
+		if !strings.HasPrefix(server, "new") {
+			reason += ": step 1" // A legacy task's error comes apart from its last status, which is added to it.
+		}
+		contains(t, string(failed.JSON()), `"error":{"code":-32099,"message":"`+reason+`"}`)
 		contains(t, a.call(server+"__task", `{"text":"cancelled"}`), "ended as cancelled", "step 1")
 	})
 }
